@@ -1,0 +1,62 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+namespace cistern::core {
+
+using address = std::uintptr_t;
+
+// Every block starts at a multiple of this and is a multiple of it long.
+inline constexpr std::size_t granule = 256;
+
+// No request may be larger, so that sums of sizes and alignments cannot wrap.
+inline constexpr std::size_t largest_request = std::size_t{1} << 47;
+
+// The heap does arithmetic on addresses and never dereferences one.
+inline address address_of(const void* pointer) { return reinterpret_cast<address>(pointer); }
+inline void* pointer_to(address where) {
+  return reinterpret_cast<void*>(where);  // NOLINT(performance-no-int-to-ptr)
+}
+
+struct range {
+  address start = 0;
+  std::size_t size = 0;
+
+  [[nodiscard]] address end() const { return start + size; }
+  [[nodiscard]] bool contains(address where) const { return where - start < size; }
+};
+
+// The host's record of one stretch of memory. It fills exactly one cache line.
+struct alignas(64) block : range {
+  enum class status : std::uint8_t {
+    free,
+    taken,  // out of the free lists, but not a user's
+    live,
+    edge,   // an empty block at either end of a segment, so that every block has two neighbours
+    spare,  // a record that describes nothing
+  };
+
+  block* before = nullptr;  // neighbours by address
+  block* after = nullptr;
+  block* next = nullptr;   // in a free list, a hash chain or the list of spares
+  block** link = nullptr;  // what points at this block in its free list
+
+  // The owner's note of when the memory was last freed. Merging keeps the greater.
+  std::uint64_t stamp = 0;
+
+  std::uint16_t bin = 0;
+  std::uint16_t padding = 0;  // size less the bytes that the user asked for
+  status state = status::spare;
+  bool declared = false;  // the owner holds a note of further users
+
+  [[nodiscard]] bool is_free() const { return state == status::free; }
+  [[nodiscard]] bool is_edge() const { return state == status::edge; }
+  [[nodiscard]] bool is_last() const { return after->is_edge(); }
+  [[nodiscard]] bool is_whole_segment() const { return before->is_edge() && is_last(); }
+  [[nodiscard]] std::size_t requested() const { return size - padding; }
+};
+
+static_assert(sizeof(block) == 64);
+
+}  // namespace cistern::core

@@ -1,0 +1,35 @@
+#include "heap/free_lists.hpp"
+
+#include <algorithm>
+#include <stdexcept>
+
+namespace cistern::core {
+
+std::size_t free_lists::largest() const {
+  std::size_t size = 0;
+  for (const unsigned first : {0U, tier}) {
+    unsigned last = first;
+    for (unsigned bin = first; bin != none; bin = next_used(bin)) last = bin;
+    for (const block* b = heads_[last]; b != nullptr; b = b->next) size = std::max(size, b->size);
+  }
+  return size;
+}
+
+std::size_t free_lists::validate() const {
+  const auto require = [](bool holds) {
+    if (!holds) throw std::logic_error{"the free lists disagree with their blocks or bitmaps"};
+  };
+  std::size_t count = 0;
+  for (unsigned bin = 0; bin < none; ++bin) {
+    const std::uint64_t word = used_bins_[bin / 64];
+    require(((word & bit(bin % 64)) != 0) == (heads_[bin] != nullptr));
+    require(((used_words_[bin / tier] & bit(bin % tier / 64)) != 0) == (word != 0));
+    for (block* const* link = &heads_[bin]; *link != nullptr; link = &(*link)->next, ++count) {
+      const block& b = **link;
+      require(b.is_free() && b.link == link && b.bin == bin && bin_of(b) == bin);
+    }
+  }
+  return count;
+}
+
+}  // namespace cistern::core

@@ -1,0 +1,116 @@
+#pragma once
+
+#include <array>
+#include <bit>
+#include <cstdint>
+
+#include "heap/block.hpp"
+
+namespace cistern::core {
+
+// Free blocks in bins by size, 32 to each power of two, with a two-level bitmap of the bins in use.
+//
+// Blocks that end their segment have a second tier of bins, searched last. Holes therefore fill
+// before a segment's tail is touched, and where a block lands does not depend on how long that
+// tail is: a pattern that fitted once fits again.
+class free_lists {
+public:
+  free_lists() = default;
+  free_lists(const free_lists&) = delete;
+  free_lists& operator=(const free_lists&) = delete;
+
+  [[nodiscard]] static unsigned bin_of(const block& b) {
+    return size_class(b.size) + (b.is_last() ? tier : 0);
+  }
+
+  void insert(block& b) {
+    const unsigned bin = bin_of(b);
+    block* const head = heads_[bin];
+    b.bin = static_cast<std::uint16_t>(bin);
+    b.next = head;
+    b.link = &heads_[bin];
+    (head != nullptr ? head : &nobody_)->link = &b.next;
+    heads_[bin] = &b;
+    used_bins_[bin / 64] |= bit(bin % 64);
+    used_words_[bin / tier] |= bit(bin % tier / 64);
+  }
+
+  // Free of branches: whether a list empties is too erratic to predict.
+  void erase(block& b) {
+    const unsigned bin = b.bin;
+    *b.link = b.next;
+    (b.next != nullptr ? b.next : &nobody_)->link = b.link;
+    used_bins_[bin / 64] ^= std::uint64_t{heads_[bin] == nullptr} << (bin % 64);
+    used_words_[bin / tier] ^= std::uint64_t{used_bins_[bin / 64] == 0} << (bin % tier / 64);
+  }
+
+  // A block of at least `size`, within one bin of the best fit. Constant time: it may overlook a
+  // block that is less than a bin larger than `size`, when that bin is crowded.
+  [[nodiscard]] block* find(std::size_t size) const {
+    const unsigned own = size_class(size);
+    if (block* hole = find_from(own, size)) return hole;
+    return find_from(own + tier, size);
+  }
+
+  template <class Visit>
+  void for_each(std::size_t at_least, Visit visit) const {
+    for (const unsigned own : {size_class(at_least), size_class(at_least) + tier}) {
+      for (unsigned bin = own; bin != none; bin = next_used(bin)) {
+        for (block* b = heads_[bin]; b != nullptr; b = b->next) {
+          if (b->size >= at_least) visit(*b);
+        }
+      }
+    }
+  }
+
+  [[nodiscard]] std::size_t largest() const;
+
+  // Checks lists against bitmaps, and returns how many blocks they hold. Throws std::logic_error.
+  [[nodiscard]] std::size_t validate() const;
+
+private:
+  static constexpr unsigned mantissa_bits = 5;
+  static constexpr unsigned tier = 2048;
+  static constexpr unsigned none = 2 * tier;
+  static constexpr int probes = 4;
+
+  static constexpr std::uint64_t bit(unsigned index) { return std::uint64_t{1} << index; }
+
+  // The size in granules as a small floating-point number, rounded down.
+  static constexpr unsigned size_class(std::size_t size) {
+    const std::size_t granules = size / granule;
+    const auto exponent =
+        static_cast<unsigned>(std::bit_width(granules | bit(mantissa_bits))) - mantissa_bits - 1;
+    return (exponent << mantissa_bits) + static_cast<unsigned>(granules >> exponent);
+  }
+
+  // The first bin in use after `bin`, in the same tier.
+  [[nodiscard]] unsigned next_used(unsigned bin) const {
+    unsigned word = bin / 64;
+    std::uint64_t bins = used_bins_[word] & (~std::uint64_t{1} << (bin % 64));
+    if (bins == 0) {
+      const std::uint64_t words =
+          used_words_[bin / tier] & (~std::uint64_t{1} << (bin % tier / 64));
+      if (words == 0) return none;
+      word = bin / tier * (tier / 64) + static_cast<unsigned>(std::countr_zero(words));
+      bins = used_bins_[word];
+    }
+    return word * 64 + static_cast<unsigned>(std::countr_zero(bins));
+  }
+
+  [[nodiscard]] block* find_from(unsigned own, std::size_t size) const {
+    block* candidate = heads_[own];
+    for (int probe = 0; candidate != nullptr && probe < probes; ++probe) {
+      if (candidate->size >= size) return candidate;
+      candidate = candidate->next;
+    }
+    return heads_[next_used(own)];
+  }
+
+  block nobody_;  // takes the writes meant for a neighbour that is not there
+  std::array<std::uint64_t, 2> used_words_{};
+  std::array<std::uint64_t, none / 64> used_bins_{};
+  std::array<block*, none + 1> heads_{};  // heads_[none] stays null
+};
+
+}  // namespace cistern::core

@@ -1,0 +1,169 @@
+#pragma once
+
+#include <algorithm>
+#include <map>
+#include <vector>
+
+#include "heap/block.hpp"
+#include "heap/free_lists.hpp"
+
+namespace cistern::core {
+
+// Splits and merges address ranges in constant time. It never touches the memory that it manages,
+// and it is not thread-safe.
+//
+// The heap owns a set of segments. Adjacent ranges of the same origin (one slab, or one virtual
+// range) join into one segment; ranges of different origins never do.
+class heap {
+public:
+  // Hosts run out of memory too. After this call, the next carve, split, add or remove has the
+  // records that it needs, so it cannot fail halfway.
+  void prepare() {
+    if (spare_count_ < 8) [[unlikely]] {
+      make_records();
+    }
+  }
+
+  [[nodiscard]] block* find(std::size_t size) const { return free_.find(size); }
+
+  // Takes `size` bytes out of a free block. A block that fills most of a hole goes to its top:
+  // leftovers then gather at low addresses, and tails stay clear.
+  block& carve(block& hole, std::size_t size) {
+    free_.erase(hole);
+    if (hole.size == size) {
+      hole.state = block::status::taken;
+      return hole;
+    }
+    const bool at_top = !hole.is_last() && size > hole.size / 2;
+    block& part = at_top ? split_back(hole, size) : split_front(hole, size);
+    free_.insert(hole);
+    return part;
+  }
+
+  // Takes exactly `part`, which lies inside the free block.
+  block& carve(block& hole, range part);
+
+  // Frees a block that is not free, merging it with free neighbours.
+  block& release(block& b) {
+    if (block& next = *b.after; next.is_free()) {
+      free_.erase(next);
+      absorb(b, next);
+    }
+    block* merged = &b;
+    if (block& previous = *b.before; previous.is_free()) {
+      free_.erase(previous);
+      absorb(previous, b);
+      merged = &previous;
+    }
+    merged->state = block::status::free;
+    free_.insert(*merged);
+    return *merged;
+  }
+
+  // Cuts the last `size` bytes off a block that is not in a free list, as a taken block.
+  block& split_back(block& b, std::size_t size) {
+    b.size -= size;
+    return insert_between(b, *b.after, {b.end(), size}, b.stamp);
+  }
+
+  // Lengthens `b` by `size` bytes from the free block after it, if that has them.
+  bool extend(block& b, std::size_t size);
+
+  // Makes `memory` part of this heap, as a taken block.
+  block& add(range memory, address origin);
+
+  // Drops a block that is not free from this heap.
+  void remove(block& b);
+
+  // The block around any address, or null. Amortised logarithmic time.
+  [[nodiscard]] block* containing(address where);
+
+  [[nodiscard]] address origin_of(const block& b) const;
+  [[nodiscard]] std::size_t size() const { return size_; }
+  [[nodiscard]] const free_lists& free_blocks() const { return free_; }
+
+  // Visits every block with its origin, in address order.
+  template <class Visit>
+  void for_each(Visit visit) const {
+    for (const auto& [start, s] : segments_) {
+      for (block* b = s.front->after; b != s.back; b = b->after) visit(*b, s.origin);
+    }
+  }
+
+  // Visits the first and last block of every segment, in address order.
+  template <class Visit>
+  void for_each_segment(Visit visit) const {
+    for (const auto& [start, s] : segments_) visit(*s.front->after, *s.back->before);
+  }
+
+  // Checks every invariant. Throws std::logic_error.
+  void validate() const;
+
+private:
+  struct segment {
+    block* front;
+    block* back;
+    address origin;
+  };
+
+  block& new_record() {
+    block& record = *spares_;
+    spares_ = record.next;
+    --spare_count_;
+    return record;
+  }
+
+  void recycle(block& record) {
+    record.state = block::status::spare;
+    record.next = spares_;
+    spares_ = &record;
+    ++spare_count_;
+  }
+
+  static void join(block& before, block& after) {
+    before.after = &after;
+    after.before = &before;
+  }
+
+  block& insert_between(block& before, block& after, range memory, std::uint64_t stamp) {
+    block& b = new_record();
+    static_cast<range&>(b) = memory;
+    b.stamp = stamp;
+    b.state = block::status::taken;
+    join(before, b);
+    join(b, after);
+    return b;
+  }
+
+  block& split_front(block& b, std::size_t size) {
+    block& part = insert_between(*b.before, b, {b.start, size}, b.stamp);
+    b.start += size;
+    b.size -= size;
+    return part;
+  }
+
+  void absorb(block& b, block& next) {
+    b.size += next.size;
+    b.stamp = std::max(b.stamp, next.stamp);
+    join(b, *next.after);
+    recycle(next);
+  }
+
+  void make_records();
+  block& new_edge(address where);
+  void refile(block& b);
+
+  block* spares_ = nullptr;
+  std::size_t spare_count_ = 0;
+  free_lists free_;
+  std::size_t size_ = 0;
+  std::map<address, segment> segments_;
+  std::vector<std::vector<block>> records_;
+  std::size_t record_count_ = 0;
+
+  // Shortcuts that searches leave for later searches. Records are never destroyed, so a stale one
+  // can be recognised when it is met, and splits and merges need not know of them.
+  std::map<address, block*> signposts_;
+};
+
+}  // namespace cistern::core
