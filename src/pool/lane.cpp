@@ -1,0 +1,213 @@
+#include "pool/lane.hpp"
+
+#include <bit>
+#include <stdexcept>
+
+namespace cistern::core {
+
+// A block that was freed aligned fits again exactly, so try the tightest fit before a roomy one.
+address lane::allocate_aligned(request r) {
+  prepare();
+  for (const std::size_t size : {r.size(), r.span()}) {
+    block* const hole = heap_.find(size);
+    if (hole == nullptr) break;
+    if (const address start = allocate_in(*hole, r)) return start;
+  }
+  return 0;
+}
+
+address lane::allocate_in(block& hole, request r) {
+  const range part = r.place_in(hole);
+  return part.end() <= hole.end() ? hand_out(heap_.carve(hole, part), r.bytes) : 0;
+}
+
+block* lane::live_around(address where) {
+  block* b = live_at(where);
+  if (b == nullptr) b = heap_.containing(where);
+  const bool inside =
+      b != nullptr && b->state == block::status::live && where - b->start < b->requested();
+  return inside ? b : nullptr;
+}
+
+std::size_t lane::declare(block& b, const std::shared_ptr<timeline>& user) {
+  if (user == queue_) return 0;
+  auto& users = declarations_[&b].users;
+  b.declared = true;
+  if (std::ranges::find(users, user) != users.end()) return 0;
+  users.push_back(user);
+  return users.size();
+}
+
+std::vector<std::shared_ptr<timeline>> lane::further_users(const block& b) const {
+  return b.declared ? declarations_.at(&b).users : std::vector<std::shared_ptr<timeline>>{};
+}
+
+void lane::forget_user(block& b, const timeline& user) {
+  if (!b.declared) return;
+  std::erase_if(declarations_.at(&b).users, [&](const auto& u) { return u.get() == &user; });
+}
+
+obligations lane::previous_life(const block& b) const {
+  obligations owed;
+  owed.add(queue_, b.stamp);
+  if (b.declared) owed.add(declarations_.at(&b).inherited);
+  return owed;
+}
+
+obligations lane::owed_to_others(const block& b) const {
+  obligations owed;
+  for (const auto& user : further_users(b)) owed.add(user, user->now());
+  return owed;
+}
+
+lane::declaration lane::deallocate(block& b, ticket stamp, obligations others) {
+  parked_.reserve(std::bit_ceil(parked_.size() + 1));  // so that nothing below can fail
+  declaration spent;
+  if (b.declared) spent = std::move(declarations_.extract(&b).mapped());
+  take_back(live_blocks_.locate(b.start));
+  b.stamp = stamp;
+  release_or_park(b, std::move(others));
+  return spent;
+}
+
+bool lane::resize(block& b, std::size_t bytes, const obligations& others) {
+  prepare();
+  const std::size_t size = round_up(bytes, granule);
+  const std::size_t before = b.requested();
+  if (size > b.size) {
+    // Further users were ordered after the block's previous life, but not after the neighbour's.
+    if (b.declared || others.size() != 0 || !heap_.extend(b, size - b.size)) return false;
+  } else if (size < b.size) {
+    block& tail = heap_.split_back(b, b.size - size);
+    tail.stamp = queue_ ? queue_->now() : 0;
+    release_or_park(tail, others);
+  }
+  b.padding = static_cast<std::uint16_t>(size - bytes);
+  live_.set(live_.get() - before + bytes);
+  return true;
+}
+
+void lane::park(block& b, obligations others) {
+  parked_.push_back({&b, std::move(others)});
+  b.state = block::status::taken;
+  parked_bytes_ += b.size;
+}
+
+void lane::release_or_park(block& b, obligations others) {
+  if (others.size() == 0 && (ordered_ || is_idle(b))) {
+    heap_.release(b);
+  } else {
+    park(b, std::move(others));
+  }
+}
+
+std::vector<parked_block> lane::reap() {
+  std::vector<parked_block> spent;
+  spent.reserve(parked_.size());
+  std::size_t kept = 0;
+  for (parked_block& p : parked_) {
+    if (p.others.met() && (ordered_ || is_idle(*p.memory))) {
+      parked_bytes_ -= p.memory->size;
+      heap_.release(*p.memory);
+      spent.push_back(std::move(p));
+    } else {
+      std::swap(parked_[kept++], p);
+    }
+  }
+  parked_.resize(kept);
+  return spent;
+}
+
+address lane::receive_and_allocate(stretch memory, ticket stamp, request r) {
+  heap_.prepare();
+  block& b = heap_.add(memory, memory.origin);
+  b.stamp = stamp;
+  block& hole = heap_.release(b);
+  prepare();
+  return allocate_in(hole, r);
+}
+
+void lane::receive_parked(stretch memory, obligations owed) {
+  heap_.prepare();
+  release_or_park(heap_.add(memory, memory.origin), std::move(owed));
+}
+
+obligations lane::surrender(range part, obligations& owed) {
+  block& b = *heap_.containing(part.start);
+  heap_.prepare();
+  owed.add(queue_, b.stamp);
+  if (b.is_free()) {
+    heap_.remove(heap_.carve(b, part));
+    return {};
+  }
+
+  const auto entry = std::ranges::find(parked_, &b, &parked_block::memory);
+  obligations others = std::move(entry->others);
+  owed.add(others);
+  parked_.erase(entry);
+  parked_bytes_ -= b.size;
+  if (part.end() < b.end()) park(heap_.split_back(b, b.end() - part.end()), others);
+  if (part.start == b.start) {
+    heap_.remove(b);
+  } else {
+    block& taken = heap_.split_back(b, part.size);
+    park(b, others);
+    heap_.remove(taken);
+  }
+  return others;
+}
+
+std::vector<parked_block> lane::inherit(lane& from) {
+  std::unordered_map<const block*, const obligations*> parked_owes;
+  for (const parked_block& p : from.parked_) parked_owes[p.memory] = &p.others;
+
+  std::vector<block*> moved;
+  from.heap_.for_each([&](block& old, address origin) {
+    moved.push_back(&old);
+    if (old.state != block::status::live) {
+      obligations owed;
+      owed.add(from.queue_, old.stamp);
+      if (!old.is_free()) owed.add(*parked_owes.at(&old));
+      receive_parked({old, origin}, std::move(owed));
+      return;
+    }
+    prepare();
+    block& b = heap_.add(old, origin);
+    hand_out(b, old.requested());
+    --allocations_;
+    declaration note{from.further_users(old), from.previous_life(old)};
+    note.users.push_back(from.queue_);
+    declarations_.emplace(&b, std::move(note));
+    b.declared = true;
+  });
+  allocations_ += std::exchange(from.allocations_, 0);
+
+  for (block* old : moved) {
+    from.heap_.prepare();
+    if (old->state == block::status::live) from.take_back(from.live_blocks_.locate(old->start));
+    from.heap_.remove(old->is_free() ? from.heap_.carve(*old, *old) : *old);
+  }
+  from.parked_bytes_ = 0;
+  return std::exchange(from.parked_, {});
+}
+
+void lane::validate() const {
+  heap_.validate();
+  std::size_t live = 0;
+  std::size_t live_count = 0;
+  std::size_t taken = 0;
+  bool idle = true;
+  heap_.for_each([&](const block& b, address) {
+    const bool is_live = b.state == block::status::live;
+    live += is_live ? b.requested() : 0;
+    live_count += is_live ? 1U : 0U;
+    taken += b.state == block::status::taken ? b.size : 0;
+    idle = idle && (!b.is_free() || is_idle(b));
+  });
+  if (live != live_.get() || live_count != live_blocks_.size() || taken != parked_bytes_) {
+    throw std::logic_error{"a lane's counters disagree with its heap"};
+  }
+  if (!ordered_ && !idle) throw std::logic_error{"an unordered lane holds a busy free block"};
+}
+
+}  // namespace cistern::core
