@@ -1,0 +1,157 @@
+#include "trace/recorder.hpp"
+
+#include <fcntl.h>
+#include <sys/file.h>
+#include <unistd.h>
+#include <cistern/error.hpp>
+
+#include <array>
+#include <cerrno>
+#include <charconv>
+#include <mutex>
+#include <system_error>
+#include <tuple>
+#include <utility>
+
+#include "base/size.hpp"
+#include "base/text.hpp"
+#include "trace/csv.hpp"
+
+namespace cistern::core {
+namespace {
+
+constexpr std::size_t flush_size = 64 * KiB;
+constexpr std::chrono::milliseconds flush_interval{100};
+
+// The numeric part of a row, formatted without touching the heap.
+class row {
+public:
+  row& text(std::string_view part) {
+    end_ = std::copy(part.begin(), part.end(), end_);
+    return *this;
+  }
+
+  template <int Base = 10>
+  row& number(std::uint64_t value) {
+    end_ = std::to_chars(end_, characters_.data() + characters_.size(), value, Base).ptr;
+    return *this;
+  }
+
+  template <int Width>
+  row& digits(std::uint64_t value) {
+    for (int i = Width - 1; i >= 0; --i, value /= 10) end_[i] = static_cast<char>('0' + value % 10);
+    end_ += Width;
+    return *this;
+  }
+
+  // RMM's layout: 00:01:02.000003.
+  row& time(std::chrono::microseconds elapsed) {
+    const auto micro = static_cast<std::uint64_t>(elapsed.count());
+    const std::uint64_t seconds = micro / 1'000'000;
+    text(seconds < 36'000 ? "0" : "").number(seconds / 3600).text(":");
+    digits<2>(seconds / 60 % 60).text(":").digits<2>(seconds % 60);
+    return text(".").digits<6>(micro % 1'000'000);
+  }
+
+  [[nodiscard]] std::string_view view() const { return {characters_.data(), end_}; }
+
+private:
+  std::array<char, 256> characters_;
+  char* end_ = characters_.data();
+};
+
+std::uint64_t thread_number() {
+  static std::atomic<std::uint64_t> threads{0};
+  thread_local const std::uint64_t number = ++threads;
+  return number;
+}
+
+std::string last_error() { return std::generic_category().message(errno); }
+
+}  // namespace
+
+std::string expand_trace_name(std::string_view pattern, const environment& env) {
+  std::string name;
+  while (!pattern.empty()) {
+    const std::string_view code = pattern.substr(0, 2);
+    const bool known = code == "%p" || code == "%r" || code == "%%";
+    if (code == "%p") {
+      name += std::to_string(getpid());
+    } else if (code == "%r") {
+      name += std::to_string(world_rank(env).value_or(0));
+    } else {
+      name += pattern.front();
+    }
+    pattern.remove_prefix(known ? 2 : 1);
+  }
+  return name;
+}
+
+recorder::recorder(std::string path) : path_{std::move(path)} {
+  const auto create = [&] { return open(path_.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0666); };
+  file_ = create();
+  if (file_ >= 0 && flock(file_, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
+    close(file_);
+    path_ += concat('.', getpid());
+    warn(concat("another process is recording to that file; this one records to ", path_));
+    file_ = create();
+  }
+  if (file_ < 0) throw invalid_argument{concat("cannot record to ", path_, ": ", last_error())};
+  std::ignore = ftruncate(file_, 0);  // fails only on what is not a regular file
+  buffer_ = "Thread,Time,Action,Pointer,Size,Stream,Kind,Device,Alignment,Label,Place,Version\n";
+  flush();
+}
+
+recorder::~recorder() {
+  flush();
+  if (file_ >= 0) close(file_);
+}
+
+void recorder::record(const recorded_event& e) {
+  constexpr std::array<std::string_view, 3> actions{",allocate,0x", ",free,0x",
+                                                    ",allocate failure,0x"};
+  const clock::time_point now = clock::now();
+  row r;
+  r.number(thread_number()).text(",");
+  r.time(std::chrono::duration_cast<std::chrono::microseconds>(now - start_));
+  r.text(actions[static_cast<std::size_t>(e.what)]).number<16>(e.start).text(",");
+  r.number(e.bytes).text(",0x").number<16>(e.stream).text(",");
+  r.text(to_string(e.memory)).text(",").text(e.device.substr(0, 40)).text(",");
+  if (e.alignment != 0) r.number(e.alignment);
+  r.text(",");
+
+  const std::lock_guard lock{lock_};
+  if (file_ < 0) return;
+  buffer_ += r.view();
+  append_text_field(buffer_, e.label);
+  buffer_ += ',';
+  append_text_field(buffer_, e.file, row{}.text(":").number(e.line).view());
+  static_assert(trace_format_version == 1);
+  buffer_ += ",1\n";
+  const bool urgent = !buffering_ || e.what == recorded_event::action::failure;
+  if (urgent || buffer_.size() >= flush_size || now - flushed_ > flush_interval) flush();
+}
+
+void recorder::stop_buffering() {
+  const std::lock_guard lock{lock_};
+  buffering_ = false;
+  flush();
+}
+
+void recorder::flush() {
+  for (std::size_t done = 0; file_ >= 0 && done < buffer_.size();) {
+    const ssize_t wrote = write(file_, buffer_.data() + done, buffer_.size() - done);
+    if (wrote > 0) {
+      done += static_cast<std::size_t>(wrote);
+    } else if (errno != EINTR) {
+      warn(concat("recording to ", path_, " has stopped: ", last_error()));
+      std::ignore = ftruncate(file_, static_cast<off_t>(written_));  // drop any partial row
+      close(std::exchange(file_, -1));
+    }
+  }
+  written_ += buffer_.size();
+  buffer_.clear();
+  flushed_ = clock::now();
+}
+
+}  // namespace cistern::core
