@@ -1,0 +1,274 @@
+/// @file
+/// For code in the accessor style, which keeps its data in `sycl::buffer`s and not in USM.
+#pragma once
+
+#include <cistern/error.hpp>
+#include <cistern/view.hpp>
+#include <sycl/sycl.hpp>
+
+#include <cstddef>
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <span>
+#include <string>
+#include <utility>
+
+namespace cistern {
+
+/// Part of a one-dimensional `sycl::buffer`, in elements.
+template <class T>
+class buffer_range {
+public:
+  explicit buffer_range(const sycl::buffer<T>& whole) : buffer_range{whole, 0, whole.size()} {}
+
+  /// @throws out_of_range
+  buffer_range(const sycl::buffer<T>& whole, std::size_t offset, std::size_t count)
+      : buffer_{whole}, offset_{offset}, count_{count} {
+    if (offset > whole.size() || count > whole.size() - offset)
+      detail::throw_outside(offset, count, whole.size());
+  }
+
+  [[nodiscard]] const sycl::buffer<T>& buffer() const noexcept { return buffer_; }
+  [[nodiscard]] std::size_t offset() const noexcept { return offset_; }
+  [[nodiscard]] std::size_t size() const noexcept { return count_; }
+
+  template <sycl::access_mode Mode>
+  [[nodiscard]] sycl::accessor<T, 1, Mode> access(sycl::handler& group) const {
+    return {buffer_, group, sycl::range<1>{count_}, sycl::id<1>{offset_}};
+  }
+
+private:
+  mutable sycl::buffer<T> buffer_;
+  std::size_t offset_;
+  std::size_t count_;
+};
+
+namespace detail {
+
+/// Submits a command group over `count` elements, unless there are none.
+template <class Commands>
+sycl::event submit_over(queue_ref q, std::size_t count, std::size_t other_count,
+                        Commands commands) {
+  if (count != other_count) throw_unequal(count, other_count);
+  try {
+    return count == 0 ? sycl::event{} : q.handle().sycl_queue().submit(commands);
+  } catch (const sycl::exception& failure) {
+    throw sycl_error{failure.what()};
+  }
+}
+
+}  // namespace detail
+
+/// Uploads host elements, and returns when they are reusable.
+template <class T>
+sycl::event copy(queue_ref q, std::type_identity_t<std::span<const T>> from,
+                 const buffer_range<T>& to) {
+  sycl::event done = detail::submit_over(q, from.size(), to.size(), [&](sycl::handler& group) {
+    group.copy(from.data(), to.template access<sycl::access_mode::write>(group));
+  });
+  done.wait();
+  return done;
+}
+
+/// Downloads to host elements, and returns when they are filled.
+template <class T>
+sycl::event copy(queue_ref q, const buffer_range<T>& from, std::type_identity_t<std::span<T>> to) {
+  sycl::event done = detail::submit_over(q, from.size(), to.size(), [&](sycl::handler& group) {
+    group.copy(from.template access<sycl::access_mode::read>(group), to.data());
+  });
+  done.wait();
+  return done;
+}
+
+/// Copies on the device, without waiting.
+/// @throws invalid_argument if the ranges overlap.
+template <class T>
+sycl::event copy(queue_ref q, const buffer_range<T>& from, const buffer_range<T>& to) {
+  const bool same = from.buffer() == to.buffer();
+  if (same && from.offset() < to.offset() + to.size() &&
+      to.offset() < from.offset() + from.size()) {
+    throw invalid_argument{"the ends of this copy overlap; copy through a temporary"};
+  }
+  // A kernel, because runtimes disagree on explicit copies within one buffer.
+  return detail::submit_over(q, from.size(), to.size(), [&](sycl::handler& group) {
+    const auto in = buffer_range<T>{from.buffer()}.template access<sycl::access_mode::read>(group);
+    const auto out =
+        buffer_range<T>{to.buffer()}.template access<sycl::access_mode::read_write>(group);
+    group.parallel_for(
+        sycl::range<1>{to.size()},
+        [=, i = from.offset(), o = to.offset()](sycl::id<1> n) { out[o + n[0]] = in[i + n[0]]; });
+  });
+}
+
+/// Sets every element to `value`, without waiting.
+template <class T>
+sycl::event fill(queue_ref q, const buffer_range<T>& to, const std::type_identity_t<T>& value) {
+  return detail::submit_over(q, to.size(), to.size(), [&](sycl::handler& group) {
+    const auto out =
+        buffer_range<T>{to.buffer()}.template access<sycl::access_mode::read_write>(group);
+    group.parallel_for(sycl::range<1>{to.size()},
+                       [=, o = to.offset()](sycl::id<1> n) { out[o + n[0]] = value; });
+  });
+}
+
+/// A kernel's access to the elements from one mapped pointer on.
+template <class T, sycl::access_mode Mode>
+class mapped_accessor {
+public:
+  using element_type = std::conditional_t<Mode == sycl::access_mode::read, const T, T>;
+
+  mapped_accessor(const buffer_range<std::byte>& bytes, sycl::handler& group)
+      : whole_{buffer_range<std::byte>{bytes.buffer()}.access<Mode>(group)},
+        offset_{bytes.offset()},
+        size_{bytes.size() / sizeof(T)} {}
+
+  element_type& operator[](std::size_t index) const {
+    return reinterpret_cast<element_type*>(&whole_[offset_])[index];
+  }
+  [[nodiscard]] std::size_t size() const noexcept { return size_; }
+
+private:
+  sycl::accessor<std::byte, 1, Mode> whole_;
+  std::size_t offset_;
+  std::size_t size_;
+};
+
+/// Maps plain pointers, interior ones too, to `sycl::buffer`s. Thread-safe. Counts are in elements.
+class buffer_map {
+public:
+  /// A new buffer, and a pointer that stands for it and must not be dereferenced. Null for no
+  /// elements.
+  template <class T>
+  [[nodiscard]] T* allocate(std::size_t count) {
+    const std::size_t bytes = detail::bytes_in<T>(count);
+    if (bytes == 0) return nullptr;
+    // Never touched, so it costs address space alone, and no other pointer can collide with it.
+    std::shared_ptr<void> name{::operator new(bytes, name_alignment, std::nothrow),
+                               [](void* p) { ::operator delete(p, name_alignment); }};
+    if (!name)
+      throw out_of_memory{"no address space is left to name a buffer of " + std::to_string(bytes) +
+                          " bytes"};
+    const std::lock_guard lock{mutex_};
+    entries_.insert_or_assign(address(name.get()),
+                              entry{sycl::buffer<std::byte>{sycl::range<1>{bytes}}, name});
+    return static_cast<T*>(name.get());
+  }
+
+  /// Forgets the buffer that starts at `pointer`. Null does nothing.
+  /// @throws invalid_pointer
+  void deallocate(const void* pointer) {
+    std::unique_lock lock{mutex_};
+    const auto gone = entries_.extract(address(pointer));  // a buffer's destructor may block
+    lock.unlock();
+    if (gone.empty() && pointer != nullptr)
+      throw invalid_pointer{"no mapped buffer starts at this pointer"};
+  }
+
+  void deallocate_all() {
+    std::unique_lock lock{mutex_};
+    const auto gone = std::exchange(entries_, {});
+    lock.unlock();
+  }
+
+  [[nodiscard]] bool contains(const void* pointer) const {
+    const std::lock_guard lock{mutex_};
+    return find(pointer, 0).has_value();
+  }
+
+  /// The bytes of `count` elements at a mapped pointer.
+  /// @throws invalid_pointer if it is unknown, out_of_range if its buffer ends sooner.
+  template <class T>
+  [[nodiscard]] buffer_range<std::byte> range(const T* pointer, std::size_t count) const {
+    const std::lock_guard lock{mutex_};
+    if (auto found = find(pointer, detail::bytes_in<T>(count))) return *found;
+    throw invalid_pointer{"this pointer is in no mapped buffer"};
+  }
+
+  /// Access to everything from a mapped pointer to the end of its buffer.
+  template <sycl::access_mode Mode = sycl::access_mode::read_write, class T>
+  [[nodiscard]] mapped_accessor<T, Mode> access(sycl::handler& group, const T* pointer) const {
+    const auto start = range(pointer, 0);
+    return {{start.buffer(), start.offset(), start.buffer().size() - start.offset()}, group};
+  }
+
+  /// Access to `count` elements. An unknown pointer is taken for host memory: it gets a buffer with
+  /// a copy of its elements, which is never written back.
+  template <sycl::access_mode Mode = sycl::access_mode::read_write, class T>
+  [[nodiscard]] mapped_accessor<T, Mode> access(sycl::handler& group, const T* pointer,
+                                                std::size_t count) {
+    const std::size_t bytes = detail::bytes_in<T>(count);
+    std::unique_lock lock{mutex_};
+    auto found = find(pointer, bytes);
+    if (!found) found.emplace(enter(pointer, bytes));
+    lock.unlock();
+    return {*found, group};
+  }
+
+  /// From host elements to a mapped pointer. Returns when they are reusable.
+  template <class T>
+  void upload(queue_ref q, const T* from, T* to, std::size_t count) const {
+    if (count != 0) cistern::copy(q, std::as_bytes(std::span{from, count}), range(to, count));
+  }
+
+  /// From a mapped pointer to host elements. Returns when they are filled.
+  template <class T>
+  void download(queue_ref q, const T* from, T* to, std::size_t count) const {
+    if (count != 0)
+      cistern::copy(q, range(from, count), std::as_writable_bytes(std::span{to, count}));
+  }
+
+  /// Between mapped pointers, without waiting.
+  template <class T>
+  void copy(queue_ref q, const T* from, T* to, std::size_t count) const {
+    if (count != 0) cistern::copy(q, range(from, count), range(to, count));
+  }
+
+  /// Sets mapped elements to `value`, without waiting.
+  template <class T>
+  void fill(queue_ref q, T* to, std::size_t count, const std::type_identity_t<T>& value) const {
+    detail::submit_over(q, count, count, [&](sycl::handler& group) {
+      const mapped_accessor<T, sycl::access_mode::read_write> out{range(to, count), group};
+      group.parallel_for(sycl::range<1>{count}, [=](sycl::id<1> n) { out[n[0]] = value; });
+    });
+  }
+
+private:
+  struct entry {
+    sycl::buffer<std::byte> buffer;
+    std::shared_ptr<void> name;  // null for a host pointer
+  };
+
+  static constexpr std::align_val_t name_alignment{256};
+  static std::uintptr_t address(const void* pointer) {
+    return reinterpret_cast<std::uintptr_t>(pointer);
+  }
+
+  [[nodiscard]] std::optional<buffer_range<std::byte>> find(const void* pointer,
+                                                            std::size_t bytes) const {
+    const auto above = entries_.upper_bound(address(pointer));
+    if (above == entries_.begin()) return std::nullopt;
+    const auto& [start, found] = *std::prev(above);
+    if (address(pointer) - start >= found.buffer.size()) return std::nullopt;
+    return buffer_range<std::byte>{found.buffer, address(pointer) - start, bytes};
+  }
+
+  const sycl::buffer<std::byte>& enter(const void* pointer, std::size_t bytes) {
+    if (pointer == nullptr || bytes == 0)
+      throw invalid_argument{"cannot map a null or empty range"};
+    const auto above = entries_.upper_bound(address(pointer));
+    if (above != entries_.end() && above->first - address(pointer) < bytes) {
+      throw invalid_argument{"this range overlaps one that is mapped already"};
+    }
+    const auto* first = static_cast<const std::byte*>(pointer);
+    return entries_.emplace(address(pointer), entry{{first, first + bytes}, nullptr})
+        .first->second.buffer;
+  }
+
+  mutable std::mutex mutex_;
+  std::map<std::uintptr_t, entry> entries_;
+};
+
+}  // namespace cistern

@@ -1,0 +1,85 @@
+/// @file
+/// Standard allocators over pinned and shared pools.
+///
+/// A block is freed in the order of the allocator's queue, and of the queues that Cistern's copies
+/// or used_on() declared. Before a container dies or grows, wait for any other queue that uses it.
+/// If it grows, or its elements have destructors, the host touches them: wait for every queue.
+#pragma once
+
+#include <cistern/placement.hpp>
+
+#include <algorithm>
+#include <memory_resource>
+#include <type_traits>
+
+namespace cistern {
+
+/// For standard containers: `std::vector<float, allocator<float>> values(n, allocator<float>{q})`.
+template <class T, kind Kind = kind::pinned>
+class allocator {
+  static_assert(host_accessible(Kind), "a standard container touches its elements on the host");
+
+public:
+  using value_type = T;
+  using propagate_on_container_move_assignment = std::true_type;
+  using propagate_on_container_swap = std::true_type;
+
+  /// The same allocator for another type.
+  template <class U>
+  struct rebind {
+    using other = allocator<U, Kind>;
+  };
+
+  /// On `device{}`.
+  allocator() : where_{device{}} {}
+  explicit allocator(placement where) noexcept : where_{std::move(where)} {}
+  template <class U>
+  allocator(const allocator<U, Kind>& other) noexcept : where_{other.where()} {}
+
+  [[nodiscard]] T* allocate(std::size_t count) {
+    return static_cast<T*>(
+        where_.allocate(detail::bytes_in<T>(count), Kind, {.alignment = alignof(T)}));
+  }
+
+  void deallocate(T* pointer, std::size_t /*count*/) noexcept { where_.release(pointer); }
+
+  [[nodiscard]] const placement& where() const noexcept { return where_; }
+
+  template <class U>
+  bool operator==(const allocator<U, Kind>& other) const noexcept {
+    return where_ == other.where();
+  }
+
+private:
+  placement where_;
+};
+
+/// For `std::pmr` containers.
+class memory_resource final : public std::pmr::memory_resource {
+public:
+  /// @throws invalid_argument for device memory, which a container could not touch.
+  explicit memory_resource(placement where, kind memory = kind::pinned)
+      : where_{std::move(where)}, kind_{memory} {
+    if (!host_accessible(memory))
+      throw invalid_argument{"a memory_resource cannot use device memory"};
+  }
+
+private:
+  void* do_allocate(std::size_t bytes, std::size_t alignment) override {
+    return where_.allocate(std::max<std::size_t>(bytes, 1), kind_, {.alignment = alignment});
+  }
+
+  void do_deallocate(void* pointer, std::size_t /*bytes*/, std::size_t /*alignment*/) override {
+    where_.release(pointer);
+  }
+
+  [[nodiscard]] bool do_is_equal(const std::pmr::memory_resource& other) const noexcept override {
+    const auto* same = dynamic_cast<const memory_resource*>(&other);
+    return same != nullptr && same->where_ == where_ && same->kind_ == kind_;
+  }
+
+  placement where_;
+  kind kind_;
+};
+
+}  // namespace cistern

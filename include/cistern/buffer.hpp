@@ -1,0 +1,263 @@
+/// @file
+/// An owning, typed, pooled array.
+#pragma once
+
+#include <cistern/placement.hpp>
+#include <cistern/transfer.hpp>
+#include <cistern/view.hpp>
+
+#include <algorithm>
+#include <concepts>
+#include <memory>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+namespace cistern {
+
+/// An array in device, pinned, shared or host memory. It comes from a pool and is freed in the
+/// order of its own queue, so it may die while kernels still use it.
+///
+/// Whatever a member does to the contents, later work on the buffer's queue sees it. If a member
+/// throws for want of memory or range, the buffer is unchanged.
+template <class T, kind Kind = kind::device>
+class buffer {
+  static_assert(
+      std::is_trivially_copyable_v<T> && !std::is_const_v<T>,
+      "a buffer's elements are moved as bytes; for a read-only table, use a view of const T");
+
+public:
+  using value_type = T;
+  static constexpr kind memory_kind = Kind;
+
+  /// Empty. If it ever grows, it does so on `device{}`.
+  buffer() = default;
+
+  /// `count` uninitialised elements.
+  template <std::integral Count>
+  buffer(placement where, Count count, const allocation_options& options = {})
+      : where_{std::move(where)},
+        label_{options.label},
+        options_{detail::aligned_for<T>(options)},
+        data_{allocate(static_cast<std::size_t>(count))},
+        size_{static_cast<std::size_t>(count)},
+        capacity_{size_} {}
+
+  /// `count` copies of `value`.
+  template <std::integral Count>
+  buffer(placement where, Count count, const T& value, const allocation_options& options = {})
+      : buffer{std::move(where), count, options} {
+    finish(cistern::fill(get_queue(), view(), value));
+  }
+
+  /// A copy of any buffer, view or contiguous range.
+  template <class From>
+    requires copyable_to<From, cistern::view<T, Kind>>
+  buffer(placement where, From&& from, const allocation_options& options = {})
+      : buffer{std::move(where), view_of(from).size(), options} {
+    finish(cistern::copy(get_queue(), from, view()));
+  }
+
+  buffer(buffer&& other) noexcept { swap(other); }
+  buffer& operator=(buffer&& other) noexcept {
+    buffer{std::move(other)}.swap(*this);
+    return *this;
+  }
+
+  /// Copies are explicit: see clone().
+  buffer(const buffer&) = delete;
+  buffer& operator=(const buffer&) = delete;
+
+  ~buffer() {
+    if (data_ != nullptr) where_->release(data_);
+  }
+
+  void swap(buffer& other) noexcept {
+    where_.swap(other.where_);
+    label_.swap(other.label_);
+    std::swap(options_, other.options_);
+    std::swap(data_, other.data_);
+    std::swap(size_, other.size_);
+    std::swap(capacity_, other.capacity_);
+  }
+
+  [[nodiscard]] T* data() noexcept { return data_; }
+  [[nodiscard]] const T* data() const noexcept { return data_; }
+  [[nodiscard]] std::size_t size() const noexcept { return size_; }
+  [[nodiscard]] std::size_t capacity() const noexcept { return capacity_; }
+  [[nodiscard]] bool empty() const noexcept { return size_ == 0; }
+
+  /// The queue that the buffer works and is freed on.
+  [[nodiscard]] queue get_queue() const {
+    return where_ ? where_->get_queue() : device{}.default_queue();
+  }
+
+  [[nodiscard]] cistern::view<T, Kind> view() noexcept { return {data_, size_}; }
+  [[nodiscard]] cistern::view<const T, Kind> view() const noexcept { return {data_, size_}; }
+
+  /// @throws out_of_range
+  [[nodiscard]] cistern::view<T, Kind> view(std::size_t offset, std::size_t count) {
+    return view().subview(offset, count);
+  }
+  /// @throws out_of_range
+  [[nodiscard]] cistern::view<const T, Kind> view(std::size_t offset, std::size_t count) const {
+    return view().subview(offset, count);
+  }
+
+  /// @name Direct access from the host, which waits for nothing
+  /// @{
+  T& operator[](std::size_t index)
+    requires(host_accessible(Kind))
+  {
+    return data_[index];
+  }
+  const T& operator[](std::size_t index) const
+    requires(host_accessible(Kind))
+  {
+    return data_[index];
+  }
+  [[nodiscard]] T* begin() noexcept
+    requires(host_accessible(Kind))
+  {
+    return data_;
+  }
+  [[nodiscard]] T* end() noexcept
+    requires(host_accessible(Kind))
+  {
+    return data_ + size_;
+  }
+  [[nodiscard]] const T* begin() const noexcept
+    requires(host_accessible(Kind))
+  {
+    return data_;
+  }
+  [[nodiscard]] const T* end() const noexcept
+    requires(host_accessible(Kind))
+  {
+    return data_ + size_;
+  }
+  /// @}
+
+  /// Reads one element, after the queue's earlier work.
+  [[nodiscard]] T get(std::size_t index) const {
+    const auto element = view(index, 1);
+    T value;
+    cistern::copy(get_queue(), element, cistern::view<T, kind::host>{&value, 1});
+    return value;
+  }
+
+  /// Writes one element, after the queue's earlier work.
+  void set(std::size_t index, const T& value) {
+    const auto element = view(index, 1);
+    finish(cistern::fill(get_queue(), element, value));
+  }
+
+  /// The contents, after the queue's earlier work.
+  [[nodiscard]] std::vector<T> to_vector() const {
+    if (empty()) return {};
+    if constexpr (std::is_same_v<T, bool>) {  // std::vector<bool> is not an array
+      const buffer<bool, kind::host> flags{get_queue(), view()};
+      return {flags.begin(), flags.end()};
+    } else {
+      std::vector<T> values(size_);
+      cistern::copy(get_queue(), view(), values);
+      return values;
+    }
+  }
+
+  [[nodiscard]] buffer clone(source_line place = std::source_location::current()) const {
+    if (!where_) return {};
+    allocation_options same = options();
+    same.place = place;
+    return {*where_, view(), same};
+  }
+
+  /// Moves the buffer into a handle that can be copied.
+  [[nodiscard]] std::shared_ptr<buffer> share() && {
+    return std::make_shared<buffer>(std::move(*this));
+  }
+
+  /// As cistern::used_on(). Declare again after the capacity has changed.
+  void used_on(queue_ref q) const {
+    if (data_ != nullptr) cistern::used_on(q, data_);
+  }
+
+  /// Makes room for `count` elements, and keeps the contents.
+  void reserve(std::size_t count) {
+    if (count > capacity_) set_capacity(count);
+  }
+
+  void shrink_to_fit() {
+    if (size_ < capacity_) set_capacity(size_);
+  }
+
+  /// Keeps the contents. New elements are uninitialised.
+  void resize(std::size_t count) {
+    reserve(count);
+    size_ = count;
+  }
+
+  /// Keeps the contents, and sets new elements to `value`.
+  void resize(std::size_t count, T value) {
+    const std::size_t before = size_;
+    resize(count);
+    if (count > before) finish(cistern::fill(get_queue(), view().subview(before), value));
+  }
+
+  /// Discards the contents. When it must grow it takes a fifth more, if that can be had, so that
+  /// sizes that creep upwards seldom move the buffer.
+  void resize_for_overwrite(std::size_t count) {
+    if (count > capacity_) {
+      std::size_t room = count + std::min(count / 5, SIZE_MAX - count);
+      T* fresh = nullptr;
+      try {
+        fresh = allocate(room);
+      } catch (const error&) {
+        room = count;
+        fresh = allocate(room);
+      }
+      where_->release(std::exchange(data_, fresh));
+      capacity_ = room;
+    }
+    size_ = count;
+  }
+
+private:
+  [[nodiscard]] allocation_options options() const {
+    allocation_options result = options_;
+    result.label = label_;
+    return where_->adjusted(result);
+  }
+
+  T* allocate(std::size_t count) {
+    const std::size_t bytes = detail::bytes_in<T>(count);
+    if (!where_) where_.emplace(device{});
+    return static_cast<T*>(where_->allocate(bytes, Kind, options()));
+  }
+
+  void set_capacity(std::size_t count) {
+    data_ = data_ == nullptr
+                ? allocate(count)
+                : static_cast<T*>(detail::reallocate(get_queue(), data_, detail::bytes_in<T>(count),
+                                                     size_ * sizeof(T), options()));
+    capacity_ = count;
+  }
+
+  void finish(event done) const {
+    if (host_accessible(Kind) || !where_->orders_later_work()) done.wait();
+  }
+
+  std::optional<placement> where_;
+  std::string label_;
+  allocation_options options_{.alignment = std::max<std::size_t>(alignof(T), 256), .place = {}};
+  T* data_ = nullptr;
+  std::size_t size_ = 0;
+  std::size_t capacity_ = 0;
+};
+
+/// `buffer values{q, host_vector}` is a device buffer of the vector's elements.
+template <class Where, memory_range From>
+buffer(Where&&, From&&) -> buffer<std::remove_const_t<element_of<From>>>;
+
+}  // namespace cistern

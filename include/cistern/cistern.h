@@ -1,0 +1,173 @@
+/** @file
+ *  Cistern's C interface. It is C99 and needs no SYCL header.
+ *
+ *  Every function that can fail returns a status and leaves a message for cistern_last_error(). No
+ *  exception crosses it. A null handle or result pointer is an error; null memory is an error
+ * unless its size is 0. The ordering rules are those of the C++ interface. */
+#ifndef CISTERN_CISTERN_H
+#define CISTERN_CISTERN_H
+
+#include <cistern/export.h>
+#include <cistern/version.h>
+
+/* NOLINTBEGIN(modernize-*, performance-enum-size): this is C */
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/** One for each exception of the C++ interface. */
+typedef enum cistern_status {
+  CISTERN_SUCCESS = 0,
+  CISTERN_INVALID_ARGUMENT = 1,
+  CISTERN_OUT_OF_RANGE = 2,
+  CISTERN_OUT_OF_MEMORY = 3,
+  CISTERN_INVALID_POINTER = 4,
+  CISTERN_DEVICE_NOT_FOUND = 5,
+  CISTERN_CONTEXT_MISMATCH = 6,
+  CISTERN_UNSUPPORTED = 7,
+  CISTERN_SYCL_ERROR = 8,
+  CISTERN_ASYNC_ERROR = 9,
+  CISTERN_INTERNAL_ERROR = 10
+} cistern_status;
+
+/** Where memory lives. */
+typedef enum cistern_kind {
+  CISTERN_KIND_DEVICE = 0,
+  CISTERN_KIND_PINNED = 1,
+  CISTERN_KIND_SHARED = 2,
+  CISTERN_KIND_HOST = 3
+} cistern_kind;
+
+/** When a new block may first be touched. */
+typedef enum cistern_readiness {
+  CISTERN_READY_AUTOMATIC = 0, /**< In queue order for device memory, otherwise idle. */
+  CISTERN_READY_QUEUE_ORDER = 1,
+  CISTERN_READY_IDLE = 2
+} cistern_readiness;
+
+/** The particulars of one allocation. All zeros are the defaults. */
+typedef struct cistern_allocation_options {
+  size_t alignment; /**< A power of two, or 0 for 256. */
+  cistern_readiness ready;
+  const char* label; /**< May be null. */
+} cistern_allocation_options;
+
+/** As cistern::statistics. */
+typedef struct cistern_statistics {
+  size_t live_bytes;
+  size_t live_blocks;
+  size_t reserved_bytes;
+  size_t pending_bytes;
+  size_t largest_free_bytes;
+  size_t peak_live_bytes;
+  size_t peak_reserved_bytes;
+  uint64_t allocations;
+  uint64_t driver_allocations;
+  uint64_t driver_frees;
+  uint64_t queue_calls;
+  uint64_t reserved_for_later[5];
+} cistern_statistics;
+
+typedef struct cistern_device_s* cistern_device; /**< Release with cistern_device_release(). */
+typedef struct cistern_queue_s* cistern_queue;   /**< Release with cistern_queue_release(). */
+typedef struct cistern_block_s* cistern_block;   /**< Release with cistern_block_release(). */
+
+/** The message of this thread's latest failure, valid until its next. Never null. */
+CISTERN_API const char* cistern_last_error(void);
+
+/** "CISTERN_OUT_OF_MEMORY" and so on. Never null. */
+CISTERN_API const char* cistern_status_name(cistern_status status);
+
+/** @name Devices
+ *  @{ */
+/** Selects by resource string, such as "auto", "gpu:rank" or "/gpu/sycl/ref:device_id=1". */
+CISTERN_API cistern_status cistern_device_open(const char* resource, cistern_device* device);
+CISTERN_API cistern_status cistern_device_release(cistern_device device);
+/** The name lives as long as the process. */
+CISTERN_API cistern_status cistern_device_name(cistern_device device, const char** name);
+/** A size such as "8GiB", a share such as "80%", or "" for none. */
+CISTERN_API cistern_status cistern_device_set_budget(cistern_device device, const char* budget);
+CISTERN_API cistern_status cistern_device_default_queue(cistern_device device,
+                                                        cistern_queue* queue);
+/** Takes a `sycl::queue*`. Refused for another device, or another context while blocks are live. */
+CISTERN_API cistern_status cistern_device_set_default_queue(cistern_device device,
+                                                            void* sycl_queue);
+/** @} */
+
+/** @name Queues
+ *  @{ */
+/** Makes an in-order queue. */
+CISTERN_API cistern_status cistern_queue_create(cistern_device device, cistern_queue* queue);
+/** Adopts a `sycl::queue*`, which need not outlive the handle. */
+CISTERN_API cistern_status cistern_queue_adopt(void* sycl_queue, cistern_queue* queue);
+/** Blocks allocated on the queue stay valid. */
+CISTERN_API cistern_status cistern_queue_release(cistern_queue queue);
+/** Gives a `sycl::queue*` that lives as long as the handle. */
+CISTERN_API cistern_status cistern_queue_native(cistern_queue queue, void** sycl_queue);
+/** Waits for all work so far, and reports asynchronous errors. */
+CISTERN_API cistern_status cistern_synchronize(cistern_queue queue);
+/** Makes `queue` wait, on the device, for the work submitted to `other` so far. */
+CISTERN_API cistern_status cistern_wait_for(cistern_queue queue, cistern_queue other);
+/** @} */
+
+/** @name Memory
+ *  @{ */
+/** Gives null for 0 bytes, and on failure. */
+CISTERN_API cistern_status cistern_allocate(cistern_queue queue, cistern_kind kind, size_t bytes,
+                                            void** pointer);
+CISTERN_API cistern_status cistern_allocate_with(cistern_queue queue, cistern_kind kind,
+                                                 size_t bytes,
+                                                 const cistern_allocation_options* options,
+                                                 void** pointer);
+/** Frees in queue order. Null does nothing. */
+CISTERN_API cistern_status cistern_deallocate(cistern_queue queue, void* pointer);
+/** Resizes `*pointer` and keeps its contents. On failure it is unchanged. */
+CISTERN_API cistern_status cistern_reallocate(cistern_queue queue, void** pointer, size_t bytes);
+/** Declares that `queue` is about to use the block around `pointer`. */
+CISTERN_API cistern_status cistern_used_on(cistern_queue queue, const void* pointer);
+/** Of the queue's default pool of this kind. */
+CISTERN_API cistern_status cistern_get_statistics(cistern_queue queue, cistern_kind kind,
+                                                  cistern_statistics* statistics);
+/** Gives unused memory back until at most `keep` bytes are reserved. */
+CISTERN_API cistern_status cistern_trim(cistern_queue queue, cistern_kind kind, size_t keep);
+/** @} */
+
+/** @name Blocks: memory that remembers its size, its kind and whether it is owned
+ *  @{ */
+CISTERN_API cistern_status cistern_block_allocate(cistern_queue queue, cistern_kind kind,
+                                                  size_t bytes, cistern_block* block);
+/** Describes the caller's memory, which releasing the block leaves alone. */
+CISTERN_API cistern_status cistern_block_wrap(void* pointer, cistern_kind kind, size_t bytes,
+                                              cistern_block* block);
+/** Frees an owned block's memory in the order of `queue`. */
+CISTERN_API cistern_status cistern_block_release(cistern_queue queue, cistern_block block);
+/** Keeps the contents. Refused for a wrapped block. */
+CISTERN_API cistern_status cistern_block_resize(cistern_queue queue, cistern_block block,
+                                                size_t bytes);
+CISTERN_API cistern_status cistern_block_data(cistern_block block, void** pointer);
+CISTERN_API cistern_status cistern_block_size(cistern_block block, size_t* bytes);
+CISTERN_API cistern_status cistern_block_kind(cistern_block block, cistern_kind* kind);
+/** @} */
+
+/** @name Transfers, between memory of any kind
+ *  @{ */
+/** Returns when the copy has finished. */
+CISTERN_API cistern_status cistern_copy(cistern_queue queue, const void* from, void* to,
+                                        size_t bytes);
+/** Borrows both ends until the queue has passed. It may block if an end is pageable. */
+CISTERN_API cistern_status cistern_copy_async(cistern_queue queue, const void* from, void* to,
+                                              size_t bytes);
+/** Writes `count` copies of a value, in queue order. The value is read before the call returns. */
+CISTERN_API cistern_status cistern_fill(cistern_queue queue, void* to, size_t count,
+                                        const void* value, size_t value_size);
+/** @} */
+
+#ifdef __cplusplus
+}
+#endif
+/* NOLINTEND(modernize-*, performance-enum-size) */
+
+#endif

@@ -1,0 +1,118 @@
+/// @file
+/// Choosing a device.
+#pragma once
+
+#include <cistern/export.h>
+#include <sycl/sycl.hpp>
+
+#include <concepts>
+#include <cstddef>
+#include <functional>
+#include <string>
+#include <string_view>
+#include <type_traits>
+#include <vector>
+
+/// The device, queue and memory layer for SYCL.
+namespace cistern {
+
+class queue;
+
+namespace detail {
+struct access;
+class device_state;
+}  // namespace detail
+
+/// A limit on reserved memory: bytes, or text such as "1.5 GB", "80%" or "90%/ranks".
+class budget {
+public:
+  /// No limit.
+  budget() = default;
+  template <std::integral Bytes>
+  budget(Bytes bytes) : text_{std::to_string(bytes)} {}
+  budget(const char* text) : text_{text} {}
+  budget(std::string text) : text_{std::move(text)} {}
+
+  /// Empty if there is no limit.
+  [[nodiscard]] const std::string& text() const noexcept { return text_; }
+
+private:
+  std::string text_;
+};
+
+/// What `cistern devices` shows of a device.
+struct device_info {
+  std::string resource;  ///< The string that selects it, such as "gpu:0".
+  std::string name;
+  std::string type;     ///< "gpu", "cpu" or "accelerator".
+  std::string backend;  ///< "cuda", "hip", "level_zero", "opencl", "omp" or "other".
+  std::size_t memory_bytes = 0;
+  bool integrated = false;
+  bool device_memory = false;  ///< Without it, Cistern cannot use the device.
+  bool pinned_memory = false;
+  bool shared_memory = false;
+  bool virtual_memory = false;
+  bool fp64 = false;
+};
+
+/// A handle to a device. Handles to one device share its budget and its default queue.
+class CISTERN_API device {
+public:
+  /// As "auto": what `CISTERN_DEVICE` names, or else the best device present.
+  device();
+
+  /// Selects by resource string: "gpu", "cuda:1", "h100", "gpu:rank", "/gpu/sycl/ref:device_id=1".
+  /// @throws device_not_found with a list of the devices there are.
+  explicit device(std::string_view resource);
+
+  /// Spreads the ranks of a node over the matching devices, round robin.
+  device(std::string_view resource, std::size_t local_rank);
+
+  /// Any SYCL device or sub-device that has unified shared memory.
+  explicit device(const sycl::device& chosen);
+
+  /// Selects with a SYCL selector, such as `sycl::gpu_selector_v`.
+  template <class Selector>
+    requires std::is_invocable_r_v<int, const Selector&, const sycl::device&>
+  explicit device(const Selector& selector)
+      : device{best_by([&](const sycl::device& d) -> int { return selector(d); })} {}
+
+  [[nodiscard]] const sycl::device& sycl_device() const noexcept;
+  [[nodiscard]] const device_info& info() const noexcept;
+
+  /// The context of the queues that Cistern makes on this device.
+  [[nodiscard]] sycl::context sycl_context() const;
+
+  /// The queue that everything without a queue of its own uses.
+  [[nodiscard]] queue default_queue() const;
+
+  /// Replaces the default queue. The new one is ordered after the old one's work, and live blocks
+  /// stay valid.
+  /// @throws context_mismatch for a queue on another device, or in another context while blocks
+  /// are live.
+  void set_default_queue(const queue& replacement) const;
+
+  /// Limits the device and shared memory of all pools on this device together, and gives back
+  /// what they hold unused above it.
+  void set_budget(const budget& limit) const;
+
+  /// In bytes; `SIZE_MAX` if there is none.
+  [[nodiscard]] std::size_t budget_bytes() const noexcept;
+
+  bool operator==(const device&) const = default;
+
+private:
+  friend detail::access;
+  explicit device(detail::device_state* state) noexcept : state_{state} {}
+  static sycl::device best_by(const std::function<int(const sycl::device&)>& score);
+
+  detail::device_state* state_;
+};
+
+/// The devices present, best first. A card that two backends offer is listed once.
+CISTERN_API std::vector<device_info> devices();
+
+/// A resource string without its options: "/gpu/sycl/ref" for "/gpu/sycl/ref:device_id=1".
+CISTERN_API std::string resource_root(std::string_view resource);
+
+}  // namespace cistern

@@ -1,0 +1,146 @@
+/// @file
+/// Raw memory from the default pools.
+#pragma once
+
+#include <cistern/export.h>
+#include <cistern/error.hpp>
+#include <cistern/kind.hpp>
+#include <cistern/queue.hpp>
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <source_location>
+#include <string>
+#include <string_view>
+#include <type_traits>
+#include <vector>
+
+namespace cistern {
+
+/// When a new block may first be touched.
+enum class readiness : std::uint8_t {
+  automatic,    ///< In queue order for device memory; idle for memory that the host can touch.
+  queue_order,  ///< Only by work submitted to the allocating queue afterwards. The fastest.
+  idle,         ///< At once, by anyone.
+};
+
+/// The line of source that made an allocation.
+struct source_line {
+  /// Unknown.
+  constexpr source_line() = default;
+  /// `file_name` must outlive the block.
+  constexpr source_line(const char* file_name, unsigned line_number) noexcept
+      : file{file_name}, line{line_number} {}
+  constexpr source_line(std::source_location here) noexcept
+      : source_line{here.file_name(), here.line()} {}
+
+  const char* file = "";
+  unsigned line = 0;
+};
+
+/// The particulars of one allocation.
+struct allocation_options {
+  std::size_t alignment = 256;  ///< A power of two. No block is aligned to less than 256.
+  readiness ready = readiness::automatic;
+  std::string_view label{};  ///< Names the block in findings, traces and reports.
+  source_line place = std::source_location::current();
+};
+
+/// A live block, as lookup() finds it.
+struct block_info {
+  void* start;
+  std::size_t bytes;
+  kind memory;
+  device owner;
+};
+
+namespace detail {
+
+[[noreturn]] CISTERN_API void throw_too_many(std::size_t count, std::size_t element_size);
+
+template <class T>
+std::size_t bytes_in(std::size_t count) {
+  if (count > SIZE_MAX / sizeof(T)) throw_too_many(count, sizeof(T));
+  return count * sizeof(T);
+}
+
+/// `options`, aligned for a T as well. A bad alignment stays bad, to be reported.
+template <class T>
+decltype(auto) aligned_for(const allocation_options& options) {
+  if constexpr (alignof(T) <= 256) {
+    return (options);
+  } else {
+    allocation_options stricter = options;
+    if (stricter.alignment != 0 && alignof(T) % stricter.alignment == 0)
+      stricter.alignment = alignof(T);
+    return stricter;
+  }
+}
+
+CISTERN_API void* allocate(queue_ref q, std::size_t bytes, kind memory,
+                           const allocation_options& options);
+CISTERN_API void* reallocate(queue_ref q, void* pointer, std::size_t bytes,
+                             std::size_t bytes_to_keep, const allocation_options& options);
+
+/// deallocate() for destructors, where a failure can only be printed.
+CISTERN_API void release(queue_ref q, const void* pointer) noexcept;
+
+}  // namespace detail
+
+/// Allocates `count` uninitialised elements. Null if `count` is 0.
+/// @throws out_of_memory, out_of_range if the size overflows, invalid_argument for a bad alignment.
+template <class T>
+[[nodiscard]] T* allocate(queue_ref q, std::size_t count, kind memory = kind::device,
+                          const allocation_options& options = {}) {
+  return static_cast<T*>(
+      detail::allocate(q, detail::bytes_in<T>(count), memory, detail::aligned_for<T>(options)));
+}
+
+/// As allocate(), but returns null if the memory cannot be had.
+template <class T>
+[[nodiscard]] T* try_allocate(queue_ref q, std::size_t count, kind memory = kind::device,
+                              const allocation_options& options = {}) {
+  try {
+    return cistern::allocate<T>(q, count, memory, options);
+  } catch (const out_of_memory&) {
+    return nullptr;
+  } catch (const out_of_range&) {
+    return nullptr;
+  }
+}
+
+/// Frees a block of any pool, once the work submitted to `q` so far is done with it. Never blocks
+/// and submits nothing. Null does nothing.
+/// @throws invalid_pointer for a double or foreign free, which changes nothing.
+CISTERN_API void deallocate(queue_ref q, const void* pointer);
+
+/// Also holds the block until `events` have finished. On an out-of-order queue they stand in for
+/// the queue, so they must cover all its uses of the block.
+CISTERN_API void deallocate(queue_ref q, const void* pointer, const event_list& events);
+
+/// Resizes a block and keeps its contents, in place where it can. The block keeps its pool; pass
+/// its alignment again if that was above 256. Null allocates device memory, and a count of 0 frees.
+/// If it throws, the block is unchanged.
+template <class T>
+  requires std::is_trivially_copyable_v<T>
+[[nodiscard]] T* reallocate(queue_ref q, T* pointer, std::size_t count,
+                            const allocation_options& options = {}) {
+  return static_cast<T*>(detail::reallocate(q, pointer, detail::bytes_in<T>(count), SIZE_MAX,
+                                            detail::aligned_for<T>(options)));
+}
+
+/// Declares that `q` is about to use the block around `pointer`. This orders `q` after the block's
+/// previous life, and holds the block at its free until `q` has passed. Memory from elsewhere is
+/// ignored.
+/// @throws context_mismatch if `q` cannot reach the block, invalid_pointer if it has been freed.
+CISTERN_API void used_on(queue_ref q, const void* pointer);
+
+/// The live block around any pointer, in any pool.
+[[nodiscard]] CISTERN_API std::optional<block_info> lookup(const void* pointer);
+
+/// In check mode: waits for pending frees, inspects every block now, and returns the findings since
+/// the last call. Each has also been printed.
+CISTERN_API std::vector<std::string> check_memory();
+
+}  // namespace cistern

@@ -1,0 +1,58 @@
+/// @file
+/// Where a container lives.
+#pragma once
+
+#include <cistern/export.h>
+#include <cistern/pool.hpp>
+#include <cistern/queue.hpp>
+
+#include <optional>
+#include <utility>
+
+namespace cistern {
+
+/// The first argument of a container: a queue, a `sycl::queue`, a device, or `{queue, pool}`.
+class CISTERN_API placement {
+public:
+  /// In the queue's default pool.
+  placement(queue q) noexcept : queue_{std::move(q)} {}
+  /// In the queue's default pool.
+  placement(const sycl::queue& q) : queue_{std::in_place, q} {}
+
+  /// On the device's default queue, whichever that is at the time. Memory is handed out idle.
+  placement(const device& on) noexcept : device_{on} {}
+
+  /// In a pool of your own, which the container keeps alive.
+  placement(queue_ref q, pool from) : queue_{q.handle()}, pool_{std::move(from)} {}
+
+  [[nodiscard]] queue get_queue() const { return device_ ? device_->default_queue() : *queue_; }
+
+  bool operator==(const placement&) const = default;
+
+private:
+  template <class T, kind Kind>
+  friend class buffer;
+  template <class T, kind Kind>
+  friend class allocator;
+  friend class memory_resource;
+
+  [[nodiscard]] allocation_options adjusted(allocation_options options) const {
+    if (device_) options.ready = readiness::idle;
+    return options;
+  }
+
+  [[nodiscard]] void* allocate(std::size_t bytes, kind memory,
+                               const allocation_options& options) const;
+
+  /// For destructors: a failure can only be printed.
+  void release(const void* pointer) const noexcept;
+
+  /// Whether the caller's next kernel follows a container's own copies and fills unasked.
+  [[nodiscard]] bool orders_later_work() const;
+
+  std::optional<queue> queue_;
+  std::optional<device> device_;
+  std::optional<pool> pool_;
+};
+
+}  // namespace cistern

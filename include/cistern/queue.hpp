@@ -1,0 +1,87 @@
+/// @file
+/// Queues: made by Cistern, or adopted from the caller.
+#pragma once
+
+#include <cistern/export.h>
+#include <cistern/device.hpp>
+#include <sycl/sycl.hpp>
+
+#include <exception>
+#include <functional>
+#include <memory>
+#include <vector>
+
+namespace cistern {
+
+namespace detail {
+class queue_state;
+CISTERN_API queue_state& adopt(const sycl::queue& q);
+}  // namespace detail
+
+/// Events that a transfer or a free must follow.
+using event_list = std::vector<sycl::event>;
+
+/// How Cistern makes a queue.
+struct queue_options {
+  bool profiling = false;
+
+  /// Called with each asynchronous error, possibly after the queue is gone, so it must own what it
+  /// captures. Without one, errors surface from the next wait() or blocking copy.
+  std::function<void(std::exception_ptr)> on_error{};
+};
+
+/// A shared handle to a SYCL queue and to its share of the pools. Thread-safe.
+class CISTERN_API queue {
+public:
+  /// Makes an in-order queue in the device's context.
+  explicit queue(const device& on, queue_options options = {});
+
+  /// Adopts a queue, in-order or not, with its context. It keeps its own asynchronous handler.
+  explicit queue(const sycl::queue& existing);
+
+  /// The queue to submit kernels to.
+  [[nodiscard]] sycl::queue& sycl_queue() const;
+
+  [[nodiscard]] device get_device() const noexcept;
+
+  /// Blocks until all work submitted so far has finished.
+  /// @throws async_error with every error that no handler has taken.
+  void wait() const;
+
+  /// Makes work submitted here from now on wait for the work submitted to `other` so far. The host
+  /// goes on.
+  void wait_for(const queue& other) const;
+
+  /// Makes work submitted here from now on wait for `events`. The host goes on.
+  void wait_for(const event_list& events) const;
+
+  /// Moving copies, so that a handle is never empty.
+  queue(const queue&) = default;
+  queue& operator=(const queue&) = default;
+  ~queue() = default;
+
+  bool operator==(const queue&) const = default;
+
+private:
+  friend detail::access;
+  friend class queue_ref;
+  explicit queue(std::shared_ptr<detail::queue_state> state) noexcept : state_{std::move(state)} {}
+
+  std::shared_ptr<detail::queue_state> state_;
+};
+
+/// A parameter that takes a `cistern::queue` or a plain `sycl::queue`. Do not store one.
+class queue_ref {
+public:
+  queue_ref(const queue& q) noexcept : state_{q.state_.get()} {}
+  queue_ref(const sycl::queue& q) : state_{&detail::adopt(q)} {}
+
+  /// A handle that can be stored.
+  [[nodiscard]] CISTERN_API queue handle() const;
+
+private:
+  friend detail::access;
+  detail::queue_state* state_;
+};
+
+}  // namespace cistern

@@ -1,0 +1,257 @@
+/** @file
+ *  A SUNMemoryHelper over Cistern, for SUNDIALS 6.4 to 7.9. It is C99.
+ *
+ *  The helper's table of operations differs between SUNDIALS versions, so this is all in the
+ * header, and is compiled against yours. A `void* queue` is always a `sycl::queue*`; null means the
+ * helper's own. After a failure, cistern_last_error() has the cause. */
+#ifndef CISTERN_SUNDIALS_H
+#define CISTERN_SUNDIALS_H
+
+/* NOLINTBEGIN(modernize-*, cppcoreguidelines-*): this is C */
+#include <cistern/cistern.h>
+#include <stdlib.h>
+#include <sundials/sundials_config.h>
+#include <sundials/sundials_memory.h>
+
+/** @cond */
+#define CISTERN_SUNDIALS_FROM(major, minor) \
+  (SUNDIALS_VERSION_MAJOR * 100 + SUNDIALS_VERSION_MINOR >= (major) * 100 + (minor))
+
+#if !CISTERN_SUNDIALS_FROM(6, 4) || CISTERN_SUNDIALS_FROM(8, 0)
+#error "<cistern/sundials.h> supports SUNDIALS 6.4 to 7.9"
+#endif
+
+#if CISTERN_SUNDIALS_FROM(7, 0)
+#include <sundials/sundials_errors.h>
+#endif
+
+typedef struct cistern_sun_counts {
+  unsigned long allocations;
+  unsigned long deallocations;
+  size_t bytes;
+  size_t peak_bytes;
+} cistern_sun_counts;
+
+/* Vectors clone their helper freely, so the clones share this. */
+typedef struct cistern_sun_content {
+  cistern_queue queue;
+  unsigned long helpers;
+  cistern_sun_counts counts[4]; /* by SUNMemoryType */
+} cistern_sun_content;
+
+/* Before 7.0 SUNDIALS has no codes of its own, so the helper returns Cistern's, negated. */
+static inline int cistern_sun_code(cistern_status status) {
+#if CISTERN_SUNDIALS_FROM(7, 0)
+  switch (status) {
+    case CISTERN_SUCCESS: return SUN_SUCCESS;
+    case CISTERN_INVALID_ARGUMENT: return SUN_ERR_ARG_CORRUPT;
+    case CISTERN_OUT_OF_RANGE: return SUN_ERR_ARG_OUTOFRANGE;
+    case CISTERN_OUT_OF_MEMORY: return SUN_ERR_MALLOC_FAIL;
+    case CISTERN_INVALID_POINTER: return SUN_ERR_MEM_FAIL;
+    case CISTERN_CONTEXT_MISMATCH: return SUN_ERR_ARG_INCOMPATIBLE;
+    case CISTERN_UNSUPPORTED: return SUN_ERR_NOT_IMPLEMENTED;
+    default: return SUN_ERR_EXT_FAIL;
+  }
+#else
+  return -(int)status;
+#endif
+}
+
+static inline cistern_kind cistern_sun_kind(SUNMemoryType type) {
+  if (type == SUNMEMTYPE_HOST) return CISTERN_KIND_HOST;
+  if (type == SUNMEMTYPE_PINNED) return CISTERN_KIND_PINNED;
+  return type == SUNMEMTYPE_DEVICE ? CISTERN_KIND_DEVICE : CISTERN_KIND_SHARED;
+}
+
+static inline cistern_sun_content* cistern_sun_content_of(SUNMemoryHelper helper) {
+  return (cistern_sun_content*)helper->content;
+}
+
+/* The handle for a call's queue argument. Pass it to cistern_sun_end(), which returns the call's
+ * code. */
+static inline cistern_status cistern_sun_begin(SUNMemoryHelper helper, void* queue,
+                                               cistern_queue* handle) {
+#if CISTERN_SUNDIALS_FROM(7, 3)
+  if (queue == NULL) queue = helper->queue;
+#endif
+  if (queue != NULL) return cistern_queue_adopt(queue, handle);
+  *handle = cistern_sun_content_of(helper)->queue;
+  return CISTERN_SUCCESS;
+}
+
+static inline int cistern_sun_end(SUNMemoryHelper helper, cistern_queue handle,
+                                  cistern_status status) {
+  if (handle != NULL && handle != cistern_sun_content_of(helper)->queue)
+    cistern_queue_release(handle);
+  return cistern_sun_code(status);
+}
+
+static inline void cistern_sun_count_allocation(cistern_sun_counts* counts, size_t bytes) {
+  const size_t now = __atomic_add_fetch(&counts->bytes, bytes, __ATOMIC_RELAXED);
+  size_t peak = __atomic_load_n(&counts->peak_bytes, __ATOMIC_RELAXED);
+  while (now > peak && !__atomic_compare_exchange_n(&counts->peak_bytes, &peak, now, 1,
+                                                    __ATOMIC_RELAXED, __ATOMIC_RELAXED)) {
+  }
+  __atomic_add_fetch(&counts->allocations, 1, __ATOMIC_RELAXED);
+}
+
+static inline int cistern_sun_alloc(SUNMemoryHelper helper, SUNMemory* result, size_t bytes,
+                                    SUNMemoryType type, void* queue) {
+  /* A caller that names no queue may use the memory on any. */
+  const cistern_allocation_options options = {
+      0, queue != NULL ? CISTERN_READY_AUTOMATIC : CISTERN_READY_IDLE, "SUNDIALS"};
+  cistern_queue handle = NULL;
+  if (result == NULL || (unsigned)type > SUNMEMTYPE_UVM)
+    return cistern_sun_code(CISTERN_INVALID_ARGUMENT);
+  *result = NULL;
+
+  SUNMemory memory = (SUNMemory)calloc(1, sizeof *memory);
+  if (memory == NULL) return cistern_sun_code(CISTERN_OUT_OF_MEMORY);
+  cistern_status status = cistern_sun_begin(helper, queue, &handle);
+  if (status == CISTERN_SUCCESS)
+    status = cistern_allocate_with(handle, cistern_sun_kind(type), bytes, &options, &memory->ptr);
+  if (status != CISTERN_SUCCESS) {
+    free(memory);
+    return cistern_sun_end(helper, handle, status);
+  }
+  memory->type = type;
+  memory->own = SUNTRUE;
+#if CISTERN_SUNDIALS_FROM(6, 5)
+  memory->bytes = bytes;
+  cistern_sun_count_allocation(&cistern_sun_content_of(helper)->counts[type], bytes);
+#endif
+#if CISTERN_SUNDIALS_FROM(7, 3)
+  memory->stride = 1;
+#endif
+  *result = memory;
+  return cistern_sun_end(helper, handle, status);
+}
+
+static inline int cistern_sun_dealloc(SUNMemoryHelper helper, SUNMemory memory, void* queue) {
+  cistern_queue handle = NULL;
+  cistern_status status = CISTERN_SUCCESS;
+  if (memory != NULL && memory->own) {
+    status = cistern_sun_begin(helper, queue, &handle);
+    if (status == CISTERN_SUCCESS) status = cistern_deallocate(handle, memory->ptr);
+    if (status != CISTERN_SUCCESS) return cistern_sun_end(helper, handle, status);
+#if CISTERN_SUNDIALS_FROM(6, 5)
+    cistern_sun_counts* counts = &cistern_sun_content_of(helper)->counts[memory->type];
+    __atomic_add_fetch(&counts->deallocations, 1, __ATOMIC_RELAXED);
+    __atomic_sub_fetch(&counts->bytes, memory->bytes, __ATOMIC_RELAXED);
+#endif
+  }
+  free(memory);
+  return cistern_sun_end(helper, handle, status);
+}
+
+static inline int cistern_sun_copy_with(cistern_status (*copy)(cistern_queue, const void*, void*,
+                                                               size_t),
+                                        SUNMemoryHelper helper, SUNMemory to, SUNMemory from,
+                                        size_t bytes, void* queue) {
+  cistern_queue handle = NULL;
+  cistern_status status = cistern_sun_begin(helper, queue, &handle);
+  if (status == CISTERN_SUCCESS)
+    status = copy(handle, from != NULL ? from->ptr : NULL, to != NULL ? to->ptr : NULL, bytes);
+  return cistern_sun_end(helper, handle, status);
+}
+
+static inline int cistern_sun_copy(SUNMemoryHelper helper, SUNMemory to, SUNMemory from,
+                                   size_t bytes, void* queue) {
+  return cistern_sun_copy_with(cistern_copy, helper, to, from, bytes, queue);
+}
+
+static inline int cistern_sun_copy_async(SUNMemoryHelper helper, SUNMemory to, SUNMemory from,
+                                         size_t bytes, void* queue) {
+  return cistern_sun_copy_with(cistern_copy_async, helper, to, from, bytes, queue);
+}
+
+#if CISTERN_SUNDIALS_FROM(6, 5)
+static inline int cistern_sun_get_stats(SUNMemoryHelper helper, SUNMemoryType type,
+                                        unsigned long* allocations, unsigned long* deallocations,
+                                        size_t* bytes, size_t* peak_bytes) {
+  if ((unsigned)type > SUNMEMTYPE_UVM || !allocations || !deallocations || !bytes || !peak_bytes) {
+    return cistern_sun_code(CISTERN_INVALID_ARGUMENT);
+  }
+  cistern_sun_counts* counts = &cistern_sun_content_of(helper)->counts[type];
+  *allocations = __atomic_load_n(&counts->allocations, __ATOMIC_RELAXED);
+  *deallocations = __atomic_load_n(&counts->deallocations, __ATOMIC_RELAXED);
+  *bytes = __atomic_load_n(&counts->bytes, __ATOMIC_RELAXED);
+  *peak_bytes = __atomic_load_n(&counts->peak_bytes, __ATOMIC_RELAXED);
+  return 0;
+}
+#endif
+
+#if CISTERN_SUNDIALS_FROM(7, 3)
+static inline int cistern_sun_alloc_strided(SUNMemoryHelper helper, SUNMemory* result, size_t bytes,
+                                            size_t stride, SUNMemoryType type, void* queue) {
+  const int code = cistern_sun_alloc(helper, result, bytes, type, queue);
+  if (code == 0) (*result)->stride = stride;
+  return code;
+}
+#endif
+
+static inline SUNMemoryHelper cistern_sun_clone(SUNMemoryHelper helper) {
+  SUNMemoryHelper clone = SUNMemoryHelper_NewEmpty(helper->sunctx);
+  if (clone == NULL) return NULL;
+  SUNMemoryHelper_CopyOps(helper, clone);
+  clone->content = helper->content;
+#if CISTERN_SUNDIALS_FROM(7, 3)
+  clone->queue = helper->queue;
+#endif
+  __atomic_add_fetch(&cistern_sun_content_of(helper)->helpers, 1, __ATOMIC_RELAXED);
+  return clone;
+}
+
+static inline int cistern_sun_destroy(SUNMemoryHelper helper) {
+  cistern_sun_content* content = cistern_sun_content_of(helper);
+  if (__atomic_sub_fetch(&content->helpers, 1, __ATOMIC_ACQ_REL) == 0) {
+    cistern_queue_release(content->queue);
+    free(content);
+  }
+  free(helper->ops);
+  free(helper);
+  return 0;
+}
+/** @endcond */
+
+/** Makes a helper whose own queue is `sycl_queue`, a `sycl::queue*` that need not outlive it. Null
+ *  stands for the default queue of the device "auto". Returns null on failure. */
+static inline SUNMemoryHelper SUNMemoryHelper_Cistern(void* sycl_queue, SUNContext context) {
+  cistern_queue queue = NULL;
+  cistern_device device = NULL;
+  if (context == NULL) return NULL;
+  if (sycl_queue != NULL) {
+    cistern_queue_adopt(sycl_queue, &queue);
+  } else if (cistern_device_open("auto", &device) == CISTERN_SUCCESS) {
+    cistern_device_default_queue(device, &queue);
+    cistern_device_release(device);
+  }
+  if (queue == NULL) return NULL;
+
+  cistern_sun_content* content = (cistern_sun_content*)calloc(1, sizeof *content);
+  SUNMemoryHelper helper = content != NULL ? SUNMemoryHelper_NewEmpty(context) : NULL;
+  if (helper == NULL) {
+    cistern_queue_release(queue);
+    free(content);
+    return NULL;
+  }
+  content->queue = queue;
+  content->helpers = 1;
+  helper->content = content;
+  helper->ops->alloc = cistern_sun_alloc;
+  helper->ops->dealloc = cistern_sun_dealloc;
+  helper->ops->copy = cistern_sun_copy;
+  helper->ops->copyasync = cistern_sun_copy_async;
+  helper->ops->clone = cistern_sun_clone;
+  helper->ops->destroy = cistern_sun_destroy;
+#if CISTERN_SUNDIALS_FROM(6, 5)
+  helper->ops->getallocstats = cistern_sun_get_stats;
+#endif
+#if CISTERN_SUNDIALS_FROM(7, 3)
+  helper->ops->allocstrided = cistern_sun_alloc_strided;
+#endif
+  return helper;
+}
+/* NOLINTEND(modernize-*, cppcoreguidelines-*) */
+
+#endif

@@ -1,0 +1,182 @@
+/// @file
+/// Copies and fills.
+///
+/// Each is ordered in its queue, after `after` as well. On an out-of-order queue it follows `after`
+/// if that is given, and all earlier work if not. Each declares its queue on every pooled block
+/// that it touches, and checks its ranges before it writes anything.
+#pragma once
+
+#include <cistern/export.h>
+#include <cistern/event.hpp>
+#include <cistern/queue.hpp>
+#include <cistern/view.hpp>
+
+#include <cstddef>
+#include <type_traits>
+#include <vector>
+
+namespace cistern {
+
+/// A range that can be written, element by element, with bytes.
+template <class To>
+concept writable_range = lasting_range<To> && !std::is_const_v<element_of<To>> &&
+                         std::is_trivially_copyable_v<element_of<To>>;
+
+/// Two ranges with the same element type, the second writable.
+template <class From, class To>
+concept copyable_to = memory_range<From> && writable_range<To> &&
+                      std::is_same_v<std::remove_const_t<element_of<From>>, element_of<To>>;
+
+/// The size of a box, in elements. `x` runs along memory.
+struct extent {
+  std::size_t x = 0;
+  std::size_t y = 1;
+  std::size_t z = 1;
+};
+
+/// Where a box lies in a range, in elements.
+struct layout {
+  std::size_t offset = 0;       ///< Of the box's first element.
+  std::size_t row_pitch = 0;    ///< From one row to the next; 0 if rows are packed.
+  std::size_t slice_pitch = 0;  ///< From one slice to the next; 0 if slices are packed.
+};
+
+namespace detail {
+
+/// A range without its element type.
+struct region {
+  void* start;
+  std::size_t bytes;
+  kind memory;
+};
+
+struct piece {
+  region from;
+  region to;
+};
+
+/// What a copy waits for before it returns.
+enum class completion : std::uint8_t { later, host_ends, all };
+
+template <class R>
+region region_of(R& range) {
+  const auto v = cistern::view_of(range);
+  using element = typename decltype(v)::value_type;
+  return {const_cast<element*>(v.data()), bytes_in<element>(v.size()), v.memory_kind};
+}
+
+template <class From, class To>
+piece piece_of(From& from, To& to) {
+  const piece p{region_of(from), region_of(to)};
+  constexpr std::size_t element = sizeof(element_of<To&>);
+  if (p.from.bytes != p.to.bytes) throw_unequal(p.from.bytes / element, p.to.bytes / element);
+  return p;
+}
+
+CISTERN_API event copy(queue_ref q, const piece& p, const event_list& after, completion done);
+CISTERN_API event copy_box(queue_ref q, region from, const layout& from_layout, region to,
+                           const layout& to_layout, const extent& box, std::size_t element_size,
+                           const event_list& after, completion done);
+CISTERN_API event copy_pieces(queue_ref q, const std::vector<piece>& pieces,
+                              const event_list& after);
+CISTERN_API event fill(queue_ref q, region to, const void* value, std::size_t value_size,
+                       const event_list& after);
+CISTERN_API event prefetch(queue_ref q, region memory, const event_list& after);
+
+}  // namespace detail
+
+/// Copies between ranges of equal length. Returns when any end that the host can touch is reusable
+/// or filled, so a temporary is a safe source. Between device blocks of one device it does not
+/// wait.
+/// @throws out_of_range for unequal lengths, invalid_argument if the ranges overlap.
+template <class From, class To>
+  requires copyable_to<From, To>
+event copy(queue_ref q, From&& from, To&& to, const event_list& after = {}) {
+  return detail::copy(q, detail::piece_of(from, to), after, detail::completion::host_ends);
+}
+
+/// As copy(), but borrows host memory until the event has finished. It blocks only if an end is
+/// pageable or in another context.
+template <lasting_range From, class To>
+  requires copyable_to<From, To>
+event copy_async(queue_ref q, From&& from, To&& to, const event_list& after = {}) {
+  return detail::copy(q, detail::piece_of(from, to), after, detail::completion::later);
+}
+
+/// Copies a 2-D or 3-D box, and returns as copy() does.
+template <class From, class To>
+  requires copyable_to<From, To>
+event copy(queue_ref q, From&& from, const layout& from_layout, To&& to, const layout& to_layout,
+           const extent& box, const event_list& after = {}) {
+  return detail::copy_box(q, detail::region_of(from), from_layout, detail::region_of(to), to_layout,
+                          box, sizeof(element_of<To>), after, detail::completion::host_ends);
+}
+
+/// Copies a 2-D or 3-D box, and returns as copy_async() does.
+template <lasting_range From, class To>
+  requires copyable_to<From, To>
+event copy_async(queue_ref q, From&& from, const layout& from_layout, To&& to,
+                 const layout& to_layout, const extent& box, const event_list& after = {}) {
+  return detail::copy_box(q, detail::region_of(from), from_layout, detail::region_of(to), to_layout,
+                          box, sizeof(element_of<To>), after, detail::completion::later);
+}
+
+/// Sets every element to `value`, which may be of any size. It blocks only for pageable memory.
+template <writable_range To>
+event fill(queue_ref q, To&& to, const element_of<To>& value, const event_list& after = {}) {
+  return detail::fill(q, detail::region_of(to), &value, sizeof value, after);
+}
+
+/// Starts moving shared memory to the queue's device.
+template <lasting_range R>
+event prefetch(queue_ref q, R&& range, const event_list& after = {}) {
+  return detail::prefetch(q, detail::region_of(range), after);
+}
+
+/// Many small copies, in any direction, to be made as one. It borrows their ranges, and can be used
+/// again and again.
+class batch {
+public:
+  /// No destination may overlap another piece's source or destination.
+  template <lasting_range From, class To>
+    requires copyable_to<From, To>
+  void add(From&& from, To&& to) {
+    pieces_.push_back(detail::piece_of(from, to));
+  }
+
+  [[nodiscard]] std::size_t size() const noexcept { return pieces_.size(); }
+  void clear() noexcept { pieces_.clear(); }
+
+private:
+  friend event copy(queue_ref q, const batch& pieces, const event_list& after);
+  std::vector<detail::piece> pieces_;
+};
+
+/// Makes every copy of a batch, and returns as copy() does.
+inline event copy(queue_ref q, const batch& pieces, const event_list& after = {}) {
+  return detail::copy_pieces(q, pieces.pieces_, after);
+}
+
+/// Limits of the engine that moves pageable memory.
+struct transfer_options {
+  /// Copying threads, the caller's included. With fewer than two, copies go direct.
+  std::size_t threads = 0;
+
+  /// Pinned memory for staging, in each context. At least 256 KiB.
+  std::size_t pinned_bytes = 0;
+
+  /// Smaller pageable copies go direct.
+  std::size_t staging_threshold = 0;
+
+  /// Stages on CPU devices too, where it is slower. For tests.
+  bool stage_on_cpu = false;
+};
+
+/// The limits in force. They start from `CISTERN_COPY_THREADS` and `CISTERN_COPY_PINNED`, or else
+/// from this process's share of the node.
+[[nodiscard]] CISTERN_API transfer_options get_transfer_options();
+
+/// Applies to the transfers that start after it, throughout the process.
+CISTERN_API void set_transfer_options(const transfer_options& options);
+
+}  // namespace cistern

@@ -1,0 +1,142 @@
+/// @file
+/// A span that knows its kind of memory, for kernels to capture.
+#pragma once
+
+#include <cistern/export.h>
+#include <cistern/kind.hpp>
+#include <cistern/memory.hpp>
+
+#include <cstddef>
+#include <ranges>
+#include <type_traits>
+
+namespace cistern {
+
+namespace detail {
+
+[[noreturn]] CISTERN_API void throw_outside(std::size_t offset, std::size_t count,
+                                            std::size_t size);
+[[noreturn]] CISTERN_API void throw_unequal(std::size_t from, std::size_t to);
+[[noreturn]] CISTERN_API void throw_host_access();
+CISTERN_API void require_cpu_device_memory(const void* pointer);
+
+/// Workaround "kernels as host code": AdaptiveCpp runs host code for its CPU device, so there only
+/// a run-time look at the pointer can tell, and only a debug build can afford one.
+inline void catch_host_access([[maybe_unused]] const void* pointer) {
+#if defined(__ADAPTIVECPP__) || defined(__ACPP__)
+#ifndef NDEBUG
+  __acpp_if_target_host(require_cpu_device_memory(pointer););
+#endif
+#elif !defined(__SYCL_DEVICE_ONLY__)
+  throw_host_access();
+#endif
+}
+
+}  // namespace detail
+
+/// A pointer and a length. Trivially copyable, and owns nothing.
+template <class T, kind Kind = kind::device>
+class view {
+public:
+  using element_type = T;
+  using value_type = std::remove_cv_t<T>;
+  static constexpr kind memory_kind = Kind;
+
+  view() = default;
+
+  /// Views any memory of this kind, pooled or not.
+  view(T* data, std::size_t size) noexcept : data_{data}, size_{size} {}
+
+  /// A view of T converts to a view of const T.
+  template <class U>
+    requires std::is_same_v<const U, T> && (!std::is_same_v<U, T>)
+  view(const view<U, Kind>& other) noexcept : view{other.data(), other.size()} {}
+
+  [[nodiscard]] T* data() const noexcept { return data_; }
+  [[nodiscard]] std::size_t size() const noexcept { return size_; }
+  [[nodiscard]] bool empty() const noexcept { return size_ == 0; }
+
+  /// Unchecked. On the host, indexing device memory throws `unsupported`.
+  T& operator[](std::size_t index) const {
+    if constexpr (Kind == kind::device) detail::catch_host_access(data_);
+    return data_[index];
+  }
+
+  [[nodiscard]] T* begin() const noexcept
+    requires(host_accessible(Kind))
+  {
+    return data_;
+  }
+  [[nodiscard]] T* end() const noexcept
+    requires(host_accessible(Kind))
+  {
+    return data_ + size_;
+  }
+
+  /// For the host to call, before the kernel.
+  /// @throws out_of_range
+  [[nodiscard]] view subview(std::size_t offset, std::size_t count) const {
+    if (offset > size_ || count > size_ - offset) detail::throw_outside(offset, count, size_);
+    return {data_ + offset, count};
+  }
+
+  /// From `offset` to the end.
+  [[nodiscard]] view subview(std::size_t offset) const {
+    return subview(offset, offset < size_ ? size_ - offset : 0);
+  }
+
+  /// As cistern::used_on().
+  void used_on(queue_ref q) const {
+    if (!empty()) cistern::used_on(q, data_);
+  }
+
+private:
+  T* data_ = nullptr;
+  std::size_t size_ = 0;
+};
+
+namespace detail {
+
+template <class T>
+inline constexpr bool is_view = false;
+template <class T, kind Kind>
+inline constexpr bool is_view<view<T, Kind>> = true;
+
+template <class R>
+concept has_view = requires(R& r) { requires is_view<decltype(r.view())>; };
+
+}  // namespace detail
+
+/// One end of a transfer: a buffer, a view, or a contiguous range in host memory.
+template <class R>
+concept memory_range = detail::is_view<std::remove_cvref_t<R>> || detail::has_view<R> ||
+                       (std::ranges::contiguous_range<R> && std::ranges::sized_range<R>);
+
+/// A memory_range whose elements outlive the expression: anything but an owning temporary.
+template <class R>
+concept lasting_range =
+    memory_range<R> && (detail::is_view<std::remove_cvref_t<R>> || std::is_lvalue_reference_v<R> ||
+                        std::ranges::borrowed_range<R>);
+
+/// The view of any memory_range.
+template <memory_range R>
+auto view_of(R&& range) {
+  if constexpr (detail::is_view<std::remove_cvref_t<R>>) {
+    return range;
+  } else if constexpr (detail::has_view<R>) {
+    return range.view();
+  } else {
+    using element = std::remove_reference_t<std::ranges::range_reference_t<R>>;
+    return view<element, kind::host>{std::ranges::data(range), std::ranges::size(range)};
+  }
+}
+
+/// The element type of a memory_range, const if it is read-only.
+template <memory_range R>
+using element_of = typename decltype(cistern::view_of(std::declval<R&>()))::element_type;
+
+}  // namespace cistern
+
+/// A view's elements do not die with it.
+template <class T, cistern::kind Kind>
+inline constexpr bool std::ranges::enable_borrowed_range<cistern::view<T, Kind>> = true;

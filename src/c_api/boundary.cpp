@@ -1,0 +1,69 @@
+#include "c_api/boundary.hpp"
+
+#include <algorithm>
+#include <array>
+#include <string_view>
+
+namespace cistern::detail::c_api {
+namespace {
+
+// A fixed array: keeping a message cannot fail, and works at any point of a thread's exit.
+thread_local std::array<char, 2048> last_message{};
+
+cistern_status keep(cistern_status status, std::string_view message) noexcept {
+  message = message.substr(0, last_message.size() - 1);
+  *std::ranges::copy(message, last_message.begin()).out = '\0';
+  return status;
+}
+
+}  // namespace
+
+cistern_status status_of_current_exception() noexcept {
+  try {
+    throw;
+  } catch (const invalid_argument& e) {
+    return keep(CISTERN_INVALID_ARGUMENT, e.what());
+  } catch (const out_of_range& e) {
+    return keep(CISTERN_OUT_OF_RANGE, e.what());
+  } catch (const out_of_memory& e) {
+    return keep(CISTERN_OUT_OF_MEMORY, e.what());
+  } catch (const std::bad_alloc&) {
+    return keep(CISTERN_OUT_OF_MEMORY, "the host is out of memory");
+  } catch (const invalid_pointer& e) {
+    return keep(CISTERN_INVALID_POINTER, e.what());
+  } catch (const device_not_found& e) {
+    return keep(CISTERN_DEVICE_NOT_FOUND, e.what());
+  } catch (const context_mismatch& e) {
+    return keep(CISTERN_CONTEXT_MISMATCH, e.what());
+  } catch (const unsupported& e) {
+    return keep(CISTERN_UNSUPPORTED, e.what());
+  } catch (const sycl_error& e) {
+    return keep(CISTERN_SYCL_ERROR, e.what());
+  } catch (const sycl::exception& e) {
+    return keep(CISTERN_SYCL_ERROR, e.what());
+  } catch (const async_error& e) {
+    return keep(CISTERN_ASYNC_ERROR, e.what());
+  } catch (const std::exception& e) {
+    return keep(CISTERN_INTERNAL_ERROR, e.what());
+  } catch (...) {
+    return keep(CISTERN_INTERNAL_ERROR, "an exception of unknown type");
+  }
+}
+
+void reject(const char* argument, const char* fault) {
+  throw invalid_argument{std::string{argument} + fault};
+}
+
+}  // namespace cistern::detail::c_api
+
+const char* cistern_last_error() { return cistern::detail::c_api::last_message.data(); }
+
+const char* cistern_status_name(cistern_status status) {
+  constexpr std::array names{
+      "CISTERN_SUCCESS",          "CISTERN_INVALID_ARGUMENT", "CISTERN_OUT_OF_RANGE",
+      "CISTERN_OUT_OF_MEMORY",    "CISTERN_INVALID_POINTER",  "CISTERN_DEVICE_NOT_FOUND",
+      "CISTERN_CONTEXT_MISMATCH", "CISTERN_UNSUPPORTED",      "CISTERN_SYCL_ERROR",
+      "CISTERN_ASYNC_ERROR",      "CISTERN_INTERNAL_ERROR"};
+  const auto index = static_cast<std::size_t>(status);
+  return index < names.size() ? names[index] : "not a cistern_status";
+}

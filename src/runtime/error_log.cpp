@@ -1,0 +1,64 @@
+#include "runtime/error_log.hpp"
+
+#include <cistern/error.hpp>
+
+#include <utility>
+
+#include "base/text.hpp"
+#include "runtime/portability.hpp"
+
+namespace cistern::detail {
+namespace {
+
+std::string message_of(const std::exception_ptr& failure) {
+  try {
+    std::rethrow_exception(failure);
+  } catch (const std::exception& e) {
+    return e.what();
+  } catch (...) {
+    return "an exception of unknown type";
+  }
+}
+
+}  // namespace
+
+void error_log::receive(const sycl::exception_list& errors) noexcept {
+  for (std::exception_ptr failure : errors) {
+    if (portability::echoes_failed_allocation(failure)) continue;
+    if (handler_) {
+      try {
+        handler_(failure);
+        continue;
+      } catch (...) {  // the runtime may be calling from a destructor
+        failure = std::current_exception();
+      }
+    }
+    const std::lock_guard lock{mutex_};
+    kept_.push_back(failure);
+  }
+  if (abandoned_) abandon();
+}
+
+std::vector<std::exception_ptr> error_log::take() {
+  const std::lock_guard lock{mutex_};
+  return std::exchange(kept_, {});
+}
+
+void error_log::rethrow() {
+  std::vector<std::exception_ptr> errors = take();
+  if (errors.empty()) return;
+  std::string message = errors.size() == 1 ? "asynchronous error:"
+                                           : core::concat(errors.size(), " asynchronous errors:");
+  for (const auto& failure : errors)
+    message += (errors.size() == 1 ? " " : "\n  ") + message_of(failure);
+  throw async_error{message, std::move(errors)};
+}
+
+void error_log::abandon() noexcept {
+  abandoned_ = true;
+  for (const auto& failure : take()) {
+    core::warn("asynchronous error on a queue that nobody will wait for: " + message_of(failure));
+  }
+}
+
+}  // namespace cistern::detail

@@ -1,0 +1,62 @@
+#pragma once
+
+#include <cistern/kind.hpp>
+#include <sycl/sycl.hpp>
+
+#include <algorithm>
+#include <cstring>
+#include <optional>
+#include <vector>
+
+#include "base/size.hpp"
+#include "heap/block.hpp"
+#include "runtime/process.hpp"
+
+namespace cistern::detail {
+
+// Writes and reads check mode's patterns in idle memory of any kind, and waits until that is done.
+class painter {
+public:
+  // A CPU device's memory is the host's, and its worker threads may all be busy with user kernels.
+  painter(const sycl::context& context, const sycl::device& device, kind memory)
+      : context_{context} {
+    if (!host_accessible(memory) && !device.is_cpu())
+      queue_.emplace(context, device, [](const sycl::exception_list&) {});
+  }
+
+  [[nodiscard]] const sycl::context& context() const { return context_; }
+  [[nodiscard]] bool works_on_host() const { return !queue_; }
+
+  void paint(core::range memory, unsigned char pattern) {
+    void* const start = core::pointer_to(memory.start);
+    if (queue_) {
+      call_sycl("paint a block", [&] { queue_->memset(start, pattern, memory.size).wait(); });
+    } else {
+      std::memset(start, pattern, memory.size);
+    }
+  }
+
+  // The first address that no longer holds the pattern.
+  std::optional<core::address> first_change(core::range memory, unsigned char pattern) {
+    constexpr std::size_t step = 16 * core::MiB;
+    std::vector<unsigned char> copy(queue_ ? std::min(step, memory.size) : 0);
+    for (core::address next = memory.start; next < memory.end(); next += step) {
+      const std::size_t size = std::min(step, memory.end() - next);
+      const auto* bytes = static_cast<const unsigned char*>(core::pointer_to(next));
+      if (queue_) {
+        call_sycl("inspect a block", [&] { queue_->memcpy(copy.data(), bytes, size).wait(); });
+        bytes = copy.data();
+      }
+      if (bytes[0] == pattern && std::memcmp(bytes, bytes + 1, size - 1) == 0) continue;
+      const auto* changed = std::find_if(bytes, bytes + size, [&](auto b) { return b != pattern; });
+      return next + static_cast<std::size_t>(changed - bytes);
+    }
+    return std::nullopt;
+  }
+
+private:
+  sycl::context context_;
+  std::optional<sycl::queue> queue_;
+};
+
+}  // namespace cistern::detail

@@ -1,0 +1,111 @@
+#pragma once
+
+#include <cistern/pool.hpp>
+
+#include <bit>
+#include <memory>
+
+#include "pool/pool.hpp"
+#include "runtime/process.hpp"
+#include "runtime/queue_state.hpp"
+#include "trace/recorder.hpp"
+
+namespace cistern::detail {
+
+class checker;
+
+// A pool on SYCL: the SYCL-free engine, with check mode and recording wrapped around it.
+class pool_state : public std::enable_shared_from_this<pool_state> {
+public:
+  static std::shared_ptr<pool_state> create(const sycl::context& context, device_state& device,
+                                            kind memory, pool_options options);
+
+  // For Cistern's own needs: never checked, recorded or counted among the user's.
+  static std::shared_ptr<pool_state> create_internal(const sycl::context& context,
+                                                     device_state& device, kind memory);
+
+  // The pool that holds an address, or null.
+  static std::shared_ptr<pool_state> holding(const void* pointer);
+  static std::size_t live_blocks_in(const context_state& context);
+
+  pool_state(sycl::context c, device_state& d, kind k);
+  ~pool_state();
+
+  [[nodiscard]] bool wants_queue_order(const allocation_options& options) const {
+    return options.ready == readiness::automatic ? memory == kind::device
+                                                 : options.ready == readiness::queue_order;
+  }
+
+  void* allocate(queue_state& q, std::size_t bytes, const allocation_options& options) {
+    require_unforked();
+    const bool queue_order = wants_queue_order(options);
+    core::lane* const l = q.find_lane(fast_key_ + (queue_order ? 1 : 0));
+    const bool ordinary = bytes - 1 < core::largest_request &&
+                          std::has_single_bit(options.alignment) &&
+                          options.alignment <= core::largest_request;
+    if (l == nullptr || !ordinary) [[unlikely]] {
+      return allocate_slowly(q, bytes, options, queue_order);
+    }
+    return core::pointer_to(engine_->allocate(*l, {bytes, options.alignment}));
+  }
+
+  // The common free: of a block from this queue's usual lane, which no other queue used.
+  bool deallocate_quickly(const queue_state& q, const void* pointer) const {
+    core::lane* const l = q.find_lane(fast_key_ + (memory == kind::device ? 1 : 0));
+    return l != nullptr && core::pool::deallocate(*l, core::address_of(pointer));
+  }
+
+  // Throws invalid_pointer.
+  void deallocate(queue_state& q, const void* pointer, const event_list& events);
+
+  bool resize_in_place(queue_state& q, const void* pointer, std::size_t bytes,
+                       const allocation_options& options);
+
+  std::optional<core::range> find(const void* pointer);
+
+  // These throw invalid_pointer if no live block is there.
+  core::range require_live(const void* pointer);
+  core::range declare(queue_state& q, const void* pointer);
+
+  // Everything submitted so far by the queues that use the block at `start`.
+  core::obligations users_of(queue_state& q, core::address start);
+
+  [[nodiscard]] bool is_reachable_from(const queue_state& q) const {
+    return memory == kind::host || q.home->context == context;
+  }
+  void require_reachable_from(const queue_state& q) const;
+
+  std::size_t trim(std::size_t keep);
+  void after_synchronizing();
+  statistics stats();
+  core::pool& engine() { return *engine_; }
+  [[nodiscard]] cistern::backing backing() const { return backing_; }
+
+  const sycl::context context;
+  device_state& device;
+  const kind memory;
+
+private:
+  void start(pool_options options);
+  [[gnu::noinline]] void* allocate_slowly(queue_state& q, std::size_t bytes,
+                                          const allocation_options& options, bool queue_order);
+  core::lane& lane_for(queue_state& q, bool queue_order);
+  void record(core::recorded_event::action what, const queue_state& q, core::range block,
+              const allocation_options* options = nullptr) const;
+
+  const std::uint64_t key_;  // even; a lane's key is this, plus one for queue order
+
+  // The same, unless calls must be checked or recorded. It then matches no lane, so that the fast
+  // paths turn aside without a test of their own.
+  std::uint64_t fast_key_;
+
+  std::shared_ptr<core::pool> engine_;
+  std::shared_ptr<checker> checker_;
+  core::recorder* recorder_ = nullptr;
+  cistern::backing backing_ = backing::slabs;
+};
+
+// Reports a free of memory that no pool holds.
+[[noreturn]] void reject_foreign_free(const void* pointer);
+
+}  // namespace cistern::detail

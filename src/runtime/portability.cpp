@@ -1,0 +1,234 @@
+#include "runtime/portability.hpp"
+
+#include <map>
+#include <mutex>
+
+namespace cistern::detail::portability {
+namespace {
+
+bool is_complete(const sycl::event& event) {
+  return event.get_info<sycl::info::event::command_execution_status>() ==
+         sycl::info::event_command_status::complete;
+}
+
+}  // namespace
+
+// Workaround "untimed barriers": commands that do nothing report no times, or not on every backend.
+sycl::event submit_timestamp(sycl::queue& queue, const std::vector<sycl::event>& events) {
+  return queue.single_task(events, [] {});
+}
+
+#if defined(SYCL_IMPLEMENTATION_ONEAPI) || defined(SYCL_IMPLEMENTATION_INTEL)  // ---- DPC++
+
+namespace {
+
+namespace experimental = sycl::ext::oneapi::experimental;
+
+class mapped_memory final : public core::virtual_memory {
+public:
+  mapped_memory(sycl::device device, sycl::context context)
+      : device_{std::move(device)}, context_{std::move(context)} {}
+
+  // Addresses must suit the context, and sizes the device.
+  [[nodiscard]] std::size_t page_size() const override {
+    return std::max(experimental::get_mem_granularity(device_, context_),
+                    experimental::get_mem_granularity(context_));
+  }
+
+  core::address reserve(std::size_t bytes) override {
+    try {
+      return experimental::reserve_virtual_mem(bytes, context_);
+    } catch (const sycl::exception&) {
+      return 0;
+    }
+  }
+
+  void unreserve(core::range space) override {
+    experimental::free_virtual_mem(space.start, space.size, context_);
+  }
+
+  bool map(core::range pages) override {
+    try {
+      experimental::physical_mem memory{device_, context_, pages.size};
+      memory.map(pages.start, pages.size, experimental::address_access_mode::read_write);
+      const std::lock_guard lock{mutex_};
+      mapped_.emplace(pages.start, std::move(memory));
+      return true;
+    } catch (const sycl::exception&) {
+      return false;
+    }
+  }
+
+  void unmap(core::range pages) override {
+    std::unique_lock lock{mutex_};
+    const auto memory = mapped_.extract(pages.start);  // released once it is unmapped
+    lock.unlock();
+    experimental::unmap(core::pointer_to(pages.start), pages.size, context_);
+  }
+
+private:
+  sycl::device device_;
+  sycl::context context_;
+  std::mutex mutex_;
+  std::map<core::address, experimental::physical_mem> mapped_;
+};
+
+}  // namespace
+
+std::string backend_name(const sycl::device& device) {
+  switch (device.get_backend()) {
+    case sycl::backend::ext_oneapi_cuda: return "cuda";
+    case sycl::backend::ext_oneapi_hip: return "hip";
+    case sycl::backend::ext_oneapi_level_zero: return "level_zero";
+    case sycl::backend::opencl: return "opencl";
+    default: return "other";
+  }
+}
+
+std::string uuid(const sycl::device& device) {
+  if (!device.has(sycl::aspect::ext_intel_device_info_uuid)) return {};
+  const auto bytes = device.get_info<sycl::ext::intel::info::device::uuid>();
+  return {bytes.begin(), bytes.end()};
+}
+
+// Workaround "integrated GPUs": SYCL 2020 deprecates this query and offers no successor.
+bool is_integrated(const sycl::device& device) {
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wdeprecated-declarations"
+  return device.is_gpu() && device.get_info<sycl::info::device::host_unified_memory>();
+#pragma GCC diagnostic pop
+}
+
+bool contexts_are_separate() { return true; }
+
+// Workaround "kernels without events": only a barrier covers those; the last event does not.
+std::vector<sycl::event> mark(sycl::queue& queue) { return {queue.ext_oneapi_submit_barrier()}; }
+
+// Workaround "foreign barriers": a barrier's wait list goes to the driver as it is, so an event
+// of another context must first pass through an ordinary dependency.
+void hold_until(sycl::queue& queue, const std::vector<sycl::event>& events, bool foreign) {
+  if (!foreign) {
+    queue.ext_oneapi_submit_barrier(events);
+    return;
+  }
+  const sycl::event local = submit_nothing(queue, events);
+  if (!queue.is_in_order()) queue.ext_oneapi_submit_barrier({local});
+}
+
+sycl::event submit_nothing(sycl::queue& queue, const std::vector<sycl::event>& events) {
+  if (events.empty()) return queue.ext_oneapi_submit_barrier();
+  return queue.submit([&](sycl::handler& group) { group.depends_on(events); });
+}
+
+bool has_finished(const sycl::event& event) { return is_complete(event); }
+
+bool is_recording_graph(const sycl::queue& queue) {
+  return queue.ext_oneapi_get_state() == experimental::queue_state::recording;
+}
+
+// Workaround "hidden khr_empty": its feature macro is defined, but only this member is visible.
+bool is_known_idle(const sycl::queue& queue) {
+  return queue.is_in_order() && !is_recording_graph(queue) && queue.ext_oneapi_empty();
+}
+
+// Workaround "silent death": no interface reports that a queue's other handles are gone.
+bool is_last_handle(const sycl::queue& queue) {
+  return sycl::detail::getSyclObjImpl(queue).use_count() == 1;
+}
+
+void discard_allocation_error() {}
+bool echoes_failed_allocation(const std::exception_ptr& /*error*/) { return false; }
+
+bool has_virtual_memory(const sycl::device& device) {
+  return device.has(sycl::aspect::ext_oneapi_virtual_mem);
+}
+
+std::unique_ptr<core::virtual_memory> make_virtual_memory(const sycl::device& device,
+                                                          const sycl::context& context) {
+  return has_virtual_memory(device) ? std::make_unique<mapped_memory>(device, context) : nullptr;
+}
+
+#elif defined(__ADAPTIVECPP__) || defined(__ACPP__)  // ---- AdaptiveCpp
+
+namespace rt = hipsycl::rt;
+
+std::string backend_name(const sycl::device& device) {
+  switch (device.get_backend()) {
+    case sycl::backend::cuda: return "cuda";
+    case sycl::backend::hip: return "hip";
+    case sycl::backend::level_zero: return "level_zero";
+    case sycl::backend::ocl: return "opencl";
+    case sycl::backend::omp: return "omp";
+    default: return "other";
+  }
+}
+
+std::string uuid(const sycl::device& /*device*/) { return {}; }
+bool is_integrated(const sycl::device& /*device*/) { return false; }
+
+// Workaround "a context for every queue": they differ in name only, so one pool serves them all.
+bool contexts_are_separate() { return false; }
+
+std::vector<sycl::event> mark(sycl::queue& queue) { return queue.get_wait_list(); }
+
+// Workaround "no barrier": nothing can hold back an out-of-order queue, so the host waits.
+void hold_until(sycl::queue& queue, const std::vector<sycl::event>& events, bool /*foreign*/) {
+  if (queue.is_in_order()) {
+    submit_nothing(queue, events);
+  } else {
+    sycl::event::wait(events);
+  }
+}
+
+sycl::event submit_nothing(sycl::queue& queue, const std::vector<sycl::event>& events) {
+  return queue.submit([&](sycl::handler& group) {
+    group.depends_on(events);
+    group.AdaptiveCpp_enqueue_custom_operation([](sycl::interop_handle&) {});
+  });
+}
+
+// Workaround "lazy scheduler": polling alone never starts work that is still held back.
+bool has_finished(const sycl::event& event) {
+  if (is_complete(event)) return true;
+  rt::runtime_keep_alive_token{}.get()->dag().flush_async();
+  return false;
+}
+
+bool is_recording_graph(const sycl::queue& /*queue*/) { return false; }
+bool is_known_idle(const sycl::queue& /*queue*/) { return false; }
+bool is_last_handle(const sycl::queue& /*queue*/) { return false; }
+
+// Workaround "allocation errors twice": a failure also goes on a process-wide list, which the
+// destructor of any copy of any queue hands to a handler that may terminate.
+void discard_allocation_error() {
+  std::vector<rt::result> others;
+  rt::application::errors().pop_each_error([&](const rt::result& error) {
+    if (error.info().get_error_type() != rt::error_type::memory_allocation_error)
+      others.push_back(error);
+  });
+  for (const rt::result& error : others) rt::application::errors().add(error);
+}
+
+bool echoes_failed_allocation(const std::exception_ptr& error) {
+  try {
+    std::rethrow_exception(error);
+  } catch (const sycl::exception& e) {
+    return e.code() == sycl::errc::memory_allocation &&
+           std::string_view{e.what()}.find("_allocator") != std::string_view::npos;
+  } catch (...) {
+    return false;
+  }
+}
+
+bool has_virtual_memory(const sycl::device& /*device*/) { return false; }
+
+std::unique_ptr<core::virtual_memory> make_virtual_memory(const sycl::device& /*device*/,
+                                                          const sycl::context& /*context*/) {
+  return nullptr;
+}
+
+#else
+#error "Cistern needs DPC++ or AdaptiveCpp"
+#endif
+
+}  // namespace cistern::detail::portability

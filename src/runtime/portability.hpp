@@ -1,0 +1,50 @@
+// Every difference between SYCL implementations lives behind these functions.
+#pragma once
+
+#include <sycl/sycl.hpp>
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "pool/memory_source.hpp"
+
+namespace cistern::detail::portability {
+
+std::string backend_name(const sycl::device& device);
+std::string uuid(const sycl::device& device);  // empty if unknown
+bool is_integrated(const sycl::device& device);
+
+// Whether a pointer from one context is unknown to another on the same device.
+bool contexts_are_separate();
+
+// Events that finish once all work submitted so far has. May be empty if there is none.
+std::vector<sycl::event> mark(sycl::queue& queue);
+
+// Makes later submissions wait for `events`. `foreign`: they may belong to another context.
+void hold_until(sycl::queue& queue, const std::vector<sycl::event>& events, bool foreign);
+
+// A command that does nothing, after `events` and, on an in-order queue, all earlier work.
+sycl::event submit_nothing(sycl::queue& queue, const std::vector<sycl::event>& events);
+
+// The same, with profiling times that can be relied on.
+sycl::event submit_timestamp(sycl::queue& queue, const std::vector<sycl::event>& events);
+
+bool has_finished(const sycl::event& event);
+bool is_recording_graph(const sycl::queue& queue);
+
+// These answer false where the runtime cannot tell without blocking or submitting.
+bool is_known_idle(const sycl::queue& queue);
+bool is_last_handle(const sycl::queue& queue);
+
+// Call after an allocation has returned null, before anything can run an asynchronous handler.
+void discard_allocation_error();
+
+// Whether an asynchronous error merely repeats that an allocation returned null.
+bool echoes_failed_allocation(const std::exception_ptr& error);
+
+bool has_virtual_memory(const sycl::device& device);
+std::unique_ptr<core::virtual_memory> make_virtual_memory(const sycl::device& device,
+                                                          const sycl::context& context);
+
+}  // namespace cistern::detail::portability

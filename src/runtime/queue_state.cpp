@@ -1,0 +1,121 @@
+#include "runtime/queue_state.hpp"
+
+#include <algorithm>
+#include <cstdlib>
+#include <utility>
+
+#include "runtime/adoption.hpp"
+#include "runtime/pool_state.hpp"
+#include "runtime/portability.hpp"
+
+namespace cistern::detail {
+namespace {
+
+// A pool may hold the last handle to a queue for good, so the queue's destructor cannot be relied
+// on to deliver its last errors.
+void report_errors_at_exit(const std::shared_ptr<sycl_timeline>& made) {
+  immortal<roster<sycl_timeline>>().add(made);
+  static std::once_flag once;
+  std::call_once(once, [] {
+    std::atexit([] {
+      if (forked) return;
+      for (const auto& t : immortal<roster<sycl_timeline>>().alive()) t->abandon_errors();
+    });
+  });
+}
+
+}  // namespace
+
+std::shared_ptr<queue_state> queue_state::create(const std::shared_ptr<context_state>& home,
+                                                 queue_options options) {
+  auto errors = std::make_shared<error_log>(std::move(options.on_error));
+  const sycl::async_handler handler = [errors](const sycl::exception_list& list) {
+    errors->receive(list);
+  };
+  const sycl::property::queue::in_order in_order;
+  const sycl::property_list properties =
+      options.profiling ? sycl::property_list{in_order, sycl::property::queue::enable_profiling{}}
+                        : sycl::property_list{in_order};
+  auto state = call_sycl("create a queue", [&] {
+    return make_fork_safe<queue_state>(
+        sycl::queue{home->context, home->device.device, handler, properties}, home, errors);
+  });
+  report_errors_at_exit(state->timeline);
+  register_queue(state);
+  return state;
+}
+
+queue_state::queue_state(const sycl::queue& q, std::shared_ptr<context_state> context,
+                         std::shared_ptr<error_log> errors)
+    : queue{q},
+      home{std::move(context)},
+      timeline{std::make_shared<sycl_timeline>(q, std::move(errors))} {}
+
+queue_state::~queue_state() {
+  unregister_queue(queue);
+  for (const binding& b : binding_storage_) {
+    if (const auto pool = b.pool.lock()) pool->engine().close_lane(*b.lane);
+  }
+  timeline->abandon_errors();
+}
+
+core::lane& queue_state::open_lane(std::uint64_t key, pool_state& pool, bool queue_order) {
+  const std::lock_guard lock{mutex_};
+  if (core::lane* raced = find_lane(key)) return *raced;
+
+  auto b =
+      std::ranges::find_if(binding_storage_, [](const binding& old) { return old.pool.expired(); });
+  if (b == binding_storage_.end()) {
+    binding_storage_.emplace_front().next = bindings_;
+    b = binding_storage_.begin();
+    bindings_ = &*b;
+  }
+  b->lane = &pool.engine().open_lane(timeline, queue_order);
+  b->pool = pool.weak_from_this();
+  b->key.store(key, std::memory_order_release);
+  return *b->lane;
+}
+
+void queue_state::defer(std::function<void(queue_state&)> submission) {
+  const std::lock_guard lock{mutex_};
+  deferred_.push_back(std::move(submission));
+  has_deferred_ = true;
+}
+
+void queue_state::submit_deferred() {
+  if (forked || portability::is_recording_graph(queue)) return;
+  std::unique_lock lock{mutex_};
+  const auto submissions = std::exchange(deferred_, {});
+  has_deferred_ = false;
+  lock.unlock();
+  for (const auto& submit : submissions) submit(*this);
+}
+
+void queue_state::follow(queue_state& other) {
+  require_unforked();
+  timeline->follow(*other.timeline, other.timeline->now());
+}
+
+void queue_state::drain() {
+  require_unforked();
+  if (portability::is_recording_graph(queue)) {
+    throw unsupported{"cannot wait for a queue that is recording a graph"};
+  }
+  sycl::queue& q = for_submitting();
+  timeline->drain([&] { call_sycl("wait for a queue", [&] { q.wait(); }); });
+  timeline->report_errors();
+}
+
+void queue_state::synchronize() {
+  drain();
+  std::vector<std::shared_ptr<pool_state>> pools;
+  {
+    const std::lock_guard lock{mutex_};
+    for (const binding& b : binding_storage_) {
+      if (auto pool = b.pool.lock()) pools.push_back(std::move(pool));
+    }
+  }
+  for (const auto& pool : pools) pool->after_synchronizing();
+}
+
+}  // namespace cistern::detail

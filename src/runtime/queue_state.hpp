@@ -1,0 +1,78 @@
+#pragma once
+
+#include <cistern/queue.hpp>
+
+#include <atomic>
+#include <forward_list>
+#include <functional>
+#include <memory>
+
+#include "pool/pool.hpp"
+#include "runtime/device_state.hpp"
+#include "runtime/sycl_timeline.hpp"
+
+namespace cistern::detail {
+
+// A SYCL queue, its timeline and its lanes. There is one for each queue, however it is reached.
+class queue_state : public std::enable_shared_from_this<queue_state> {
+public:
+  static std::shared_ptr<queue_state> create(const std::shared_ptr<context_state>& home,
+                                             queue_options options);
+
+  queue_state(const sycl::queue& q, std::shared_ptr<context_state> context,
+              std::shared_ptr<error_log> errors);
+  queue_state(const queue_state&) = delete;
+  queue_state& operator=(const queue_state&) = delete;
+  ~queue_state();
+
+  // A lane's key names its pool, and whether it was opened for queue order.
+  [[nodiscard]] core::lane* find_lane(std::uint64_t key) const {
+    for (const binding* b = bindings_.load(std::memory_order_acquire); b != nullptr; b = b->next) {
+      if (b->key.load(std::memory_order_acquire) == key) return b->lane;
+    }
+    return nullptr;
+  }
+  core::lane& open_lane(std::uint64_t key, pool_state& pool, bool queue_order);
+
+  // Check mode may not submit at a free. It leaves the work here, to be submitted ahead of
+  // whatever next reaches the queue through Cistern.
+  void defer(std::function<void(queue_state&)> submission);
+  sycl::queue& for_submitting() {
+    if (has_deferred_.load(std::memory_order_acquire)) [[unlikely]] {
+      submit_deferred();
+    }
+    return queue;
+  }
+
+  void follow(queue_state& other);
+
+  // Waits for all work so far, and reports asynchronous errors.
+  void drain();
+
+  // As drain(), and lets the pools act on it.
+  void synchronize();
+
+  sycl::queue queue;
+  const std::shared_ptr<context_state> home;
+  const std::shared_ptr<sycl_timeline> timeline;
+  const std::shared_ptr<core::timeline> as_core = timeline;  // saves converting at every call
+
+private:
+  // The list only grows, so it is read without a lock. A dead pool's entry is used again.
+  struct binding {
+    std::atomic<std::uint64_t> key{0};
+    core::lane* lane = nullptr;
+    const binding* next = nullptr;
+    std::weak_ptr<pool_state> pool;
+  };
+
+  void submit_deferred();
+
+  std::atomic<const binding*> bindings_{nullptr};
+  std::atomic<bool> has_deferred_{false};
+  std::mutex mutex_;
+  std::forward_list<binding> binding_storage_;
+  std::vector<std::function<void(queue_state&)>> deferred_;
+};
+
+}  // namespace cistern::detail

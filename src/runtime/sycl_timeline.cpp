@@ -1,0 +1,93 @@
+#include "runtime/sycl_timeline.hpp"
+
+#include <algorithm>
+#include <chrono>
+#include <optional>
+#include <thread>
+
+#include "runtime/portability.hpp"
+#include "runtime/process.hpp"
+
+namespace cistern::detail {
+namespace {
+
+using std::chrono::microseconds;
+
+struct event_marker final : core::marker {
+  event_marker(event_list list, std::optional<sycl::context> owner, microseconds delay)
+      : events{std::move(list)}, context{std::move(owner)}, latency{delay} {}
+
+  bool reached() override {
+    return call_sycl("query an event",
+                     [&] { return std::ranges::all_of(events, portability::has_finished); });
+  }
+
+  bool reached_promptly() override {
+    const auto deadline = std::chrono::steady_clock::now() + latency;
+    while (!reached()) {
+      if (std::chrono::steady_clock::now() >= deadline) return false;
+      std::this_thread::yield();
+    }
+    return true;
+  }
+
+  void wait() override {
+    call_sycl("wait for an event", [&] {
+      for (sycl::event e : events) e.wait();
+    });
+  }
+
+  const event_list events;
+  const std::optional<sycl::context> context;  // unknown for a user's events
+  const microseconds latency;
+};
+
+}  // namespace
+
+sycl_timeline::sycl_timeline(const sycl::queue& q, std::shared_ptr<error_log> errors)
+    : timeline{q.is_in_order()},
+      errors_{std::move(errors)},
+      queue_{q},
+      context_{q.get_context()},
+      on_cpu_{q.get_device().is_cpu()} {}
+
+bool sycl_timeline::abandoned() const { return portability::is_last_handle(queue_); }
+
+void sycl_timeline::report_errors() {
+  queue_.throw_asynchronous();
+  if (errors_) errors_->rethrow();
+}
+
+void sycl_timeline::abandon_errors() noexcept {
+  if (!errors_) return;
+  errors_->abandon();
+  if (!exiting) queue_.throw_asynchronous();
+}
+
+// An idle queue finishes a marker within a few microseconds on a GPU, and once a worker thread
+// has woken on a CPU. The allowance is spent only where the alternative is a driver call.
+std::shared_ptr<core::marker> sycl_timeline::submit_marker() {
+  return call_sycl("submit a marker", [&]() -> std::shared_ptr<core::marker> {
+    if (portability::is_recording_graph(queue_)) return nullptr;
+    return std::make_shared<event_marker>(portability::mark(queue_), context_,
+                                          microseconds{on_cpu_ ? 1000 : 100});
+  });
+}
+
+void sycl_timeline::submit_wait(core::marker& point) {
+  const auto& marker = dynamic_cast<event_marker&>(point);
+  if (portability::is_recording_graph(queue_)) {
+    throw unsupported{
+        "a queue that is recording a graph cannot wait for work outside it; make "
+        "this call before the recording begins"};
+  }
+  if (marker.events.empty()) return;
+  call_sycl("make one queue wait for another",
+            [&] { portability::hold_until(queue_, marker.events, marker.context != context_); });
+}
+
+std::shared_ptr<core::timeline> timeline_of(const event_list& events) {
+  return core::timeline_of(std::make_shared<event_marker>(events, std::nullopt, microseconds{0}));
+}
+
+}  // namespace cistern::detail

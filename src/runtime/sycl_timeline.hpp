@@ -1,0 +1,37 @@
+// The pool's timeline, on a SYCL queue.
+#pragma once
+
+#include <cistern/queue.hpp>
+
+#include "pool/timeline.hpp"
+#include "runtime/error_log.hpp"
+
+namespace cistern::detail {
+
+// It holds the queue, so markers can be submitted for as long as any block owes it.
+class sycl_timeline final : public core::timeline {
+public:
+  // `errors` is null for an adopted queue.
+  sycl_timeline(const sycl::queue& q, std::shared_ptr<error_log> errors);
+
+  [[nodiscard]] bool abandoned() const override;
+
+  // Runs the queue's asynchronous handler, and throws what that kept.
+  void report_errors();
+
+  // Prints the errors that nobody collected.
+  void abandon_errors() noexcept;
+
+private:
+  std::shared_ptr<core::marker> submit_marker() override;
+  void submit_wait(core::marker& point) override;
+
+  const std::shared_ptr<error_log> errors_;
+  sycl::queue queue_;
+  const sycl::context context_;
+  const bool on_cpu_;
+};
+
+std::shared_ptr<core::timeline> timeline_of(const event_list& events);
+
+}  // namespace cistern::detail

@@ -1,0 +1,121 @@
+#include "runtime/usm_source.hpp"
+
+#include <unistd.h>
+
+#include <new>
+
+#include "base/size.hpp"
+#include "base/text.hpp"
+#include "runtime/portability.hpp"
+#include "runtime/process.hpp"
+
+namespace cistern::detail {
+namespace {
+
+std::size_t host_memory() {
+  return static_cast<std::size_t>(sysconf(_SC_PHYS_PAGES)) *
+         static_cast<std::size_t>(sysconf(_SC_PAGESIZE));
+}
+
+class usm_source final : public core::memory_source, core::virtual_memory {
+public:
+  usm_source(const sycl::context& context, const sycl::device& device, kind memory,
+             std::weak_ptr<pool_state> owner)
+      : context_{context},
+        device_{device},
+        kind_{memory},
+        owner_{std::move(owner)},
+        capacity_{total_memory(device, memory) + (memory == kind::shared ? host_memory() : 0)},
+        largest_{memory == kind::host ? capacity_
+                                      : device.get_info<sycl::info::device::max_mem_alloc_size>()},
+        description_{core::concat(to_string(memory), " memory on ",
+                                  core::trimmed(device.get_info<sycl::info::device::name>()))},
+        pages_{memory == kind::device ? portability::make_virtual_memory(device, context)
+                                      : nullptr} {}
+
+  core::address allocate(std::size_t bytes) override {
+    const core::address start = core::address_of(ask_driver(bytes));
+    if (start == 0) {
+      portability::discard_allocation_error();
+    } else {
+      immortal<directory>().add({start, bytes}, owner_);
+    }
+    return start;
+  }
+
+  void release(core::range slab) override {
+    immortal<directory>().remove(slab.start);
+    if (kind_ == kind::host) {
+      ::operator delete(core::pointer_to(slab.start), std::align_val_t{core::granule});
+    } else {
+      call_sycl("free memory", [&] { sycl::free(core::pointer_to(slab.start), context_); });
+    }
+  }
+
+  [[nodiscard]] std::size_t capacity() const override { return capacity_; }
+  [[nodiscard]] std::size_t largest_slab() const override { return largest_; }
+  [[nodiscard]] std::string description() const override { return description_; }
+  core::virtual_memory* mappable() override { return pages_ ? this : nullptr; }
+
+private:
+  [[nodiscard]] void* ask_driver(std::size_t bytes) const {
+    try {
+      switch (kind_) {
+        case kind::device:
+          return sycl::aligned_alloc_device(core::granule, bytes, device_, context_);
+        case kind::pinned: return sycl::aligned_alloc_host(core::granule, bytes, context_);
+        case kind::shared:
+          return sycl::aligned_alloc_shared(core::granule, bytes, device_, context_);
+        case kind::host:
+          return ::operator new(bytes, std::align_val_t{core::granule}, std::nothrow);
+      }
+    } catch (const sycl::exception&) {  // some backends throw where the specification says null
+      return nullptr;
+    }
+    return nullptr;
+  }
+
+  [[nodiscard]] std::size_t page_size() const override {
+    return call_sycl("query the page size", [&] { return pages_->page_size(); });
+  }
+
+  core::address reserve(std::size_t bytes) override {
+    const core::address start = pages_->reserve(bytes);
+    if (start != 0) immortal<directory>().add({start, bytes}, owner_);
+    return start;
+  }
+
+  void unreserve(core::range space) override {
+    immortal<directory>().remove(space.start);
+    call_sycl("free address space", [&] { pages_->unreserve(space); });
+  }
+
+  bool map(core::range pages) override { return pages_->map(pages); }
+  void unmap(core::range pages) override {
+    call_sycl("unmap memory", [&] { pages_->unmap(pages); });
+  }
+
+  const sycl::context context_;
+  const sycl::device device_;
+  const kind kind_;
+  const std::weak_ptr<pool_state> owner_;
+  const std::size_t capacity_;
+  const std::size_t largest_;
+  const std::string description_;
+  const std::unique_ptr<core::virtual_memory> pages_;
+};
+
+}  // namespace
+
+std::shared_ptr<core::memory_source> make_usm_source(const sycl::context& context,
+                                                     const sycl::device& device, kind memory,
+                                                     std::weak_ptr<pool_state> owner) {
+  return std::make_shared<usm_source>(context, device, memory, std::move(owner));
+}
+
+std::size_t total_memory(const sycl::device& device, kind memory) {
+  const bool on_host = memory == kind::pinned || memory == kind::host;
+  return on_host ? host_memory() : device.get_info<sycl::info::device::global_mem_size>();
+}
+
+}  // namespace cistern::detail

@@ -1,0 +1,85 @@
+// Copies of many pieces.
+#include <cistern/transfer.hpp>
+
+#include <algorithm>
+#include <optional>
+
+#include "runtime/access.hpp"
+#include "transfer/endpoint.hpp"
+#include "transfer/packer.hpp"
+
+namespace cistern::detail {
+namespace {
+
+// The pieces run in no particular order, so nothing that one writes may be touched by another.
+void require_disjoint(const std::vector<piece>& pieces) {
+  std::vector<core::range> written;
+  written.reserve(pieces.size());
+  for (const piece& p : pieces) {
+    if (p.to.bytes != 0) written.push_back(range_of(p.to));
+  }
+  if (written.empty()) return;
+  if (!std::ranges::is_sorted(written, {}, &core::range::start))
+    std::ranges::sort(written, {}, &core::range::start);
+
+  const core::range all_written{written.front().start,
+                                written.back().end() - written.front().start};
+  const auto is_written = [&](const piece& p) {
+    const core::range read = range_of(p.from);
+    if (read.size == 0 || !overlap(read, all_written)) return false;
+    return overlap(read, *std::ranges::upper_bound(written, read.start, {}, &core::range::end));
+  };
+  if (std::ranges::adjacent_find(written, overlap) != written.end() ||
+      std::ranges::any_of(pieces, is_written)) {
+    throw invalid_argument{"a destination in this batch overlaps another destination or a source"};
+  }
+}
+
+// Resolves one side of the pieces. Neighbouring pieces are mostly parts of one block.
+class side {
+public:
+  kind memory_of(queue_state& q, region r) {
+    if (!latest_ || !latest_->covers(r)) latest_.emplace(q, r).require_local(q);
+    return latest_->memory;
+  }
+
+private:
+  std::optional<endpoint> latest_;
+};
+
+}  // namespace
+
+event copy_pieces(queue_ref queue, const std::vector<piece>& pieces, const event_list& after) {
+  return transfer("copy a batch", [&] {
+    queue_state& q = access::state(queue);
+    std::vector<std::pair<kind, kind>> kinds(pieces.size());
+    side sources;
+    side destinations;
+    bool in_place_on_host =
+        false;  // pinned or shared ends, which the device reads and writes itself
+    for (std::size_t i = 0; i < pieces.size(); ++i) {
+      if (pieces[i].to.bytes == 0) continue;
+      kinds[i] = {sources.memory_of(q, pieces[i].from), destinations.memory_of(q, pieces[i].to)};
+      for (const kind k : {kinds[i].first, kinds[i].second}) {
+        in_place_on_host = in_place_on_host || k == kind::pinned || k == kind::shared;
+      }
+    }
+    require_disjoint(pieces);
+
+    sequence commands{q, after};
+    commands.wait();
+    commands.note_time();
+    packer packed{q, commands};
+    for (std::size_t i = 0; i < pieces.size(); ++i) {
+      const auto& [from, to] = pieces[i];
+      if (to.bytes == 0) continue;
+      packed.add({static_cast<std::byte*>(to.start), static_cast<std::byte*>(from.start), to.bytes},
+                 kinds[i].first == kind::host, kinds[i].second == kind::host);
+    }
+    packed.flush();
+    if (in_place_on_host) commands.wait();
+    return std::move(commands).finish();
+  });
+}
+
+}  // namespace cistern::detail

@@ -1,0 +1,17 @@
+// One contiguous copy, by the fastest way.
+#pragma once
+
+#include "transfer/kernels.hpp"
+#include "transfer/sequence.hpp"
+#include "transfer/staging.hpp"
+
+namespace cistern::detail {
+
+// Whether a copy of this size should be staged, if exactly one of its ends is pageable.
+bool is_worth_staging(const queue_state& q, std::size_t bytes);
+
+// Returns when the copy has finished; or, without the pinned memory to stage it, has been
+// submitted.
+void copy_staged(queue_state& q, sequence& commands, const kernels::piece& p, core::direction way);
+
+}  // namespace cistern::detail

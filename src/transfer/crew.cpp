@@ -1,0 +1,90 @@
+#include "transfer/crew.hpp"
+
+#include <pthread.h>
+#include <sched.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <optional>
+#include <system_error>
+#include <utility>
+
+namespace cistern::core {
+namespace {
+
+// The main thread's: the calling thread may be pinned to one CPU of its own.
+std::optional<cpu_set_t> process_affinity() {
+  cpu_set_t cpus;
+  if (sched_getaffinity(getpid(), sizeof cpus, &cpus) != 0) return std::nullopt;
+  return cpus;
+}
+
+}  // namespace
+
+std::size_t usable_cpus() {
+  const auto cpus = process_affinity();
+  return cpus ? static_cast<std::size_t>(CPU_COUNT(&*cpus))
+              : std::max(std::thread::hardware_concurrency(), 1U);
+}
+
+crew::~crew() {
+  {
+    const std::lock_guard lock{mutex_};
+    dismissed_ = true;
+  }
+  called_.notify_all();
+  for (std::thread& t : threads_) t.join();
+}
+
+void crew::run(std::size_t size, const std::function<void(std::size_t)>& job) {
+  try {
+    while (threads_.size() + 1 < size)
+      threads_.emplace_back(&crew::serve, this, threads_.size() + 1);
+  } catch (const std::system_error&) {  // out of threads: the others do more each
+    size = threads_.size() + 1;
+  }
+  {
+    const std::lock_guard lock{mutex_};
+    job_ = &job;
+    size_ = size;
+    ++jobs_started_;
+  }
+  called_.notify_all();
+  attempt(job, 0);
+
+  std::unique_lock lock{mutex_};
+  job_ = nullptr;
+  finished_.wait(lock, [&] { return working_ == 0; });
+  if (failure_) std::rethrow_exception(std::exchange(failure_, nullptr));
+}
+
+void crew::serve(std::size_t member) {
+  pthread_setname_np(pthread_self(), "cistern-copy");
+  if (const auto cpus = process_affinity()) sched_setaffinity(0, sizeof *cpus, &*cpus);
+
+  std::unique_lock lock{mutex_};
+  for (std::size_t served = 0;;) {
+    called_.wait(lock, [&] {
+      return dismissed_ || (job_ != nullptr && member < size_ && served != jobs_started_);
+    });
+    if (dismissed_) return;
+    served = jobs_started_;
+    const auto& job = *job_;
+    ++working_;
+    lock.unlock();
+    attempt(job, member);
+    lock.lock();
+    if (--working_ == 0) finished_.notify_one();
+  }
+}
+
+void crew::attempt(const std::function<void(std::size_t)>& job, std::size_t member) {
+  try {
+    job(member);
+  } catch (...) {
+    const std::lock_guard lock{mutex_};
+    if (!failure_) failure_ = std::current_exception();
+  }
+}
+
+}  // namespace cistern::core

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <condition_variable>
+#include <cstddef>
+#include <exception>
+#include <functional>
+#include <mutex>
+#include <thread>
+#include <vector>
+
+namespace cistern::core {
+
+// The CPUs on which this process may run.
+std::size_t usable_cpus();
+
+// Threads that start on first need, sleep between jobs and keep to the process's CPUs. One job runs
+// at a time.
+class crew {
+public:
+  crew() = default;
+  crew(const crew&) = delete;
+  crew& operator=(const crew&) = delete;
+  ~crew();
+
+  // Calls job(0) on this thread, and job(1) to job(size - 1) on those others that wake before it
+  // has returned. Then waits for them, and rethrows the first exception.
+  void run(std::size_t size, const std::function<void(std::size_t member)>& job);
+
+private:
+  void serve(std::size_t member);
+  void attempt(const std::function<void(std::size_t)>& job, std::size_t member);
+
+  std::mutex mutex_;
+  std::condition_variable called_;
+  std::condition_variable finished_;
+  const std::function<void(std::size_t)>* job_ = nullptr;
+  std::size_t size_ = 0;
+  std::size_t jobs_started_ = 0;
+  std::size_t working_ = 0;
+  bool dismissed_ = false;
+  std::exception_ptr failure_;
+  std::vector<std::thread> threads_;
+};
+
+}  // namespace cistern::core

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <cistern/transfer.hpp>
+
+#include <memory>
+
+#include "runtime/pool_state.hpp"
+
+namespace cistern::detail {
+
+// One end of a transfer: checked against its block, if it is pooled, and with the queue declared.
+struct endpoint {
+  // Throws invalid_argument for null, invalid_pointer for a freed block, and out_of_range if the
+  // region runs past its block.
+  endpoint(queue_state& q, region r);
+
+  // Another part of the same block needs no second look.
+  [[nodiscard]] bool covers(region r) const {
+    const core::address first = core::address_of(r.start);
+    return block.contains(first) && r.bytes <= block.end() - first;
+  }
+
+  // These may ask the runtime, which costs about a microsecond.
+  [[nodiscard]] bool is_pageable(const queue_state& q) const;
+  [[nodiscard]] bool is_on_device(const queue_state& q) const;
+
+  void require_local(const queue_state& q) const;
+
+  std::byte* start;
+  kind memory;
+  std::shared_ptr<pool_state> owner;
+  core::range block;     // empty unless pooled
+  bool foreign = false;  // in another context, or on another device, than the queue
+};
+
+inline bool overlap(core::range a, core::range b) { return a.start < b.end() && b.start < a.end(); }
+inline core::range range_of(region r) { return {core::address_of(r.start), r.bytes}; }
+
+}  // namespace cistern::detail

@@ -1,0 +1,124 @@
+#include "transfer/engine.hpp"
+
+#include <algorithm>
+#include <array>
+#include <optional>
+#include <thread>
+
+#include "base/environment.hpp"
+#include "base/text.hpp"
+
+namespace cistern::detail {
+namespace {
+
+void validate(const transfer_options& options) {
+  if (options.threads > 1024) {
+    throw invalid_argument{
+        core::concat(options.threads, " copying threads are too many; the most is 1024")};
+  }
+  if (options.pinned_bytes < 256 * core::KiB) {
+    throw invalid_argument{
+        core::concat(core::format_size(options.pinned_bytes),
+                     " of pinned memory is too little for staging; the least is 256 KiB")};
+  }
+}
+
+// Ranks that are bound have their share in their affinity; those that are not divide the node.
+std::size_t default_threads() {
+  constexpr std::size_t enough_for_a_link = 14;
+  const std::size_t share =
+      std::thread::hardware_concurrency() / core::local_rank_count().value_or(1);
+  return std::min({core::usable_cpus(), std::max<std::size_t>(share, 1), enough_for_a_link});
+}
+
+struct options_in_force {
+  options_in_force() {
+    options.threads = core::count_variable("CISTERN_COPY_THREADS").value_or(default_threads());
+    try {
+      options.pinned_bytes =
+          core::parse_size(core::process_variable("CISTERN_COPY_PINNED").value_or("64MiB"));
+    } catch (const invalid_argument& cause) {
+      throw invalid_argument{core::concat("CISTERN_COPY_PINNED: ", cause.what())};
+    }
+    options.staging_threshold = 4 * core::MiB;
+    validate(options);
+  }
+
+  core::spin_lock lock;
+  transfer_options options;
+};
+
+}  // namespace
+
+// A queue of its own for each thread: a shared one would make every thread wait for all.
+class engine::queue_link final : public core::link {
+public:
+  explicit queue_link(const context_state& home)
+      : queue_{home.context, home.device.device,
+               [log = errors_](const sycl::exception_list& list) { log->receive(list); },
+               sycl::property::queue::in_order{}} {}
+
+  void start(std::size_t slot, void* to, const void* from, std::size_t bytes) override {
+    in_flight_.at(slot) = queue_.memcpy(to, from, bytes);
+  }
+
+  void finish(std::size_t slot) override {
+    if (auto done = std::exchange(in_flight_.at(slot), std::nullopt)) done->wait();
+  }
+
+  void report_errors() {
+    queue_.throw_asynchronous();
+    errors_->rethrow();
+  }
+
+private:
+  std::shared_ptr<error_log> errors_ = std::make_shared<error_log>(nullptr);
+  sycl::queue queue_;
+  std::array<std::optional<sycl::event>, 2> in_flight_;
+};
+
+engine::engine(context_state& home)
+    : home_{home}, pinned_{pool_state::create_internal(home.context, home.device, kind::pinned)} {}
+
+engine::~engine() = default;
+
+engine::lease::lease(queue_state& q, std::size_t bytes, std::size_t limit)
+    : queue_{q},
+      engine_{q.home->attachment<engine>([&] { return std::make_shared<engine>(*q.home); })},
+      lock_{engine_.mutex_} {
+  core::pool& pool = engine_.pinned_->engine();
+  if (pool.budget_limit() != limit) pool.set_budget(limit);
+  pinned_ = {static_cast<std::byte*>(engine_.pinned_->allocate(q, bytes, {})), bytes};
+}
+
+engine::lease::~lease() { engine_.pinned_->deallocate_quickly(queue_, pinned_.data()); }
+
+void engine::lease::stage(const core::staged_copy& copy, std::size_t threads) {
+  auto& owned = engine_.links_;
+  while (owned.size() < threads) owned.push_back(std::make_unique<queue_link>(engine_.home_));
+  std::vector<core::link*> links;
+  for (std::size_t i = 0; i < threads; ++i) links.push_back(owned[i].get());
+
+  core::stage(copy, engine_.crew_, links, pinned_);
+  engine_.pinned_->engine().deallocate_idle(core::address_of(std::exchange(pinned_, {}).data()));
+  for (const auto& link : owned) link->report_errors();
+}
+
+}  // namespace cistern::detail
+
+namespace cistern {
+
+transfer_options get_transfer_options() {
+  auto& in_force = detail::immortal<detail::options_in_force>();
+  const std::lock_guard lock{in_force.lock};
+  return in_force.options;
+}
+
+void set_transfer_options(const transfer_options& options) {
+  detail::validate(options);
+  auto& in_force = detail::immortal<detail::options_in_force>();
+  const std::lock_guard lock{in_force.lock};
+  in_force.options = options;
+}
+
+}  // namespace cistern

@@ -1,0 +1,127 @@
+#include "transfer/kernels.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cstdint>
+#include <numeric>
+
+#include "base/size.hpp"
+#include "heap/block.hpp"
+
+namespace cistern::detail::kernels {
+namespace {
+
+// The widest load and store that devices have.
+struct alignas(16) word {
+  std::uint64_t low;
+  std::uint64_t high;
+};
+
+// Some compilers assume that work-item numbers fit an int, so kernels stride over larger ranges.
+constexpr std::size_t most_items = std::size_t{1} << 24U;
+
+constexpr std::size_t divide_up(std::size_t a, std::size_t b) { return (a + b - 1) / b; }
+
+// Every work-item builds one word of the pattern and stores it many times, at a stride that is a
+// whole number of periods. So a value of any size and alignment is written like memset's.
+template <class Pattern>
+sycl::event fill_with(sycl::queue& q, const event_list& after, std::byte* to, std::size_t bytes,
+                      Pattern pattern, std::size_t period) {
+  const std::size_t head =
+      std::min(bytes, core::round_up(core::address_of(to), sizeof(word)) - core::address_of(to));
+  const std::size_t words = (bytes - head) / sizeof(word);
+  const std::size_t unit = std::lcm(period / std::gcd(period, sizeof(word)), std::size_t{256});
+  const std::size_t wanted = std::clamp<std::size_t>(words / 16, 1, most_items);
+  const std::size_t stride = std::clamp<std::size_t>(words, 1, divide_up(wanted, unit) * unit);
+
+  return q.parallel_for(sycl::range<1>{stride}, after, [=](sycl::id<1> item) {
+    const std::size_t first = item[0];
+    std::size_t phase = (head + first * sizeof(word)) % period;
+    const auto next_eight = [&] {
+      std::uint64_t value = 0;  // little-endian, as every SYCL device is
+      for (unsigned shift = 0; shift < 64; shift += 8) {
+        value |= static_cast<std::uint64_t>(pattern[phase]) << shift;
+        phase = phase + 1 == period ? 0 : phase + 1;
+      }
+      return value;
+    };
+    const word value{next_eight(), next_eight()};
+    word* const body = reinterpret_cast<word*>(to + head);
+    for (std::size_t i = first; i < words; i += stride) body[i] = value;
+    if (first != 0) return;
+    for (std::size_t i = 0; i < head; ++i) to[i] = pattern[i % period];
+    for (std::size_t i = head + words * sizeof(word); i < bytes; ++i) to[i] = pattern[i % period];
+  });
+}
+
+template <class Unit>
+void copy_one(std::byte* to, const std::byte* from, std::size_t index) {
+  reinterpret_cast<Unit*>(to)[index] = reinterpret_cast<const Unit*>(from)[index];
+}
+
+// `width` is 1, 4, 8 or 16, and divides both addresses.
+void copy_unit(std::byte* to, const std::byte* from, std::size_t index, std::size_t width) {
+  switch (width) {
+    case sizeof(word): return copy_one<word>(to, from, index);
+    case 8: return copy_one<std::uint64_t>(to, from, index);
+    case 4: return copy_one<std::uint32_t>(to, from, index);
+    default: return copy_one<std::byte>(to, from, index);
+  }
+}
+
+constexpr std::size_t widest_unit_dividing(std::size_t bits) {
+  if (bits % sizeof(word) == 0) return sizeof(word);
+  if (bits % 8 == 0) return 8;
+  return bits % 4 == 0 ? 4 : 1;
+}
+
+}  // namespace
+
+sycl::event fill(sycl::queue& q, const event_list& after, std::byte* to, std::size_t bytes,
+                 std::span<const std::byte> value) {
+  std::array<std::byte, largest_inline_value> pattern{};
+  std::ranges::copy(value, pattern.begin());
+  return fill_with(q, after, to, bytes, pattern, value.size());
+}
+
+sycl::event repeat(sycl::queue& q, const event_list& after, std::byte* to, std::size_t bytes,
+                   std::size_t period) {
+  return fill_with<const std::byte*>(q, after, to, bytes, to - period, period);
+}
+
+sycl::event copy_pieces(sycl::queue& q, const event_list& after, std::span<const piece> pieces) {
+  constexpr std::size_t group = 64;
+  const piece* const table = pieces.data();
+  return q.parallel_for(
+      sycl::nd_range<1>{pieces.size() * group, group}, after, [=](sycl::nd_item<1> item) {
+        const piece p = table[item.get_group(0)];
+        const std::size_t width =
+            widest_unit_dividing(core::address_of(p.to) | core::address_of(p.from));
+        const std::size_t units = p.bytes / width;
+        const std::size_t me = item.get_local_id(0);
+        for (std::size_t i = me; i < units; i += group) copy_unit(p.to, p.from, i, width);
+        if (const std::size_t odd = units * width + me; odd < p.bytes) p.to[odd] = p.from[odd];
+      });
+}
+
+sycl::event copy_box(sycl::queue& q, const event_list& after, box to, box from,
+                     std::size_t row_bytes, std::size_t rows, std::size_t slices) {
+  const auto bits_of = [](box b) {
+    return core::address_of(b.start) | b.row_pitch | b.slice_pitch;
+  };
+  const std::size_t width = widest_unit_dividing(bits_of(to) | bits_of(from) | row_bytes);
+  const std::size_t per_row = row_bytes / width;
+  const std::size_t total = per_row * rows * slices;
+  const std::size_t stride = std::min(core::round_up(total, 256), most_items);
+
+  return q.parallel_for(sycl::range<1>{stride}, after, [=](sycl::id<1> item) {
+    for (std::size_t i = item[0]; i < total; i += stride) {
+      const std::size_t row = i / per_row;
+      const std::size_t y = row % rows;
+      const std::size_t z = row / rows;
+      copy_unit(to.row(y, z), from.row(y, z), i % per_row, width);
+    }
+  });
+}
+
+}  // namespace cistern::detail::kernels

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <vector>
+
+#include "transfer/kernels.hpp"
+#include "transfer/sequence.hpp"
+
+namespace cistern::detail {
+
+// Turns many small copies into few kernels. Pageable ends pass through the engine's pinned memory,
+// which the kernel reads and writes in place.
+class packer {
+public:
+  // The queue's earlier work must have finished.
+  packer(queue_state& q, sequence& commands);
+
+  void add(const kernels::piece& p, bool from_pageable, bool to_pageable);
+
+  // Returns when every pageable source has been read and every pageable destination written.
+  void flush();
+
+private:
+  enum class route : std::uint8_t { direct, packed, unpacked };
+  struct entry {
+    kernels::piece piece;
+    route way;
+  };
+
+  queue_state& queue_;
+  sequence& commands_;
+  const std::size_t pinned_limit_;
+  std::vector<entry> entries_;
+  std::size_t pinned_bytes_ = 0;
+  bool must_wait_ = false;
+};
+
+}  // namespace cistern::detail

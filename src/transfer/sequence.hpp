@@ -1,0 +1,95 @@
+#pragma once
+
+#include <cistern/event.hpp>
+
+#include <optional>
+
+#include "runtime/portability.hpp"
+#include "runtime/process.hpp"
+#include "runtime/queue_state.hpp"
+
+namespace cistern::detail {
+
+// The commands of one transfer: each after the one before, on any kind of queue.
+class sequence {
+public:
+  sequence(queue_state& q, const event_list& after)
+      : state_{q}, queue_{q.for_submitting()}, after_{after} {
+    if (after.empty() && !q.timeline->in_order()) {
+      require_not_recording("follow all earlier work on an out-of-order queue");
+      after_ = portability::mark(queue_);
+    }
+  }
+
+  // `command` submits one command to the queue, after the events, and returns its event.
+  template <class Command>
+  void submit(Command command) {
+    sycl::event done = command(queue_, after_);
+    after_.clear();
+    if (!state_.timeline->in_order()) after_.push_back(done);
+    if (last_ && !first_) first_ = std::move(last_);
+    last_ = std::move(done);
+  }
+
+  void copy(void* to, const void* from, std::size_t bytes) {
+    submit([&](sycl::queue& q, const event_list& after) {
+      return after.empty() ? q.memcpy(to, from, bytes) : q.memcpy(to, from, bytes, after);
+    });
+  }
+
+  // On a profiling queue, gives the host's part of a transfer a start or an end on the device's
+  // clock.
+  void note_time() {
+    if (queue_.has_property<sycl::property::queue::enable_profiling>())
+      submit(portability::submit_timestamp);
+  }
+
+  // Blocks until all that comes before this point has finished.
+  void wait() {
+    require_not_recording("wait");
+    if (!last_ && after_.empty()) {
+      if (state_.timeline->in_order()) state_.drain();
+      return;
+    }
+    wait_quietly();
+    state_.timeline->report_errors();
+  }
+
+  // The same, but runs no asynchronous handler: for use under the engine's lease.
+  void wait_quietly() {
+    if (last_) {
+      last_->wait();
+    } else {
+      portability::submit_nothing(queue_, after_).wait();
+    }
+  }
+
+  // For a transfer that must wait: call this before its first command.
+  void require_not_recording(const char* need) const {
+    if (!portability::is_recording_graph(queue_)) return;
+    throw unsupported{std::string{"this transfer must "} + need +
+                      ", but its queue is recording a graph"};
+  }
+
+  // For a transfer of nothing, an event that still follows what it should.
+  event finish() && {
+    if (!last_) submit(portability::submit_nothing);
+    return event{std::move(*last_), std::move(first_)};
+  }
+
+private:
+  queue_state& state_;
+  sycl::queue& queue_;
+  event_list after_;
+  std::optional<sycl::event> first_;
+  std::optional<sycl::event> last_;
+};
+
+// The frame of every transfer.
+template <class Steps>
+event transfer(const char* purpose, Steps steps) {
+  require_unforked();
+  return call_sycl(purpose, steps);
+}
+
+}  // namespace cistern::detail
