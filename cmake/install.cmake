@@ -1,0 +1,41 @@
+# Installing and packaging. The tree can be moved: its parts find each other by relative paths.
+include(CMakePackageConfigHelpers)
+
+set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/cistern)
+file(RELATIVE_PATH lib_from_bin /${CMAKE_INSTALL_BINDIR} /${CMAKE_INSTALL_LIBDIR})
+set(runtime_path ${CMAKE_INSTALL_RPATH} ${cistern_sycl_libdir})
+
+set_target_properties(cistern PROPERTIES INSTALL_RPATH "${runtime_path}")
+install(TARGETS cistern EXPORT cistern)
+install(DIRECTORY include/cistern TYPE INCLUDE)
+install(FILES LICENSE TYPE DOC)
+install(EXPORT cistern NAMESPACE cistern:: FILE cistern-targets.cmake DESTINATION ${package_folder})
+
+if(TARGET cistern_program)
+  set_target_properties(cistern_program PROPERTIES
+    INSTALL_RPATH "$ORIGIN/${lib_from_bin};${runtime_path}" INSTALL_RPATH_USE_LINK_PATH ON)
+  install(TARGETS cistern_program)
+  install(DIRECTORY traces DESTINATION ${CMAKE_INSTALL_DATADIR}/cistern)
+endif()
+if(TARGET cistern_router)
+  set_target_properties(cistern_router PROPERTIES INSTALL_RPATH "$ORIGIN/..;${runtime_path}")
+  install(TARGETS cistern_preload cistern_router LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR}/cistern)
+endif()
+
+configure_file(cmake/cistern-config.cmake.in cistern-config.cmake @ONLY)
+write_basic_package_version_file(cistern-config-version.cmake COMPATIBILITY AnyNewerVersion)
+install(FILES "${PROJECT_BINARY_DIR}/cistern-config.cmake" "${PROJECT_BINARY_DIR}/cistern-config-version.cmake"
+  DESTINATION ${package_folder})
+
+file(RELATIVE_PATH prefix_from_pkgconfig /${CMAKE_INSTALL_LIBDIR}/pkgconfig /)
+list(JOIN cistern_sycl_flags " " sycl_flags)
+configure_file(cmake/cistern.pc.in cistern.pc @ONLY)
+install(FILES "${PROJECT_BINARY_DIR}/cistern.pc" DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
+
+if(PROJECT_IS_TOP_LEVEL)
+  set(CPACK_GENERATOR TGZ)
+  set(CPACK_SOURCE_GENERATOR "")
+  set(CPACK_PACKAGE_FILE_NAME cistern-${PROJECT_VERSION}-${cistern_sycl}-${CMAKE_SYSTEM_PROCESSOR})
+  set(CPACK_RESOURCE_FILE_LICENSE "${PROJECT_SOURCE_DIR}/LICENSE")
+  include(CPack)
+endif()

@@ -1,0 +1,42 @@
+# Finds the SYCL implementation, and sets:
+#   cistern_sycl        dpcpp, adaptivecpp or none
+#   cistern_sycl_flags  what DPC++ needs to compile and link SYCL
+#   cistern_sycl_libdir where the SYCL runtime lies
+
+set(cistern_sycl ${CISTERN_SYCL})
+if(cistern_sycl STREQUAL auto)
+  include(CheckCXXCompilerFlag)
+  if(NOT COMMAND add_sycl_to_target AND NOT AdaptiveCpp_DIR AND NOT AdaptiveCpp_ROOT)
+    check_cxx_compiler_flag(-fsycl CISTERN_COMPILER_HAS_SYCL)
+  endif()
+  if(CISTERN_COMPILER_HAS_SYCL)
+    set(cistern_sycl dpcpp)
+  else()
+    set(cistern_sycl adaptivecpp)
+  endif()
+endif()
+
+if(cistern_sycl STREQUAL dpcpp)
+  separate_arguments(cistern_sycl_flags UNIX_COMMAND "-fsycl ${CISTERN_SYCL_FLAGS}")
+  # Activating a toolchain does not always put its runtime on the loader's path.
+  cmake_path(GET CMAKE_CXX_COMPILER PARENT_PATH compiler_folder)
+  find_library(CISTERN_SYCL_LIBRARY sycl HINTS "${compiler_folder}/../lib" NO_CMAKE_PATH NO_CMAKE_ENVIRONMENT_PATH)
+  if(CISTERN_SYCL_LIBRARY)
+    cmake_path(GET CISTERN_SYCL_LIBRARY PARENT_PATH cistern_sycl_libdir)
+  endif()
+elseif(cistern_sycl STREQUAL adaptivecpp)
+  if(NOT COMMAND add_sycl_to_target)
+    find_package(AdaptiveCpp CONFIG QUIET)
+    if(NOT AdaptiveCpp_FOUND)
+      message(FATAL_ERROR "Cistern needs SYCL, but ${CMAKE_CXX_COMPILER} does not take -fsycl and AdaptiveCpp "
+        "was not found. Set CMAKE_CXX_COMPILER to icpx or AdaptiveCpp_ROOT to its prefix, or use ./dev.")
+    endif()
+  endif()
+  get_target_property(runtime AdaptiveCpp::acpp-rt LOCATION)
+  cmake_path(GET runtime PARENT_PATH cistern_sycl_libdir)
+elseif(NOT cistern_sycl STREQUAL none)
+  message(FATAL_ERROR "CISTERN_SYCL is '${CISTERN_SYCL}'; it takes auto, dpcpp, adaptivecpp or none")
+endif()
+
+message(STATUS "Cistern: SYCL implementation: ${cistern_sycl}")
+list(APPEND CMAKE_BUILD_RPATH ${cistern_sycl_libdir})

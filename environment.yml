@@ -1,0 +1,20 @@
+# The toolchain that ./dev installs when no SYCL compiler is at hand.
+# The library itself needs only the compiler; the rest serves the program, the tests and the docs.
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - dpcpp_linux-64=2025.3.2 # also brings an OpenCL CPU device, UMF, clang-format and clang-tidy
+  - gxx_linux-64=14.3.0 # the standard library under DPC++, and the sanitizer builds
+  - cmake=4.4.4
+  - ninja=1.13.2
+  - pkg-config=0.29.2
+  - zlib=1.3.2
+  - cli11=2.7.2
+  - nlohmann_json=3.12.0
+  - gtest=1.18.0
+  - sundials=7.9.0
+  - eigen=5.0.1
+  - mpich=5.0.0
+  - doxygen=1.18.0
+  - shellcheck=0.11.0

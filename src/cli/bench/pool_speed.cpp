@@ -1,0 +1,197 @@
+// How fast the pool is.
+#include <cistern/cistern.h>
+
+#include <barrier>
+#include <future>
+#include <random>
+
+#include "base/text.hpp"
+#include "cli/bench/bench.hpp"
+#include "cli/device_replay.hpp"
+#include "cli/peers.hpp"
+#include "trace/builder.hpp"
+#include "transfer/crew.hpp"
+
+namespace cistern::cli {
+namespace {
+
+// Through cistern_allocate and cistern_deallocate.
+class c_target : public pool_target<> {
+public:
+  c_target(const stream_queues& queues, const pool& replacement)
+      : pool_target{queues, replacement} {
+    require(cistern_queue_adopt(&queues[0].sycl_queue(), &queue_));
+  }
+  c_target(const c_target&) = delete;
+  c_target& operator=(const c_target&) = delete;
+  ~c_target() { cistern_queue_release(queue_); }
+
+  void* allocate(const core::trace_event& e) {
+    void* pointer = nullptr;
+    require(cistern_allocate(queue_, CISTERN_KIND_DEVICE, e.bytes, &pointer));
+    return pointer;
+  }
+  void deallocate(const core::trace_event& /*e*/, void* pointer) {
+    require(cistern_deallocate(queue_, pointer));
+  }
+
+private:
+  static void require(cistern_status status) {
+    if (status != CISTERN_SUCCESS) throw error{cistern_last_error()};
+  }
+
+  cistern_queue queue_ = nullptr;
+};
+
+template <class Target>
+double time_per_event(const bench_session& s, const core::trace& t, unsigned passes) {
+  const stream_queues queues{s.on, 1};
+  const pool fresh{s.on};
+  Target target{queues, fresh};
+  const double ns = core::replay(t, target, {.passes = s.repeats(passes)}).ns_per_op;
+  fresh.trim();
+  return ns;
+}
+
+// Events per nanosecond of `threads` threads that each replay the trace on a queue of their own.
+double throughput(const bench_session& s, const core::trace& t, std::size_t threads) {
+  const pool shared{s.on};
+  set_default_pool(shared);
+  const unsigned passes = s.repeats(100);
+  std::vector<std::chrono::steady_clock::time_point> marks;
+  marks.reserve(2 + threads);
+  std::barrier together{static_cast<std::ptrdiff_t>(threads),
+                        [&]() noexcept { marks.push_back(std::chrono::steady_clock::now()); }};
+
+  const auto work = [&] {
+    try {
+      const stream_queues queues{s.on, 1};
+      pool_target target{queues, shared};
+      core::player player{t, target};
+      for (const unsigned count : {s.repeats(12), passes}) {
+        for (unsigned pass = 0; pass < count; ++pass) player.pass();
+        together.arrive_and_wait();
+      }
+    } catch (...) {
+      together.arrive_and_drop();
+      throw;
+    }
+  };
+  std::vector<std::future<void>> workers(threads);
+  for (auto& worker : workers) worker = std::async(std::launch::async, work);
+  for (auto& worker : workers) worker.get();
+  shared.trim();
+  return static_cast<double>(threads * passes * t.events.size()) /
+         std::chrono::duration<double, std::nano>{marks[1] - marks[0]}.count();
+}
+
+}  // namespace
+
+void bench_events(bench_session& s) {
+  constexpr unsigned passes = 41;
+  const auto through = [&](const char* name, auto measure) {
+    return s.add(name, s.over_traces([&](const core::trace& t) { return measure(s, t, passes); }),
+                 "ns/event");
+  };
+  const double ours = through("Cistern", time_per_event<pool_target<>>);
+  const double plain =
+      through("Cistern, plain sycl::queue", time_per_event<pool_target<sycl::queue>>);
+  const double from_c = through("Cistern, C interface", time_per_event<c_target>);
+  s.add("plain sycl::queue over Cistern", plain / ours, "times", at_most(1.3));
+  s.add("C interface over Cistern", from_c / ours, "times", at_most(1.3));
+
+  for (const std::string& peer : available_allocators(s.resource)) {
+    if (peer == "pool") continue;
+    const device_replay how{.device = s.resource,
+                            .allocator = peer,
+                            .options = {.passes = s.repeats(peer == "umf" ? passes : 2)}};
+    const double theirs = s.add(peer, s.over_traces([&](const core::trace& t) {
+      return replay_on_device(t, how).ns_per_op;
+    }),
+                                "ns/event");
+    const auto unless_umf = peer == "sycl-async" ? s.gpu(at_least(100)) : std::nullopt;
+    s.add(peer + " over Cistern", theirs / ours, "times",
+          peer == "umf" ? at_least(1.5) : unless_umf);
+  }
+}
+
+void bench_step(bench_session& s) {
+  constexpr std::size_t count = core::MiB;  // floats: 4 MiB
+  const queue q{s.on};
+  sycl::queue& device_queue = q.sycl_queue();
+  const unsigned steps = s.repeats(s.on_gpu() ? 2000 : 100);
+  buffer<float> total{q, count, 0.0F};
+  buffer<float> kept{q, count};
+  std::size_t steps_taken = 0;
+
+  const auto step = [&](float* temporary) {
+    ++steps_taken;
+    device_queue.parallel_for(sycl::range<1>{count},
+                              [temporary, sum = total.data()](sycl::id<1> i) {
+                                temporary[i] = sum[i] + 1;
+                                sum[i] = temporary[i];
+                              });
+  };
+  const auto repeat = [&](auto one) {
+    return [&, one] {
+      for (unsigned i = 0; i < steps; ++i) one();
+      q.wait();
+    };
+  };
+  const auto preallocated = repeat([&] { step(kept.data()); });
+  const auto pooled = repeat([&] { step(buffer<float>{q, count}.data()); });
+  const auto bare = repeat([&] {
+    auto* const temporary = static_cast<float*>(
+        require_block(sycl::malloc_device<float>(count, device_queue), {.bytes = count}));
+    step(temporary);
+    device_queue.wait();
+    sycl::free(temporary, device_queue);
+  });
+  const std::vector<double> times = race(s.repeats(31), {preallocated, pooled});
+  s.add("preallocated", times[0] / steps / 1000, "us/step");
+  s.add("pooled 4 MiB temporary", times[1] / steps / 1000, "us/step");
+  s.add("malloc_device, wait, free", race(1, {bare})[0] / steps / 1000, "us/step");
+  s.add("pooled over preallocated", times[1] / times[0], "times", s.gpu(at_most(1.05)));
+  require_right_data(
+      total.to_vector() == std::vector<float>(count, static_cast<float>(steps_taken)), "the steps");
+}
+
+// Sizes are divided by the least power of two at which every thread's copy fits in half the device.
+void bench_threads(bench_session& s) {
+  const std::size_t threads = std::min<std::size_t>(core::usable_cpus(), 16);
+  const double speed_up = s.over_traces([&](const core::trace& whole) {
+    const std::size_t divisor =
+        std::bit_ceil(2 * threads * whole.peak_live_bytes / s.on.info().memory_bytes + 1);
+    const core::trace t = core::excerpt_of(whole, whole.events.size(), divisor);
+    return throughput(s, t, threads) / throughput(s, t, 1);
+  });
+  s.add(core::concat(threads, " threads over one"), speed_up, "times",
+        threads == 16 ? std::optional{at_least(8)} : std::nullopt);
+}
+
+void bench_million(bench_session& s) {
+  const std::size_t count = s.quick ? 10'000 : 1'000'000;
+  const queue q{s.on};
+  std::mt19937_64 random{1};
+  const auto random_size = [&] { return 1 + random() % (4 * core::KiB); };
+  std::vector<std::byte*> blocks(count);
+  for (auto& block : blocks) block = allocate<std::byte>(q, random_size());
+
+  std::vector<double> times;
+  std::vector<std::pair<std::size_t, std::size_t>> plan(count);
+  for (unsigned round = 0; round < s.repeats(5); ++round) {
+    for (auto& [victim, size] : plan)
+      std::tie(victim, size) = std::pair{random() % count, random_size()};
+    times.push_back(core::nanoseconds_for([&] {
+      for (const auto& [victim, size] : plan) {
+        deallocate(q, blocks[victim]);
+        blocks[victim] = allocate<std::byte>(q, size);
+      }
+    }));
+  }
+  for (std::byte* block : blocks) deallocate(q, block);
+  s.add(core::concat("random frees among ", count, " live blocks"),
+        core::median(times) / static_cast<double>(2 * count), "ns/event", at_most(250));
+}
+
+}  // namespace cistern::cli

@@ -1,0 +1,157 @@
+// The command line.
+#include <cistern/version.h>
+#include <CLI/CLI.hpp>
+#include <cistern/error.hpp>
+
+#include <algorithm>
+#include <iostream>
+
+#include "base/text.hpp"
+#include "cli/commands.hpp"
+
+namespace cistern::cli {
+namespace {
+
+// Declares the commands, and runs the one that is named.
+class command_line {
+public:
+  command_line() {
+    app_.set_version_flag("--version",
+                          core::concat(CISTERN_VERSION_MAJOR, '.', CISTERN_VERSION_MINOR, '.',
+                                       CISTERN_VERSION_PATCH));
+    app_.require_subcommand(1);
+    add_json(command("devices", "List the devices, best first",
+                     [this] { return show_devices(devices_json_); }),
+             devices_json_);
+    add_replay();
+    add_bench();
+    add_report();
+    add_run();
+  }
+
+  int execute(int argc, char** argv) {
+    // What follows "run ... --" is the program's own, and must reach it untouched.
+    const std::vector<std::string> words(argv, argv + argc);
+    const auto dashes = std::ranges::find(words, "--");
+    if (dashes != words.end() && words[1] == "run") {
+      run_.program.assign(dashes + 1, words.end());
+      argc = static_cast<int>(dashes - words.begin());
+    }
+    try {
+      app_.parse(argc, argv);
+      return status_;
+    } catch (const CLI::ParseError& failure) {
+      if (argc == 1) std::cerr << app_.help();
+      return app_.exit(failure) == 0 ? 0 : exit_bad_input;
+    }
+  }
+
+private:
+  template <class Action>
+  CLI::App& command(const std::string& name, const std::string& description, Action action) {
+    return *app_.add_subcommand(name, description)->callback([this, action] {
+      status_ = action();
+    });
+  }
+
+  static CLI::Validator one_of(std::vector<std::string> words) {
+    return CLI::IsMember{std::move(words), CLI::ignore_case};
+  }
+  static void add_json(CLI::App& to, bool& json) { to.add_flag("--json", json, "Print JSON"); }
+
+  static CLI::Option* add_device(CLI::App& to, std::string& device) {
+    return to.add_option("--device", device, "auto, cpu, gpu:1, part of a name...")
+        ->type_name("SPEC");
+  }
+
+  static void add_trace(CLI::App& to, std::string& trace, std::string& kind) {
+    to.add_option("TRACE", trace, "An event log or a lifetime table: CSV, plain or gzipped")
+        ->required();
+    to.add_option("--kind", kind, "Leave out blocks of other kinds")
+        ->transform(one_of({"device", "pinned", "shared", "host"}));
+  }
+
+  void add_replay() {
+    auto& c = command("replay", "Replay an allocation trace", [this] { return replay(replay_); });
+    add_trace(c, replay_.trace, replay_.kind);
+    auto* device = add_device(c, replay_.device);
+    auto* simulate = c.add_option("--simulate", replay_.simulate, "Use no device and no memory")
+                         ->transform(one_of({"slabs", "virtual"}))
+                         ->excludes(device);
+    auto* allocator = c.add_option("--allocator", replay_.allocator, "Cistern's pool, or a peer")
+                          ->transform(one_of({"pool", "sycl", "sycl-async", "umf"}));
+    c.add_flag("--compare", replay_.compare, "Tabulate every allocator available")
+        ->excludes(allocator);
+    c.add_option("--budget", replay_.budget,
+                 "The most that the pool may reserve: 512MiB, 1.5GB, 80%")
+        ->type_name("SIZE");
+    c.add_option("--passes", replay_.passes, "Times through the trace")
+        ->check(CLI::Range(1, 1'000'000))
+        ->capture_default_str();
+    c.add_option("--lag", replay_.lag, "Events by which the simulated device runs behind")
+        ->check(CLI::Range(0, 1'000'000'000))
+        ->needs(simulate);
+    c.add_flag("--verify", replay_.verify, "Have kernels stamp and check every block")
+        ->excludes(simulate);
+    add_json(c, replay_.json);
+  }
+
+  void add_bench() {
+    auto& c =
+        command("bench", "Measure Cistern beside its peers", [this] { return bench(bench_); });
+    add_device(c, bench_.device);
+    c.add_option("--only", bench_.only, "Run just these sections")
+        ->delimiter(',')
+        ->transform(one_of(bench_sections()));
+    c.add_flag("--quick", bench_.quick,
+               "Small sizes and few repetitions: a check, not a measurement");
+    add_json(c, bench_.json);
+  }
+
+  void add_report() {
+    auto& c =
+        command("report", "Write a trace as one HTML page", [this] { return report(report_); });
+    add_trace(c, report_.trace, report_.kind);
+    c.add_option("-o,--output", report_.output, "The page to write")->type_name("FILE")->required();
+  }
+
+  void add_run() {
+    auto& c =
+        command("run", "Run an unmodified DPC++ program on the pool", [this] { return run(run_); });
+    c.add_option("--record", run_.record, "Write a trace")->type_name("TRACE");
+    c.add_flag("--check", run_.check, "Look for overruns, writes after free and leaks");
+    c.add_flag("--no-pool", run_.no_pool, "Only observe");
+    c.add_flag("--async-free", run_.async_free, "Let sycl::free return without waiting");
+    c.usage("cistern run [OPTIONS] -- PROGRAM [ARGS...]");
+  }
+
+  CLI::App app_{"The device, queue and memory layer for SYCL", "cistern"};
+  int status_ = 0;
+  bool devices_json_ = false;
+  replay_arguments replay_;
+  bench_arguments bench_;
+  report_arguments report_;
+  run_arguments run_;
+};
+
+}  // namespace
+}  // namespace cistern::cli
+
+int main(int argc, char** argv) {
+  using namespace cistern;
+  const auto fail = [](const std::exception& failure, int status) {
+    core::warn(failure.what());
+    return status;
+  };
+  try {
+    const int status = cli::command_line{}.execute(argc, argv);
+    if (!std::cout.flush()) throw error{"cannot write to standard output"};
+    return status;
+  } catch (const invalid_argument& failure) {
+    return fail(failure, cli::exit_bad_input);
+  } catch (const device_not_found& failure) {
+    return fail(failure, cli::exit_bad_input);
+  } catch (const std::exception& failure) {
+    return fail(failure, cli::exit_failed);
+  }
+}

@@ -1,0 +1,126 @@
+// The allocators that Cistern is measured against.
+#pragma once
+
+#include <algorithm>
+#include <memory>
+
+#include "base/size.hpp"
+#include "base/text.hpp"
+#include "cli/targets.hpp"
+
+#ifdef SYCL_EXT_ONEAPI_ASYNC_MEMORY_ALLOC
+#define CISTERN_HAVE_ASYNC_MALLOC
+#include <sycl/ext/oneapi/experimental/async_alloc/async_alloc.hpp>
+#endif
+
+#ifdef CISTERN_HAVE_UMF
+#include <umf/memory_pool.h>
+#include <umf/memory_provider.h>
+#include <umf/pools/pool_disjoint.h>
+#endif
+
+namespace cistern::cli {
+
+inline void* require_block(void* pointer, const core::trace_event& e) {
+  if (pointer != nullptr || e.bytes == 0) return pointer;
+  throw out_of_memory{
+      core::concat("out of memory: the allocator refused ", core::format_size(e.bytes))};
+}
+
+// sycl::malloc_device and sycl::free.
+class bare_target {
+public:
+  static constexpr bool queue_ordered = false;
+
+  explicit bare_target(const stream_queues& queues)
+      : streams_{queues},
+        device_{queues[0].get_device().sycl_device()},
+        context_{queues[0].sycl_queue().get_context()} {}
+
+  void* allocate(const core::trace_event& e) { return require_block(take(e.bytes), e); }
+  void deallocate(const core::trace_event& e, void* pointer) { give_back(pointer, e.bytes); }
+  void synchronize() const { streams_.synchronize(); }
+  [[nodiscard]] std::uint64_t driver_calls() const { return calls_; }
+  [[nodiscard]] std::size_t peak_reserved_bytes() const { return peak_; }
+
+  void* take(std::size_t bytes) {
+    void* const pointer = bytes != 0 ? sycl::malloc_device(bytes, device_, context_) : nullptr;
+    if (pointer != nullptr) {
+      ++calls_;
+      peak_ = std::max(peak_, held_ += bytes);
+    }
+    return pointer;
+  }
+
+  void give_back(void* pointer, std::size_t bytes) {
+    if (pointer == nullptr) return;
+    ++calls_;
+    held_ -= bytes;
+    sycl::free(pointer, context_);
+  }
+
+private:
+  const stream_queues& streams_;
+  sycl::device device_;
+  sycl::context context_;
+  std::uint64_t calls_ = 0;
+  std::size_t held_ = 0;
+  std::size_t peak_ = 0;
+};
+
+#ifdef CISTERN_HAVE_ASYNC_MALLOC
+// DPC++'s async_malloc and async_free. It reports neither its footprint nor its driver calls.
+class async_target {
+public:
+  static constexpr bool queue_ordered = true;
+  static bool works_on(const device& d) {
+    return d.sycl_device().has(sycl::aspect::ext_oneapi_async_memory_alloc);
+  }
+
+  explicit async_target(const stream_queues& queues) : streams_{queues} {}
+
+  void* allocate(const core::trace_event& e) {
+    if (e.bytes == 0) return nullptr;
+    return require_block(sycl::ext::oneapi::experimental::async_malloc(
+                             streams_[e.stream].sycl_queue(), sycl::usm::alloc::device, e.bytes),
+                         e);
+  }
+  void deallocate(const core::trace_event& e, void* pointer) {
+    if (pointer != nullptr)
+      sycl::ext::oneapi::experimental::async_free(streams_[e.stream].sycl_queue(), pointer);
+  }
+  void synchronize() const { streams_.synchronize(); }
+  [[nodiscard]] static std::uint64_t driver_calls() { return 0; }
+  [[nodiscard]] static std::size_t peak_reserved_bytes() { return 0; }
+
+private:
+  const stream_queues& streams_;
+};
+#endif
+
+#ifdef CISTERN_HAVE_UMF
+// UMF's disjoint pool at its fastest: every size pooled, nothing given back, and no tracking of
+// pointers. Its slabs are device memory.
+class umf_target {
+public:
+  static constexpr bool queue_ordered = false;
+
+  explicit umf_target(const stream_queues& queues);
+
+  void* allocate(const core::trace_event& e) {
+    return e.bytes != 0 ? require_block(umfPoolMalloc(pool_.get(), e.bytes), e) : nullptr;
+  }
+  void deallocate(const core::trace_event& /*e*/, void* pointer) {
+    umfPoolFree(pool_.get(), pointer);
+  }
+  void synchronize() const { driver_.synchronize(); }
+  [[nodiscard]] std::uint64_t driver_calls() const { return driver_.driver_calls(); }
+  [[nodiscard]] std::size_t peak_reserved_bytes() const { return driver_.peak_reserved_bytes(); }
+
+private:
+  bare_target driver_;
+  std::unique_ptr<umf_memory_pool_t, decltype(&umfPoolDestroy)> pool_{nullptr, umfPoolDestroy};
+};
+#endif
+
+}  // namespace cistern::cli

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <sycl/sycl.hpp>
+
+#include <algorithm>
+#include <mutex>
+#include <vector>
+
+namespace cistern::preload {
+
+// Every queue that the program has made. A queue that the program has dropped is kept until its
+// work has finished, because a free must wait for that too.
+class program_queues {
+public:
+  void add(const sycl::queue& q) {
+    std::unique_lock lock{mutex_};
+    if (std::ranges::find(queues_, q) == queues_.end()) queues_.push_back(q);
+    const bool crowded = queues_.size() >= next_sweep_;
+    lock.unlock();
+    if (crowded) sweep();
+  }
+
+  std::vector<sycl::queue> in(const sycl::context& context) {
+    std::unique_lock lock{mutex_};
+    std::vector<sycl::queue> found = queues_;
+    lock.unlock();
+    std::erase_if(found, [&](const sycl::queue& q) {
+      return q.get_context() != context ||
+             q.ext_oneapi_get_state() == sycl::ext::oneapi::experimental::queue_state::recording;
+    });
+    return found;
+  }
+
+  // Lets go of the queues that are dropped and finished.
+  void sweep() {
+    std::vector<sycl::queue> dropped;
+    {
+      const std::lock_guard lock{mutex_};
+      for (const sycl::queue& q : queues_) {
+        if (sycl::detail::getSyclObjImpl(q).use_count() == 1) dropped.push_back(q);
+      }
+    }
+    std::erase_if(dropped, [](const sycl::queue& q) { return !q.ext_oneapi_empty(); });
+    const std::lock_guard lock{mutex_};
+    for (const sycl::queue& q : dropped) std::erase(queues_, q);
+    next_sweep_ = 2 * queues_.size() + 8;
+  }
+
+private:
+  std::mutex mutex_;
+  std::vector<sycl::queue> queues_;
+  std::size_t next_sweep_ = 8;
+};
+
+}  // namespace cistern::preload
