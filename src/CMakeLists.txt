@@ -49,7 +49,8 @@ if(cistern_sycl STREQUAL dpcpp)
   target_compile_options(cistern INTERFACE "$<$<COMPILE_LANG_AND_ID:CXX,IntelLLVM,Clang>:${cistern_sycl_flags}>")
   target_link_options(cistern INTERFACE "$<$<LINK_LANG_AND_ID:CXX,IntelLLVM,Clang>:${cistern_sycl_flags}>")
   if(cistern_sycl_libdir)
-    target_link_options(cistern INTERFACE "$<BUILD_INTERFACE:LINKER:-rpath,${cistern_sycl_libdir}>")
+    target_link_options(cistern INTERFACE
+      "$<BUILD_INTERFACE:LINKER:-rpath,${cistern_sycl_libdir},-rpath-link,${cistern_sycl_libdir}>")
   endif()
 endif()
 

@@ -50,11 +50,15 @@ struct alignas(64) block : range {
   status state = status::spare;
   bool declared = false;  // the owner holds a note of further users
 
+  [[nodiscard]] std::size_t requested() const { return size - padding; }
   [[nodiscard]] bool is_free() const { return state == status::free; }
   [[nodiscard]] bool is_edge() const { return state == status::edge; }
   [[nodiscard]] bool is_last() const { return after->is_edge(); }
-  [[nodiscard]] bool is_whole_segment() const { return before->is_edge() && is_last(); }
-  [[nodiscard]] std::size_t requested() const { return size - padding; }
+
+  // For a free block these need no look at its neighbours, which are seldom in the cache.
+  static constexpr std::uint16_t first_tail_bin = 2048;
+  [[nodiscard]] bool is_tail() const { return bin >= first_tail_bin; }
+  [[nodiscard]] bool is_whole_segment() const { return is_tail() && before->is_edge(); }
 };
 
 static_assert(sizeof(block) == 64);

@@ -1,9 +1,9 @@
 #pragma once
 
 #include <utility>
-#include <vector>
 
 #include "heap/block.hpp"
+#include "heap/huge_pages.hpp"
 
 namespace cistern::core {
 
@@ -51,8 +51,8 @@ private:
   }
 
   [[gnu::noinline]] void grow() {
-    const std::vector<block*> old =
-        std::exchange(buckets_, std::vector<block*>(buckets_.size() * 2));
+    const large_vector<block*> old =
+        std::exchange(buckets_, large_vector<block*>(buckets_.size() * 2));
     --shift_;
     capacity_ = capacity_for(buckets_.size());
     size_ = 0;
@@ -61,7 +61,7 @@ private:
     }
   }
 
-  std::vector<block*> buckets_ = std::vector<block*>(std::size_t{1} << initial_bits);
+  large_vector<block*> buckets_ = large_vector<block*>(std::size_t{1} << initial_bits);
   unsigned shift_ = 64 - initial_bits;
   std::size_t size_ = 0;
   std::size_t capacity_ = capacity_for(buckets_.size());

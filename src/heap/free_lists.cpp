@@ -26,7 +26,8 @@ std::size_t free_lists::validate() const {
     require(((used_words_[bin / tier] & bit(bin % tier / 64)) != 0) == (word != 0));
     for (block* const* link = &heads_[bin]; *link != nullptr; link = &(*link)->next, ++count) {
       const block& b = **link;
-      require(b.is_free() && b.link == link && b.bin == bin && bin_of(b) == bin);
+      require(b.is_free() && b.link == link && b.bin == bin);
+      require(bin == size_class(b.size) + (b.is_last() ? tier : 0));
     }
   }
   return count;

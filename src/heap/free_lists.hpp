@@ -19,12 +19,10 @@ public:
   free_lists(const free_lists&) = delete;
   free_lists& operator=(const free_lists&) = delete;
 
-  [[nodiscard]] static unsigned bin_of(const block& b) {
-    return size_class(b.size) + (b.is_last() ? tier : 0);
-  }
+  void insert(block& b) { insert(b, b.is_last()); }
 
-  void insert(block& b) {
-    const unsigned bin = bin_of(b);
+  void insert(block& b, bool is_last) {
+    const unsigned bin = size_class(b.size) + (is_last ? tier : 0);
     block* const head = heads_[bin];
     b.bin = static_cast<std::uint16_t>(bin);
     b.next = head;
@@ -46,7 +44,7 @@ public:
 
   // A block of at least `size`, within one bin of the best fit. Constant time: it may overlook a
   // block that is less than a bin larger than `size`, when that bin is crowded.
-  [[nodiscard]] block* find(std::size_t size) const {
+  [[nodiscard, gnu::always_inline]] block* find(std::size_t size) const {
     const unsigned own = size_class(size);
     if (block* hole = find_from(own, size)) return hole;
     return find_from(own + tier, size);
@@ -70,7 +68,7 @@ public:
 
 private:
   static constexpr unsigned mantissa_bits = 5;
-  static constexpr unsigned tier = 2048;
+  static constexpr unsigned tier = block::first_tail_bin;
   static constexpr unsigned none = 2 * tier;
   static constexpr int probes = 4;
 
@@ -98,7 +96,7 @@ private:
     return word * 64 + static_cast<unsigned>(std::countr_zero(bins));
   }
 
-  [[nodiscard]] block* find_from(unsigned own, std::size_t size) const {
+  [[nodiscard, gnu::always_inline]] block* find_from(unsigned own, std::size_t size) const {
     block* candidate = heads_[own];
     for (int probe = 0; candidate != nullptr && probe < probes; ++probe) {
       if (candidate->size >= size) return candidate;

@@ -6,6 +6,7 @@
 
 #include "heap/block.hpp"
 #include "heap/free_lists.hpp"
+#include "heap/huge_pages.hpp"
 
 namespace cistern::core {
 
@@ -24,19 +25,19 @@ public:
     }
   }
 
-  [[nodiscard]] block* find(std::size_t size) const { return free_.find(size); }
+  [[nodiscard, gnu::always_inline]] block* find(std::size_t size) const { return free_.find(size); }
 
   // Takes `size` bytes out of a free block. A block that fills most of a hole goes to its top:
   // leftovers then gather at low addresses, and tails stay clear.
-  block& carve(block& hole, std::size_t size) {
+  [[gnu::always_inline]] block& carve(block& hole, std::size_t size) {
     free_.erase(hole);
     if (hole.size == size) {
       hole.state = block::status::taken;
       return hole;
     }
-    const bool at_top = !hole.is_last() && size > hole.size / 2;
+    const bool at_top = !hole.is_tail() && size > hole.size / 2;
     block& part = at_top ? split_back(hole, size) : split_front(hole, size);
-    free_.insert(hole);
+    free_.insert(hole, hole.is_tail());
     return part;
   }
 
@@ -44,7 +45,8 @@ public:
   block& carve(block& hole, range part);
 
   // Frees a block that is not free, merging it with free neighbours.
-  block& release(block& b) {
+  [[gnu::always_inline]] block& release(block& b) {
+    __builtin_prefetch(b.before, 1);  // so that the two neighbours' cache misses overlap
     if (block& next = *b.after; next.is_free()) {
       free_.erase(next);
       absorb(b, next);
@@ -61,7 +63,7 @@ public:
   }
 
   // Cuts the last `size` bytes off a block that is not in a free list, as a taken block.
-  block& split_back(block& b, std::size_t size) {
+  [[gnu::always_inline]] block& split_back(block& b, std::size_t size) {
     b.size -= size;
     return insert_between(b, *b.after, {b.end(), size}, b.stamp);
   }
@@ -158,7 +160,7 @@ private:
   free_lists free_;
   std::size_t size_ = 0;
   std::map<address, segment> segments_;
-  std::vector<std::vector<block>> records_;
+  std::vector<large_vector<block>> records_;
   std::size_t record_count_ = 0;
 
   // Shortcuts that searches leave for later searches. Records are never destroyed, so a stale one

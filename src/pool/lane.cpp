@@ -87,6 +87,8 @@ bool lane::resize(block& b, std::size_t bytes, const obligations& others) {
   return true;
 }
 
+void lane::park_alone(block& b) { park(b, {}); }
+
 void lane::park(block& b, obligations others) {
   parked_.push_back({&b, std::move(others)});
   b.state = block::status::taken;

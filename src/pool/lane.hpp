@@ -68,7 +68,7 @@ public:
   // ---- Hits
 
   // 0 if nothing fits, or if `choosy` and the slab policy objects to what does.
-  address allocate(request r, bool choosy) {
+  [[gnu::always_inline]] address allocate(request r, bool choosy) {
     if (r.alignment > granule) [[unlikely]] {
       return allocate_aligned(r);
     }
@@ -83,7 +83,7 @@ public:
   }
 
   // Frees a block of this lane that only its queue has used. False for any other address.
-  bool deallocate(address start) {
+  [[gnu::always_inline]] bool deallocate(address start) {
     block** const link = live_blocks_.locate(start);
     block* const b = *link;
     if (b == nullptr || b->declared) return false;
@@ -92,7 +92,7 @@ public:
       take_back(link);
       heap_.release(*b);
     } else {
-      park(*b, {});
+      park_alone(*b);
       take_back(link);
     }
     return true;
@@ -178,6 +178,7 @@ private:
 
   address allocate_aligned(request r);
   address allocate_in(block& hole, request r);
+  void park_alone(block& b);
   void park(block& b, obligations others);
   void release_or_park(block& b, obligations others);
 

@@ -46,7 +46,7 @@ public:
   void close_lane(lane& l);
 
   // Throws out_of_memory.
-  address allocate(lane& l, request r) {
+  [[gnu::always_inline]] address allocate(lane& l, request r) {
     address start = 0;
     {
       const std::lock_guard lock{l};
@@ -62,7 +62,7 @@ public:
   }
 
   // Frees a block that came from this lane and that only its queue used. False for any other.
-  static bool deallocate(lane& l, address start) {
+  [[gnu::always_inline]] static bool deallocate(lane& l, address start) {
     const std::lock_guard lock{l};
     return l.deallocate(start);
   }

@@ -11,3 +11,5 @@ set_target_properties(cistern_preload PROPERTIES SKIP_BUILD_RPATH ON)
 add_library(cistern_router MODULE router.cpp)
 cistern_sycl_target(cistern_router)
 target_link_libraries(cistern_router PRIVATE cistern)
+
+add_dependencies(cistern_program cistern_preload cistern_router)

@@ -31,10 +31,15 @@ bool frees_are_ignored() { return detail::forked.load(std::memory_order_relaxed)
     owner->deallocate(q, pointer, events);
 }
 
-void deallocate_from(const pool_state* likely, queue_state& q, const void* pointer) {
+[[gnu::noinline]] void deallocate_anywhere(queue_state& q, const void* pointer) {
+  deallocate_anywhere(q, pointer, {});
+}
+
+[[gnu::always_inline]] inline void deallocate_from(const pool_state* likely, queue_state& q,
+                                                   const void* pointer) {
   if (likely == nullptr || frees_are_ignored() || !likely->deallocate_quickly(q, pointer))
       [[unlikely]] {
-    deallocate_anywhere(q, pointer, {});
+    deallocate_anywhere(q, pointer);
   }
 }
 

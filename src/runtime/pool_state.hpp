@@ -36,7 +36,8 @@ public:
                                                  : options.ready == readiness::queue_order;
   }
 
-  void* allocate(queue_state& q, std::size_t bytes, const allocation_options& options) {
+  [[gnu::always_inline]] void* allocate(queue_state& q, std::size_t bytes,
+                                        const allocation_options& options) {
     require_unforked();
     const bool queue_order = wants_queue_order(options);
     core::lane* const l = q.find_lane(fast_key_ + (queue_order ? 1 : 0));
@@ -50,7 +51,7 @@ public:
   }
 
   // The common free: of a block from this queue's usual lane, which no other queue used.
-  bool deallocate_quickly(const queue_state& q, const void* pointer) const {
+  [[gnu::always_inline]] bool deallocate_quickly(const queue_state& q, const void* pointer) const {
     core::lane* const l = q.find_lane(fast_key_ + (memory == kind::device ? 1 : 0));
     return l != nullptr && core::pool::deallocate(*l, core::address_of(pointer));
   }

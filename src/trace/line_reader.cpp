@@ -53,15 +53,14 @@ bool line_reader::refill() {
   const int got =
       gzread(file_.get(), buffer_.data() + kept, static_cast<unsigned>(buffer_.size() - kept));
   unread_ = {buffer_.data(), kept + static_cast<std::size_t>(std::max(got, 0))};
+  if (status_ == Z_OK) gzerror(file_.get(), &status_);  // the next read may forget it
   if (got > 0) return true;
 
-  int status = Z_OK;
-  gzerror(file_.get(), &status);
-  if (status == Z_OK) return false;
-  if (status == Z_ERRNO) fail(std::generic_category().message(errno));
+  if (status_ == Z_OK) return false;
+  if (status_ == Z_ERRNO) fail(std::generic_category().message(errno));
   ++line_number_;
-  fail(status == Z_BUF_ERROR ? "the compressed file is cut short"
-                             : "the compressed data is corrupt");
+  fail(status_ == Z_BUF_ERROR ? "the compressed file is cut short"
+                              : "the compressed data is corrupt");
 }
 
 void line_reader::fail(const std::string& cause) const {

@@ -36,6 +36,7 @@ private:
   std::vector<char> buffer_;
   std::string_view unread_;
   std::uint64_t line_number_ = 0;
+  int status_ = 0;  // zlib's first complaint
   bool terminated_ = true;
   bool after_return_ = false;
 };

@@ -21,6 +21,9 @@ concept replay_target = requires(Target target, const trace_event& e, void* poin
   { target.peak_reserved_bytes() } -> std::convertible_to<std::size_t>;
 };
 
+// Events between two reports of progress.
+inline constexpr std::size_t replay_stride = 16384;
+
 struct replay_options {
   unsigned passes = 4;
   std::function<void(double fraction_done)> on_progress{};
@@ -63,11 +66,10 @@ public:
   // Returns the nanoseconds per event. Freeing what is left and the closing wait are not timed.
   double pass(const std::function<void(double)>& on_progress = {}) {
     const std::span events{trace_.events};
-    constexpr std::size_t stride = 16384;
     double elapsed = 0;
-    for (std::size_t done = 0; done < events.size(); done += stride) {
+    for (std::size_t done = 0; done < events.size(); done += replay_stride) {
       if (on_progress) on_progress(static_cast<double>(done) / static_cast<double>(events.size()));
-      const auto part = events.subspan(done, std::min(stride, events.size() - done));
+      const auto part = events.subspan(done, std::min(replay_stride, events.size() - done));
       elapsed += nanoseconds_for([&] { play(part); });
     }
     play(trace_.closing_frees);
@@ -78,7 +80,10 @@ public:
 private:
   void play(std::span<const trace_event> events) {
     void** const pointers = pointers_.data();
-    for (const trace_event& e : events) {
+    for (std::size_t i = 0; i < events.size(); ++i) {
+      const trace_event& e = events[i];
+      // The player's own cache misses are not the allocator's.
+      __builtin_prefetch(&pointers[events[std::min(i + 8, events.size() - 1)].slot]);
       if (e.is_free) {
         target_.deallocate(e, pointers[e.slot]);
       } else {

@@ -61,21 +61,31 @@ struct bench_session {
   }
 };
 
-// The median time of each contender in nanoseconds, after one warm-up. They take turns, so that a
-// drifting machine treats them alike.
-inline std::vector<double> race(unsigned rounds,
-                                const std::vector<std::function<void()>>& contenders) {
-  std::vector<std::vector<double>> times(contenders.size());
-  for (const auto& run : contenders) run();
+// The median of each measurement, after one warm-up. They take turns, so that a drifting machine
+// treats them alike.
+inline std::vector<double> take_turns(unsigned rounds,
+                                      const std::vector<std::function<double()>>& measurements) {
+  std::vector<std::vector<double>> values(measurements.size());
+  for (const auto& measure : measurements) measure();
   for (unsigned round = 0; round < rounds; ++round) {
-    for (std::size_t turn = 0; turn < contenders.size(); ++turn) {
-      const std::size_t i = (turn + round) % contenders.size();
-      times[i].push_back(core::nanoseconds_for(contenders[i]));
+    for (std::size_t turn = 0; turn < measurements.size(); ++turn) {
+      const std::size_t i = (turn + round) % measurements.size();
+      values[i].push_back(measurements[i]());
     }
   }
-  std::vector<double> medians(times.size());
-  std::ranges::transform(times, medians.begin(), core::median);
+  std::vector<double> medians(values.size());
+  std::ranges::transform(values, medians.begin(), core::median);
   return medians;
+}
+
+// The same for the nanoseconds that each contender takes.
+inline std::vector<double> race(unsigned rounds,
+                                const std::vector<std::function<void()>>& contenders) {
+  std::vector<std::function<double()>> timed(contenders.size());
+  std::ranges::transform(contenders, timed.begin(), [](const auto& run) {
+    return [&] { return core::nanoseconds_for(run); };
+  });
+  return take_turns(rounds, timed);
 }
 
 inline void require_right_data(bool right, const std::string& where) {

@@ -3,6 +3,7 @@
 
 #include <barrier>
 #include <future>
+#include <map>
 #include <random>
 
 #include "base/text.hpp"
@@ -43,14 +44,24 @@ private:
   cistern_queue queue_ = nullptr;
 };
 
-template <class Target>
-double time_per_event(const bench_session& s, const core::trace& t, unsigned passes) {
+// Nanoseconds per event for Cistern's three ways in, and for UMF if it is built in.
+std::vector<double> time_the_fast_ones(const bench_session& s, const core::trace& t) {
   const stream_queues queues{s.on, 1};
   const pool fresh{s.on};
-  Target target{queues, fresh};
-  const double ns = core::replay(t, target, {.passes = s.repeats(passes)}).ns_per_op;
+  pool_target<> ours{queues, fresh};
+  pool_target<sycl::queue> plain{queues, fresh};
+  c_target from_c{queues, fresh};
+  const auto turn_of = [&](auto& target) {
+    return [&] { return core::replay(t, target, {.passes = s.repeats(4)}).ns_per_op; };
+  };
+  std::vector<std::function<double()>> turns{turn_of(ours), turn_of(plain), turn_of(from_c)};
+#ifdef CISTERN_HAVE_UMF
+  umf_target umf{queues};
+  turns.emplace_back(turn_of(umf));
+#endif
+  std::vector<double> medians = take_turns(s.repeats(21), turns);
   fresh.trim();
-  return ns;
+  return medians;
 }
 
 // Events per nanosecond of `threads` threads that each replay the trace on a queue of their own.
@@ -88,27 +99,20 @@ double throughput(const bench_session& s, const core::trace& t, std::size_t thre
 }  // namespace
 
 void bench_events(bench_session& s) {
-  constexpr unsigned passes = 41;
-  const auto through = [&](const char* name, auto measure) {
-    return s.add(name, s.over_traces([&](const core::trace& t) { return measure(s, t, passes); }),
-                 "ns/event");
+  std::map<const core::trace*, std::vector<double>> fast;
+  for (const named_trace& t : s.traces) fast[&t.trace] = time_the_fast_ones(s, t.trace);
+  const auto mean_of = [&](std::size_t i) {
+    return s.over_traces([&](const core::trace& t) { return fast[&t].at(i); });
   };
-  const double ours = through("Cistern", time_per_event<pool_target<>>);
-  const double plain =
-      through("Cistern, plain sycl::queue", time_per_event<pool_target<sycl::queue>>);
-  const double from_c = through("Cistern, C interface", time_per_event<c_target>);
-  s.add("plain sycl::queue over Cistern", plain / ours, "times", at_most(1.3));
-  s.add("C interface over Cistern", from_c / ours, "times", at_most(1.3));
+  const double ours = s.add("Cistern", mean_of(0), "ns/event");
+  s.add("plain sycl::queue over Cistern", mean_of(1) / ours, "times", at_most(1.3));
+  s.add("C interface over Cistern", mean_of(2) / ours, "times", at_most(1.3));
 
   for (const std::string& peer : available_allocators(s.resource)) {
     if (peer == "pool") continue;
-    const device_replay how{.device = s.resource,
-                            .allocator = peer,
-                            .options = {.passes = s.repeats(peer == "umf" ? passes : 2)}};
-    const double theirs = s.add(peer, s.over_traces([&](const core::trace& t) {
-      return replay_on_device(t, how).ns_per_op;
-    }),
-                                "ns/event");
+    const device_replay how{.device = s.resource, .allocator = peer, .options = {.passes = 2}};
+    const auto slow = [&](const core::trace& t) { return replay_on_device(t, how).ns_per_op; };
+    const double theirs = s.add(peer, peer == "umf" ? mean_of(3) : s.over_traces(slow), "ns/event");
     const auto unless_umf = peer == "sycl-async" ? s.gpu(at_least(100)) : std::nullopt;
     s.add(peer + " over Cistern", theirs / ours, "times",
           peer == "umf" ? at_least(1.5) : unless_umf);
@@ -169,29 +173,32 @@ void bench_threads(bench_session& s) {
         threads == 16 ? std::optional{at_least(8)} : std::nullopt);
 }
 
+// A million blocks of random sizes up to 4 KiB; then, again and again, any one is freed and
+// replaced.
 void bench_million(bench_session& s) {
-  const std::size_t count = s.quick ? 10'000 : 1'000'000;
-  const queue q{s.on};
+  const std::uint32_t count = s.quick ? 10'000 : 1'000'000;
   std::mt19937_64 random{1};
-  const auto random_size = [&] { return 1 + random() % (4 * core::KiB); };
-  std::vector<std::byte*> blocks(count);
-  for (auto& block : blocks) block = allocate<std::byte>(q, random_size());
-
-  std::vector<double> times;
-  std::vector<std::pair<std::size_t, std::size_t>> plan(count);
-  for (unsigned round = 0; round < s.repeats(5); ++round) {
-    for (auto& [victim, size] : plan)
-      std::tie(victim, size) = std::pair{random() % count, random_size()};
-    times.push_back(core::nanoseconds_for([&] {
-      for (const auto& [victim, size] : plan) {
-        deallocate(q, blocks[victim]);
-        blocks[victim] = allocate<std::byte>(q, size);
-      }
-    }));
+  core::trace_builder builder;
+  const auto allocate_one = [&] { builder.allocate(1 + random() % (4 * core::KiB)); };
+  for (std::uint32_t i = 0; i < count; ++i) allocate_one();
+  for (std::uint32_t i = 0; i < 4 * count; ++i) {
+    builder.free(static_cast<std::uint32_t>(random() % count));
+    allocate_one();
   }
-  for (std::byte* block : blocks) deallocate(q, block);
-  s.add(core::concat("random frees among ", count, " live blocks"),
-        core::median(times) / static_cast<double>(2 * count), "ns/event", at_most(250));
+  const core::trace t = std::move(builder).finish();
+
+  // The first million events are cheaper, and are left out.
+  std::vector<double> stretches;
+  auto last = std::chrono::steady_clock::now();
+  const auto note_stretch = [&](double fraction) {
+    const auto now = std::chrono::steady_clock::now();
+    const std::chrono::duration<double, std::nano> took = now - std::exchange(last, now);
+    if (fraction * static_cast<double>(t.events.size()) > count)
+      stretches.push_back(took.count() / core::replay_stride);
+  };
+  replay_on_device(t, {.device = s.resource, .options = {1, note_stretch}});
+  s.add(core::concat("random frees among ", count, " live blocks"), core::median(stretches),
+        "ns/event", at_most(250));
 }
 
 }  // namespace cistern::cli

@@ -1,0 +1,34 @@
+# Every example checks its own result, and is a test under its project's name.
+
+function(cistern_example name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;LIBRARIES")
+  add_executable(example_${name} ${arg_SOURCES})
+  cistern_sycl_target(example_${name})
+  target_link_libraries(example_${name} PRIVATE ${arg_LIBRARIES})
+endfunction()
+
+foreach(name arcane gromacs libceed)
+  cistern_example(${name} SOURCES ${name}.cpp LIBRARIES cistern)
+  add_test(NAME ${name} COMMAND example_${name})
+endforeach()
+
+if(TARGET SUNDIALS::cvode)
+  cistern_example(sundials SOURCES sundials/cvode.cpp LIBRARIES cistern SUNDIALS::cvode)
+  add_test(NAME sundials COMMAND example_sundials)
+endif()
+
+if(TARGET cistern_router)
+  cistern_example(plain_loop SOURCES plain_loop.cpp)
+endif()
+
+if(TARGET Eigen3::Eigen)
+  cistern_example(eigen SOURCES eigen.cpp LIBRARIES cistern Eigen3::Eigen)
+  cistern_example(eigen_own_device SOURCES eigen.cpp LIBRARIES Eigen3::Eigen)
+  target_compile_definitions(example_eigen_own_device PRIVATE EIGEN_OWN_DEVICE)
+  add_test(NAME eigen COMMAND example_eigen)
+endif()
+
+if(TARGET MPI::MPI_C)
+  cistern_example(heat SOURCES heat/bare.cpp heat/main.cpp heat/with_cistern.cpp LIBRARIES cistern MPI::MPI_C)
+  target_compile_definitions(example_heat PRIVATE MPICH_SKIP_MPICXX OMPI_SKIP_MPICXX)
+endif()

@@ -1,0 +1,89 @@
+// The same solver on bare SYCL, twice, to measure Cistern against.
+#include <utility>
+
+#include "problem.hpp"
+
+namespace heat {
+namespace {
+
+// The index in the field of each cell of two packed faces.
+constexpr std::size_t cell_of(const slab& s, sycl::id<3> i, std::size_t low_row,
+                              std::size_t high_row) {
+  return s.at(i[2], i[0] == 0 ? low_row : high_row, i[1]);
+}
+
+sycl::event pack(sycl::queue& q, const slab& s, const double* u, double* faces,
+                 const std::vector<sycl::event>& after = {}) {
+  return q.parallel_for(sycl::range<3>{2, s.n, s.n}, after, [=](sycl::item<3> i) {
+    faces[i.get_linear_id()] = u[cell_of(s, i.get_id(), 1, s.rows)];
+  });
+}
+
+sycl::event unpack(sycl::queue& q, const slab& s, const double* ghosts, double* u) {
+  return q.parallel_for(sycl::range<3>{2, s.n, s.n}, [=](sycl::item<3> i) {
+    u[cell_of(s, i.get_id(), 0, s.rows + 1)] = ghosts[i.get_linear_id()];
+  });
+}
+
+double* upload(sycl::queue& q, const std::vector<double>& field) {
+  auto* const u = sycl::malloc_device<double>(field.size(), q);
+  q.copy(field.data(), u, field.size()).wait();
+  return u;
+}
+
+}  // namespace
+
+// The obvious way: allocate where needed, wait, free.
+double solve_plainly(const sycl::device& on, const slab& s, std::vector<double>& field, int steps) {
+  sycl::queue q{on, sycl::property::queue::in_order{}};
+  double* u = upload(q, field);
+  std::vector<double> faces(2 * s.face_cells());
+  std::vector<double> ghosts(faces.size());
+
+  const double start = MPI_Wtime();
+  for (int step = 0; step < steps; ++step) {
+    auto* const next = sycl::malloc_device<double>(s.cells(), q);
+    auto* const packed = sycl::malloc_device<double>(faces.size(), q);
+    pack(q, s, u, packed);
+    q.copy(packed, faces.data(), faces.size()).wait();
+    exchange(s, faces.data(), ghosts.data());
+    q.copy(ghosts.data(), packed, ghosts.size());
+    unpack(q, s, packed, u);
+    update(q, s, u, next, 1, s.rows).wait();
+    sycl::free(packed, q);
+    sycl::free(std::exchange(u, next), q);
+  }
+  const double seconds = MPI_Wtime() - start;
+  q.copy(u, field.data(), field.size()).wait();
+  sycl::free(u, q);
+  return seconds;
+}
+
+// By hand: two fields that swap, pinned halos, two queues, and events between them.
+double solve_preallocated(const sycl::device& on, const slab& s, std::vector<double>& field,
+                          int steps) {
+  sycl::queue compute{on, sycl::property::queue::in_order{}};
+  sycl::queue copies{compute.get_context(), on, sycl::property::queue::in_order{}};
+  double* u = upload(compute, field);
+  auto* next = sycl::malloc_device<double>(s.cells(), compute);
+  auto* const faces = sycl::malloc_host<double>(2 * s.face_cells(), copies);
+  auto* const ghosts = sycl::malloc_host<double>(2 * s.face_cells(), copies);
+
+  const double start = MPI_Wtime();
+  std::vector<sycl::event> updated;
+  for (int step = 0; step < steps; ++step) {
+    sycl::event packed = pack(copies, s, u, faces, updated);
+    update(compute, s, u, next, 2, s.rows - 2);
+    packed.wait();
+    exchange(s, faces, ghosts);
+    updated = {update(compute, s, u, next, 1, 2, s.rows - 1, {unpack(copies, s, ghosts, u)})};
+    std::swap(u, next);
+  }
+  compute.wait();
+  const double seconds = MPI_Wtime() - start;
+  compute.copy(u, field.data(), field.size()).wait();
+  for (double* block : {u, next, faces, ghosts}) sycl::free(block, compute);
+  return seconds;
+}
+
+}  // namespace heat

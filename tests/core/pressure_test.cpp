@@ -1,0 +1,214 @@
+// Budgets, growth and giving back.
+#include <random>
+
+#include "fixtures.hpp"
+
+namespace cistern::core {
+namespace {
+
+class Pressure : public testing::TestWithParam<bool> {
+protected:
+  static std::shared_ptr<pool> make(pool_settings settings = {},
+                                    simulated_memory::traits traits = {}) {
+    settings.virtual_backing = GetParam();
+    return simulated_pool(std::move(settings), std::move(traits));
+  }
+};
+
+INSTANTIATE_TEST_SUITE_P(, Pressure, testing::Bool(),
+                         [](const auto& p) { return p.param ? "Virtual" : "Slabs"; });
+
+TEST_P(Pressure, AnEmptyPoolServesItsWholeBudget) {
+  for (const std::size_t budget : {std::size_t{1000}, 64 * MiB, std::size_t{1'500'000'001}}) {
+    const auto p = make({.budget = budget});
+    client a{*p};
+    client b{*p};
+    a.queue->stalled = true;
+    for (const std::size_t part : {budget / 7, budget / 3}) a.cycle(part);
+    b.cycle(budget);
+    EXPECT_THROW(b.allocate(budget + 2 * MiB), out_of_memory);
+  }
+}
+
+TEST_P(Pressure, RunningOutExplainsItselfAndLeavesThePoolUsable) {
+  const auto p = make({.budget = 16 * MiB});
+  client a{*p};
+  a.allocate(10 * MiB);
+  a.cycle(2 * MiB);
+  expect_error<out_of_memory>([&] { return a.allocate(8 * MiB); },
+                              {"8 MiB", "device memory on a simulated device", "10 MiB live",
+                               "2 MiB cached", "largest free block 2 MiB", "budget 16 MiB"});
+  EXPECT_NE(a.allocate(6 * MiB), 0U);
+}
+
+TEST_P(Pressure, TheCallbackMayFreeMemoryAndAskForAnotherTry) {
+  std::function<bool(std::size_t)> relieve;
+  const auto p = make(
+      {.budget = 8 * MiB, .on_out_of_memory = [&](std::size_t bytes) { return relieve(bytes); }});
+  client a{*p};
+  address spare = a.allocate(8 * MiB);
+  relieve = [&](std::size_t bytes) {
+    return bytes == 6 * MiB && spare != 0 && a.free(std::exchange(spare, 0));
+  };
+  EXPECT_NE(a.allocate(6 * MiB), 0U);
+  EXPECT_THROW(a.allocate(6 * MiB), out_of_memory);
+}
+
+TEST_P(Pressure, SteadilyGrowingSizesCostTheirPeakNotTheirSum) {
+  for (const bool stalled : {false, true}) {
+    const auto p = make();
+    client a{*p};
+    a.queue->stalled = stalled;
+    a.allocate(KiB);
+    for (std::size_t bytes = MiB; bytes <= 500 * MiB; bytes += MiB) a.cycle(bytes);
+    EXPECT_LE(p->stats().peak_reserved_bytes, (stalled ? 1550 : 560) * MiB);
+  }
+}
+
+TEST_P(Pressure, BlocksFreedInAnyOrderAllGoBack) {
+  const auto p = make();
+  client a{*p};
+  std::vector<address> blocks;
+  for (std::size_t i = 1; i <= 200; ++i) blocks.push_back(a.allocate(i * 77'777));
+  std::ranges::shuffle(blocks, std::mt19937{1});
+  for (const address b : blocks) ASSERT_TRUE(a.free(b));
+  const std::size_t reserved = p->stats().reserved_bytes;
+  EXPECT_EQ(p->trim(0), reserved);
+  EXPECT_EQ(p->stats().reserved_bytes, 0U);
+}
+
+TEST_P(Pressure, ReservingAheadSavesEveryLaterDriverCall) {
+  const auto p = make();
+  p->reserve(512 * MiB);
+  const std::uint64_t calls = p->stats().driver_calls();
+  client a{*p};
+  for (std::size_t i = 1; i <= 20; ++i) a.allocate(i * MiB), a.cycle(3 * i * MiB);
+  EXPECT_EQ(p->stats().driver_calls(), calls);
+}
+
+TEST_P(Pressure, IdleMemoryAboveTheThresholdIsShed) {
+  const auto p = make({.release_threshold = 8 * MiB});
+  client a{*p};
+  for (const address b : {a.allocate(8 * MiB), a.allocate(8 * MiB), a.allocate(8 * MiB)}) a.free(b);
+  a.queue->stalled = true;
+  p->shed();
+  EXPECT_EQ(p->stats().reserved_bytes, 24 * MiB);
+  a.queue->stalled = false;
+  p->shed();
+  EXPECT_EQ(p->stats().reserved_bytes, 8 * MiB);
+}
+
+TEST_P(Pressure, PoolsOfOneDeviceGiveWayToEachOther) {
+  const auto device = std::make_shared<budget>(16 * MiB);
+  const auto first = make({.device_budget = device});
+  const auto second = make({.device_budget = device});
+  client a{*first};
+  client b{*second};
+  const address held = a.allocate(12 * MiB);
+  EXPECT_THROW(b.allocate(12 * MiB), out_of_memory);
+  a.free(held);
+  EXPECT_NE(b.allocate(12 * MiB), 0U);
+}
+
+TEST_P(Pressure, ABlockGrowsAndShrinksInPlaceWhereItCan) {
+  const auto p = make();
+  client a{*p};
+  const address b = a.allocate(KiB);
+  EXPECT_TRUE(p->resize(a.queue, b, 8 * KiB, false));
+  EXPECT_TRUE(p->resize(a.queue, b, 2 * KiB, false));
+  EXPECT_EQ(a.allocate(KiB), b + 2 * KiB);
+  EXPECT_FALSE(p->resize(a.queue, b, 4 * KiB, false));
+  EXPECT_EQ(p->stats().live_bytes, 3 * KiB);
+}
+
+TEST(Slabs, GrowthBacksOffToTheExactSize) {
+  const std::size_t exact = 5 * MiB + granule;
+  const auto p = simulated_pool({}, {.refuses = [&](std::size_t bytes) { return bytes > exact; }});
+  client{*p}.allocate(exact);
+  EXPECT_EQ(p->stats().reserved_bytes, exact);
+
+  const auto small = simulated_pool({}, {.capacity = 7 * MiB});
+  client a{*small};
+  a.allocate(4 * MiB);
+  EXPECT_NE(a.allocate(3 * MiB), 0U);
+}
+
+TEST(Slabs, TheDevicesLimitForOneAllocationIsNamed) {
+  const auto p = simulated_pool({}, {.largest_slab = 4 * GiB});
+  expect_error<out_of_memory>([&] { return client{*p}.allocate(5 * GiB); },
+                              {"limit for one allocation is 4 GiB"});
+}
+
+TEST(Slabs, BlocksAreAlignedThoughTheDriverMisaligns) {
+  const auto p = simulated_pool({}, {.misalignment = 8});
+  client a{*p};
+  for (std::size_t alignment = 1; alignment <= 16 * MiB; alignment *= 2) {
+    EXPECT_EQ(a.allocate(2 * MiB, alignment) % std::max(alignment, granule), 0U);
+  }
+}
+
+TEST(Slabs, AnErrorSuggestsVirtualBackingOnlyWhereItWouldHelp) {
+  const auto fragment_and_ask = [](const std::shared_ptr<pool>& p,
+                                   std::size_t bytes) -> std::string {
+    client a{*p};
+    a.cycle(12 * MiB);
+    const address low = a.allocate(4 * MiB);
+    a.allocate(4 * MiB);
+    a.free(low);
+    try {
+      a.allocate(bytes);
+      return "served";
+    } catch (const out_of_memory& failure) {
+      return std::string_view{failure.what()}.find("CISTERN_BACKING=virtual") != std::string::npos
+                 ? "hint"
+                 : "no hint";
+    }
+  };
+  EXPECT_EQ(fragment_and_ask(simulated_pool({.budget = 12 * MiB}), 8 * MiB), "hint");
+  EXPECT_EQ(fragment_and_ask(simulated_pool({.budget = 12 * MiB}), 10 * MiB), "no hint");
+  EXPECT_EQ(fragment_and_ask(simulated_pool({.budget = 12 * MiB}, {.can_map = false}), 8 * MiB),
+            "no hint");
+  EXPECT_EQ(
+      fragment_and_ask(simulated_pool({.virtual_backing = true, .budget = 12 * MiB}), 8 * MiB),
+      "served");
+}
+
+TEST(Slabs, AWorkloadThatNeverDrainsStillComesToRest) {
+  const auto p = simulated_pool();
+  client a{*p};
+  a.allocate(100 * MiB);
+  std::uint64_t calls = 0;
+  for (int round = 0; round < 40; ++round) {
+    calls = p->stats().driver_calls();
+    std::mt19937_64 random{1};
+    std::vector<address> live(8);
+    for (int i = 0; i < 500; ++i) {
+      address& slot = live[random() % live.size()];
+      a.free(slot);
+      slot = a.allocate(1 + random() % (GiB >> random() % 8));
+    }
+    for (const address b : live) a.free(b);
+  }
+  EXPECT_EQ(p->stats().driver_calls(), calls);
+}
+
+TEST(Statistics, ThePeakIsExactAcrossQueuesOfOneThread) {
+  const auto p = simulated_pool();
+  std::array clients{client{*p}, client{*p}, client{*p}};
+  std::mt19937_64 random{1};
+  std::vector<std::pair<address, std::size_t>> slots(16);
+  std::size_t live = 0;
+  std::size_t peak = 0;
+  for (int i = 0; i < 5000; ++i) {
+    auto& [start, bytes] = slots[random() % slots.size()];
+    clients[random() % 3].free(start);
+    live -= std::exchange(bytes, 1 + random() % 10'000);
+    start = clients[random() % 3].allocate(bytes);
+    peak = std::max(peak, live += bytes);
+  }
+  EXPECT_EQ(p->stats().peak_live_bytes, peak);
+  EXPECT_EQ(p->stats().allocations, 5000U);
+}
+
+}  // namespace
+}  // namespace cistern::core

@@ -1,0 +1,137 @@
+// Usage: guest SCENARIO. Plain SYCL that knows nothing of Cistern, for `cistern run` to host.
+#include <sycl/sycl.hpp>
+
+#include <functional>
+#include <map>
+
+#include "expect.h"
+
+namespace {
+
+using sycl::usm::alloc;
+
+// Takes a noticeable time, then writes.
+sycl::event write_late(sycl::queue& q, int* to, int value) {
+  const int rounds = q.get_device().is_gpu() ? 3'000'000 : 50'000'000;
+  return q.single_task([=] {
+    for (volatile int i = 0; i < rounds;) i = i + 1;
+    *to = value;
+  });
+}
+
+int read(sycl::queue& q, const int* from) {
+  int value = 0;
+  q.memcpy(&value, from, sizeof value).wait();
+  return value;
+}
+
+// 32 allocations and 32 frees.
+void every_form(sycl::queue& q) {
+  const sycl::device d = q.get_device();
+  const sycl::context c = q.get_context();
+  const auto check = [&](void* p, alloc kind, std::size_t alignment) {
+    EXPECT(p != nullptr && reinterpret_cast<std::uintptr_t>(p) % alignment == 0);
+    EXPECT(sycl::get_pointer_type(static_cast<char*>(p) + 99, c) == kind &&
+           sycl::get_pointer_device(p, c) == d);
+    q.memset(p, 1, 100).wait();
+    alignment == 1 ? sycl::free(p, q) : sycl::free(p, c);
+  };
+  const auto all = [&](auto... properties) {
+    for (void* p :
+         {sycl::malloc_device(100, q, properties...), sycl::malloc_device(100, d, c, properties...),
+          sycl::malloc(100, q, alloc::device, properties...)})
+      check(p, alloc::device, 1);
+    for (void* p :
+         {sycl::malloc_shared(100, q, properties...), sycl::malloc_shared(100, d, c, properties...),
+          sycl::malloc(100, d, c, alloc::shared, properties...)})
+      check(p, alloc::shared, 1);
+    for (void* p :
+         {sycl::malloc_host(100, q, properties...), sycl::malloc_host(100, c, properties...)})
+      check(p, alloc::host, 1);
+    for (void* p : {sycl::aligned_alloc_device(128, 100, q, properties...),
+                    sycl::aligned_alloc_device(128, 100, d, c, properties...),
+                    sycl::aligned_alloc(128, 100, q, alloc::device, properties...)})
+      check(p, alloc::device, 128);
+    for (void* p : {sycl::aligned_alloc_shared(128, 100, q, properties...),
+                    sycl::aligned_alloc_shared(128, 100, d, c, properties...),
+                    sycl::aligned_alloc(128, 100, d, c, alloc::shared, properties...)})
+      check(p, alloc::shared, 128);
+    for (void* p : {sycl::aligned_alloc_host(128, 100, q, properties...),
+                    sycl::aligned_alloc_host(128, 100, c, properties...)})
+      check(p, alloc::host, 128);
+  };
+  all();
+  all(sycl::property_list{});
+}
+
+void odd_requests(sycl::queue& q) {
+  EXPECT(sycl::malloc_device(0, q) == nullptr &&
+         sycl::malloc_device(std::size_t{1} << 46U, q) == nullptr);
+  EXPECT(sycl::aligned_alloc_device(3, 8, q) == nullptr);
+  sycl::free(nullptr, q);
+  void* const freed = sycl::malloc_device(8, q);
+  sycl::free(freed, q);
+  EXPECT(sycl::get_pointer_type(freed, q.get_context()) == alloc::unknown);
+}
+
+// The kernel is on a queue that is gone by the time of the free.
+void reuse_after_free(sycl::queue& q, bool reads_on_host) {
+  int* const result = sycl::malloc_host<int>(1, q);
+  int* const old = sycl::malloc_device<int>(1, q);
+  *result = 0;
+  sycl::event late;
+  {
+    sycl::queue brief{q.get_context(), q.get_device(), sycl::property::queue::in_order{}};
+    write_late(brief, old, 1);
+    late = brief.memcpy(result, old, sizeof(int));
+  }
+  sycl::free(old, q);
+  EXPECT(!reads_on_host || *result == 1);
+  int* const fresh = sycl::malloc_device<int>(1, q);
+  q.memset(fresh, 0, sizeof(int)).wait();
+  late.wait();
+  EXPECT(*result == 1 && read(q, fresh) == 0);
+  sycl::free(fresh, q);
+  sycl::free(result, q);
+}
+
+void free_inside_the_runtime(sycl::queue& q) {
+  int* const sum = sycl::malloc_shared<int>(1, q);
+  for (int round = 0; round < 3; ++round) {
+    int* const scratch = sycl::malloc_device<int>(1, q);
+    *sum = 0;
+    q.parallel_for(sycl::range<1>{1000}, sycl::reduction(sum, sycl::plus<>{}),
+                   [](sycl::id<1>, auto& s) { s += 1; });
+    q.submit([&](sycl::handler& group) {
+      group.host_task([scratch, c = q.get_context()] { sycl::free(scratch, c); });
+    });
+    q.wait();
+    EXPECT(*sum == 1000);
+  }
+  sycl::free(sum, q);
+}
+
+void three_bugs(sycl::queue& q) {
+  char* const overrun = sycl::malloc_device<char>(11, q);
+  char* const stale = sycl::malloc_device<char>(22, q);
+  EXPECT(sycl::malloc_device<char>(33, q) != nullptr);
+  q.single_task([=] { overrun[11] = 0; });
+  sycl::free(overrun, q);
+  sycl::free(stale, q);
+  q.single_task([=] { stale[0] = 0; }).wait();
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  const std::map<std::string, std::function<void(sycl::queue&)>> scenarios{
+      {"forms", every_form},
+      {"odd", odd_requests},
+      {"inside", free_inside_the_runtime},
+      {"bugs", three_bugs},
+      {"waits", [](sycl::queue& q) { reuse_after_free(q, true); }},
+      {"reuse", [](sycl::queue& q) { reuse_after_free(q, false); }}};
+  EXPECT(argc == 2);
+  sycl::queue q{sycl::property::queue::in_order{}};
+  scenarios.at(argv[1])(q);
+}

@@ -1,0 +1,112 @@
+// Usage: process_life SCENARIO. Each needs a process of its own; process_test.sh judges the output.
+#include <dlfcn.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <csignal>
+
+#include "../sycl/helpers.hpp"
+#include "expect.h"
+
+namespace {
+
+using namespace cistern;
+
+buffer<int> constructed_before_main;
+
+void static_objects() {
+  constructed_before_main = {device{}, 1000, 1};
+  static const queue q{device{}};
+  static buffer<int, kind::pinned> in_flight{q, 1000};
+  static const pool own{q};
+  static const buffer<int> in_own_pool{{q, own}, 1000, 2};
+  copy_async(q, constructed_before_main, in_flight);
+}
+
+void use_after_fork() {
+  const queue q{device{}};
+  buffer<int> values{q, 1000, 1};
+  q.wait();
+  const pid_t child = fork();
+  if (child == 0) {
+    try {
+      values.resize(2000);
+    } catch (const unsupported& failure) {
+      std::puts(failure.what());
+      return;
+    }
+    std::_Exit(1);
+  }
+  int status = 1;
+  waitpid(child, &status, 0);
+  EXPECT(status == 0 && values.get(999) == 1);
+}
+
+void two_libraries(const char* first, const char* second) {
+  const auto load = [](const char* path, const char* name) {
+    void* const library = dlopen(path, RTLD_NOW | RTLD_LOCAL);
+    EXPECT(library != nullptr);
+    return reinterpret_cast<std::size_t (*)()>(dlsym(library, name));
+  };
+  const std::size_t reserved = load(first, "replace_default_pool")();
+  EXPECT(reserved > 0 && load(second, "reserved_by_default_pool")() == reserved);
+}
+
+void late_error() {
+  const queue q{device{}};
+  const buffer<int> holds_the_queue{q, 1};
+  raise_async_error(q, "a late fault");
+  q.sycl_queue().wait();
+}
+
+void bugs_at_exit() {
+  const queue q{device{}};
+  int* const leaked = allocate<int>(q, 25, kind::device, {.label = "forgotten"});
+  buffer<char> overrun{q, 10};
+  q.sycl_queue().memset(overrun.data() + 10, 0, 1);
+  EXPECT(leaked != nullptr);
+}
+
+void killed_while_recording() {
+  const queue q{device{}};
+  const buffer<int, kind::pinned> kept{q, 3, {.label = "=kept, \"too\""}};
+  for (int i = 0; i < 5000; ++i) deallocate(q, allocate<int>(q, 100));
+  std::raise(SIGKILL);
+}
+
+// Between the two lines, a trace of the runtime's calls must be empty.
+void reuse_between_lines() {
+  const queue q{device{}};
+  const auto reuse = [&] { deallocate(q.sycl_queue(), allocate<int>(q.sycl_queue(), MiB)); };
+  reuse();
+  std::cerr << "reuse begins" << std::endl;  // NOLINT(performance-avoid-endl)
+  for (int i = 0; i < 100; ++i) reuse();
+  std::cerr << "reuse ends" << std::endl;  // NOLINT(performance-avoid-endl)
+}
+
+void describe_share() {
+  const device d{"auto:rank"};
+  std::printf("%s %zu %zu\n", d.info().resource.c_str(), d.budget_bytes(),
+              get_transfer_options().threads);
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  const std::map<std::string, std::function<void()>> scenarios{
+      {"static", static_objects},
+      {"fork", use_after_fork},
+      {"libraries", [&] { two_libraries(argv[2], argv[3]); }},
+      {"late-error", late_error},
+      {"bugs", bugs_at_exit},
+      {"killed", killed_while_recording},
+      {"reuse", reuse_between_lines},
+      {"share", describe_share}};
+  EXPECT(argc >= 2);
+  try {
+    scenarios.at(argv[1])();
+  } catch (const error& failure) {
+    std::puts(failure.what());
+    return 1;
+  }
+}

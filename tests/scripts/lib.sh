@@ -1,0 +1,37 @@
+# shellcheck shell=bash
+# Shared by the script tests. CTest sets BUILD, BIN, LIB, SYCL and MPIEXEC.
+set -euo pipefail
+SOURCE=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd)
+export SOURCE
+scratch=$(mktemp -d)
+trap 'rm -rf "$scratch"' EXIT
+cd "$scratch"
+
+fail() {
+  printf 'FAILED at line %s: %s\n%s\n' "${BASH_LINENO[-2]}" "$1" "$(tail -n 40 "$scratch/output" 2>/dev/null)" >&2
+  exit 1
+}
+
+skip() {
+  echo "skipped: $1"
+  exit 77
+}
+
+# exits STATUS COMMAND...: runs a command, and keeps what it prints for `prints` and `json`.
+exits() {
+  local expected=$1 status=0
+  shift
+  "$@" >"$scratch/output" 2>&1 || status=$?
+  ((status == expected)) || fail "exit status $status, not $expected, from: $*"
+}
+
+prints() {
+  local pattern
+  for pattern; do grep -Eq -- "$pattern" "$scratch/output" || fail "did not print /$pattern/"; done
+}
+
+never_prints() { ! grep -Eq -- "$1" "$scratch/output" || fail "printed /$1/"; }
+
+json() { sed -n "s/^ *\"$1\": \([^,]*\),\{0,1\}$/\1/p" "$scratch/output" | head -n 1; }
+
+cistern() { "$BIN/cistern" "$@"; }

@@ -1,0 +1,35 @@
+#include "helpers.hpp"
+
+namespace cistern {
+namespace {
+
+// Under CISTERN_CHECK=1 the whole suite doubles as a set of correct programs.
+class no_findings final : public testing::EmptyTestEventListener {
+  void OnTestEnd(const testing::TestInfo& /*test*/) override {
+    EXPECT_EQ(check_memory(), std::vector<std::string>{});
+  }
+};
+
+// Compiling or loading a kernel may wait for a stalled queue, so it is done first.
+void load_kernels() {
+  const queue q{device{}};
+  buffer<int> values{q, 64, 0x01020304};
+  {
+    const stall briefly{q, 1ms};
+  }
+  write(q, values.data(), 32, 1);
+  transcribe(q, values.data(), values.data() + 32, 32);
+  q.wait();
+  read(values.data());
+}
+
+}  // namespace
+}  // namespace cistern
+
+int main(int argc, char** argv) {
+  testing::InitGoogleTest(&argc, argv);
+  testing::UnitTest::GetInstance()->listeners().Append(
+      std::make_unique<cistern::no_findings>().release());
+  cistern::load_kernels();
+  return RUN_ALL_TESTS();
+}

@@ -1,0 +1,183 @@
+// Devices, queues and their errors.
+#include "helpers.hpp"
+
+namespace cistern {
+namespace {
+
+TEST(Devices, EveryWayOfNamingOneGivesTheSameHandle) {
+  const device d;
+  EXPECT_EQ(device{d.info().resource}, d);
+  EXPECT_EQ(device{d.info().name}, d);
+  EXPECT_EQ(device{d.sycl_device()}, d);
+  EXPECT_EQ(
+      device{[&](const sycl::device& candidate) { return candidate == d.sycl_device() ? 1 : -1; }},
+      d);
+  EXPECT_EQ(device(d.info().type, 0), d);
+  EXPECT_GT(devices().at(0).memory_bytes, 0U);
+  expect_error<device_not_found>([] { return device{"gpu:99"}; }, {d.info().name});
+  expect_error<device_not_found>([] { return device{[](const sycl::device&) { return -1; }}; },
+                                 {d.info().name});
+}
+
+TEST(Devices, ASubDeviceHasPoolsOfItsOwn) {
+  const sycl::device whole = device{}.sycl_device();
+  if (is_adaptivecpp || whole.get_info<sycl::info::device::partition_max_sub_devices>() < 2 ||
+      on_gpu()) {
+    GTEST_SKIP() << "this device cannot be partitioned";
+  }
+  const device part{
+      whole.create_sub_devices<sycl::info::partition_property::partition_equally>(1).front()};
+  const queue q{device{}};
+  const buffer<int> there{queue{part}, counting(1000)};
+  EXPECT_EQ(lookup(there.data()).value().owner, part);
+  EXPECT_EQ((buffer<int>{q, there}).to_vector(), counting(1000));  // a copy between devices
+  expect_error<context_mismatch>([&] { device{}.set_default_queue(there.get_queue()); },
+                                 {"cannot be a queue on"});
+}
+
+TEST(Queues, PointersWorkInAnOrdinarySyclQueue) {
+  const queue q{device{}};
+  buffer<int> value{q, 1, 7};
+  q.wait();
+  int seen = 0;
+  sycl::queue{device{}.sycl_device()}.memcpy(&seen, value.data(), sizeof seen).wait();
+  EXPECT_EQ(seen, 7);
+  EXPECT_TRUE(q.sycl_queue().is_in_order());
+  EXPECT_EQ(queue{q.sycl_queue()}, q);
+}
+
+// The control for every ordering test: without a wait, the later write does overtake.
+TEST(Queues, AMissingWaitIsVisible) {
+  if (is_adaptivecpp && !on_gpu()) GTEST_SKIP() << "this device runs all queues on one thread";
+  const queue a{device{}};
+  const queue b{device{}};
+  buffer<int> value{device{}, 1};
+  {
+    const stall held{a, until_released};
+    write(a, value.data(), 1, 1);
+    write(b, value.data(), 1, 2).wait();
+  }
+  a.wait();
+  EXPECT_EQ(read(value.data()), 1);
+}
+
+TEST(Queues, OneWaitsForAnotherWithoutBlockingTheHost) {
+  const queue a{device{}};
+  const queue relay{device{}};
+  const queue b{device{}};
+  buffer<int> value{device{}, 1};
+  {
+    const stall held{a, until_released};
+    write(a, value.data(), 1, 1);
+    relay.wait_for(a);
+    b.wait_for(relay);  // a wait on nothing but a wait
+    write(b, value.data(), 1, 2);
+    std::this_thread::sleep_for(100ms);
+    EXPECT_TRUE(held.holds());
+  }
+  a.wait();
+  b.wait();
+  EXPECT_EQ(read(value.data()), 2);
+}
+
+TEST(Queues, WaitsHoldForEventsOutOfOrderQueuesAndOtherContexts) {
+  for (const queue& waiter :
+       {queue{device{}}, out_of_order_queue(), queue{queue_in_own_context()}}) {
+    for (const bool by_event : {false, true}) {
+      const queue a{device{}};
+      buffer<int> value{waiter, 1};
+      write(waiter, value.data(), 1, 0).wait();
+      const stall held{a};
+      by_event ? waiter.wait_for({held.event()}) : waiter.wait_for(a);
+      write(waiter, value.data(), 1, 1).wait();
+      EXPECT_FALSE(held.holds());
+    }
+  }
+}
+
+TEST(AsyncErrors, AllSurfaceAtTheNextWaitAndOnlyOnce) {
+  const queue q{device{}};
+  raise_async_error(q, "first fault");
+  raise_async_error(q, "second fault");
+  expect_error<async_error>([&] { q.wait(); }, {"2 asynchronous", "first fault", "second fault"});
+  EXPECT_NO_THROW(q.wait());
+}
+
+TEST(AsyncErrors, GoToTheHandlerEvenIfItThrows) {
+  const auto seen = std::make_shared<int>(0);
+  const queue q{device{}, {.on_error = [seen](const std::exception_ptr& e) {
+                  if (++*seen == 1) std::rethrow_exception(e);
+                }}};
+  raise_async_error(q, "one");
+  raise_async_error(q, "two");
+  EXPECT_THROW(q.wait(), async_error);
+  EXPECT_EQ(*seen, 2);
+}
+
+TEST(AsyncErrors, AnAdoptedQueueKeepsItsOwnHandler) {
+  const auto seen = std::make_shared<std::size_t>(0);
+  const queue q{sycl::queue{device{}.sycl_device(),
+                            [seen](const sycl::exception_list& list) { *seen += list.size(); }}};
+  raise_async_error(q, "theirs");
+  q.wait();
+  EXPECT_EQ(*seen, 1U);
+}
+
+TEST(DefaultQueue, ASwitchIsOrderedSeenEverywhereAndKeepsLiveBlocks) {
+  const device d;
+  const queue before = d.default_queue();
+  const queue after{d};
+  buffer<int> values{d, 1};
+  const default_allocator unified;
+  void* const block = unified.allocate(64);
+  {
+    const stall held{before};
+    write(before, values.data(), 1, 1);
+    set_default_queue(after);
+    EXPECT_TRUE(values.get_queue() == after && default_queue() == after &&
+                device{}.default_queue() == after);
+    EXPECT_EQ(values.get(0), 1);
+  }
+  if (!is_adaptivecpp)
+    expect_error<context_mismatch>([] { set_default_queue(queue_in_own_context()); },
+                                   {"blocks are live"});
+  unified.deallocate(block);
+  EXPECT_FALSE(lookup(block));
+  set_default_queue(before);
+}
+
+TEST(DefaultQueue, MayMoveToAnotherContextWhenNothingIsLive) {
+  const queue before = device{}.default_queue();
+  const sycl::queue theirs = queue_in_own_context();
+  set_default_queue(theirs);
+  if (!is_adaptivecpp) EXPECT_EQ(queue{device{}}.sycl_queue().get_context(), theirs.get_context());
+  EXPECT_EQ((buffer<int>{device{}, 3, 5}).get(2), 5);
+  set_default_queue(before);
+}
+
+#ifndef CISTERN_TEST_ADAPTIVECPP
+TEST(Graphs, CallsWorkOrAreNamedAndNoMarkerSlipsIn) {
+  const pool p = plain_pool(kind::device, 4 * MiB);
+  const queue recorded{device{}};
+  const queue other{device{}};
+  int* block = p.allocate<int>(recorded, MiB);
+  sycl::ext::oneapi::experimental::command_graph graph{recorded.sycl_queue()};
+  graph.begin_recording(recorded.sycl_queue());
+  write(recorded, block, 1, 1);
+  deallocate(recorded, block);
+  block = p.allocate<int>(recorded, MiB);
+  int on_host = 0;
+  expect_error<unsupported>(
+      [&] { return copy(recorded, view<int>{block, 1}, std::span{&on_host, 1}); }, {"graph"});
+  deallocate(recorded, block);
+  expect_error<unsupported>([&] { return p.allocate<int>(other, MiB); }, {"graph"});
+  expect_error<unsupported>([&] { recorded.wait(); }, {"graph"});
+  expect_error<unsupported>([&] { other.wait_for(recorded); }, {"graph"});
+  graph.end_recording();
+  EXPECT_EQ(graph.get_nodes().size(), 1U);
+  deallocate(other, p.allocate<int>(other, MiB));
+}
+#endif
+
+}  // namespace
+}  // namespace cistern

@@ -1,0 +1,186 @@
+// Single cases. transfer_property_test.cpp covers sizes, offsets and kinds at random.
+#include <filesystem>
+#include <fstream>
+
+#include "helpers.hpp"
+
+namespace cistern {
+namespace {
+
+TEST(Transfers, NothingWithNullEndsSucceedsAndStillFollowsEarlierWork) {
+  for (const queue& q : {queue{device{}}, out_of_order_queue()}) {
+    for (const bool is_copy : {true, false}) {
+      const stall held{q};
+      (is_copy ? copy(q, view<int>{}, view<int>{}) : fill(q, view<int>{}, 1)).wait();
+      EXPECT_FALSE(held.holds());
+    }
+  }
+}
+
+TEST(Transfers, BadRangesAreNamedAndNothingIsWritten) {
+  const queue q{device{}};
+  const pool p = plain_pool();
+  buffer<int> values{{q, p}, counting(100)};
+  const view<int> in_bytes{values.data(), 100 * sizeof(int)};
+  expect_error<out_of_range>([&] { return fill(q, in_bytes, 0); }, {"past the end", "400 bytes"});
+  expect_error<out_of_range>([&] { return copy(q, std::vector<int>(400), in_bytes); },
+                             {"past the end"});
+  expect_error<out_of_range>([&] { return copy(q, std::vector<int>(99), values); }, {"99", "100"});
+  expect_error<invalid_argument>([&] { return copy(q, values.view(0, 60), values.view(40, 60)); },
+                                 {"overlap"});
+  expect_error<invalid_argument>([&] { return copy(q, view<int>{nullptr, 100}, values); },
+                                 {"null"});
+  expect_error<out_of_range>(
+      [&] { return copy(q, counting(100), {}, values, {.row_pitch = 11}, {10, 10}); },
+      {"does not fit"});
+  expect_error<out_of_range>(
+      [&] { return copy(q, counting(100), {}, values, {.row_pitch = SIZE_MAX / 2}, {2, 3}); },
+      {"does not fit"});
+  expect_error<invalid_argument>(
+      [&] { return copy(q, counting(100), {}, values, {.row_pitch = 5}, {10, 2}); },
+      {"rows overlap"});
+  expect_error<invalid_argument>([&] { return copy(q, values, {0, 10}, values, {1, 10}, {2, 10}); },
+                                 {"overlap"});
+
+  const std::vector<int> zeros(10);
+  batch pieces;
+  pieces.add(zeros, values.view(0, 10));
+  pieces.add(zeros, values.view(9, 10));
+  expect_error<invalid_argument>([&] { return copy(q, pieces); }, {"overlap"});
+  const view<int> stale = buffer<int>{{q, p}, 10}.view();
+  expect_error<invalid_pointer>([&] { return copy(q, zeros, stale); }, {"freed"});
+  EXPECT_EQ(values.to_vector(), counting(100));
+
+  copy(q, values, {0, 10}, values, {9, 10}, {1, 10});  // interleaved, but disjoint
+  EXPECT_EQ(values.get(59), 50);
+}
+
+TEST(Transfers, CopyWaitsForHostEndsOnly) {
+  const queue q{device{}};
+  buffer<int> a{q, 1000};
+  buffer<int> b{q, 1000};
+  buffer<int, kind::pinned> pinned{q, 1000};
+  {
+    const stall held{q};
+    std::vector<int> temporary = counting(1000);
+    copy(q, temporary, a);
+    std::ranges::fill(temporary, -1);
+  }
+  {
+    const stall held{q, until_released};
+    copy(q, a, b);
+    copy_async(q, b, pinned);
+    fill(q, a, 0x01020304);
+    EXPECT_TRUE(held.holds());
+  }
+  std::vector<int> on_host(1000);
+  copy(q, pinned, on_host);  // host to host, yet after the download
+  EXPECT_EQ(on_host, counting(1000));
+}
+
+TEST(Transfers, FollowGivenEventsOrAllEarlierWork) {
+  const queue other{device{}};
+  const queue unordered = out_of_order_queue();
+  buffer<int> value{device{}, 1};
+  std::vector<int> seen(1);
+  int round = 0;
+  for (const queue& q : {queue{device{}}, unordered}) {
+    const stall held{other};
+    copy(q, value, seen, {write(other, value.data(), 1, ++round)});
+    EXPECT_EQ(seen[0], round);
+  }
+  const stall held{unordered};
+  write(unordered, value.data(), 1, 7, {held.event()});
+  copy(unordered, value, seen);
+  EXPECT_EQ(seen[0], 7);
+}
+
+TEST(Transfers, WideValuesFillAtAnyAddress) {
+  const queue q{device{}};
+  const auto check = [&]<std::size_t Size>(std::array<char, Size> value) {
+    std::iota(value.begin(), value.end(), char{1});
+    buffer<char> bytes{q, 10 * Size + 16, char{}};
+    fill(q, view<decltype(value)>{reinterpret_cast<decltype(value)*>(bytes.data() + 5), 10}, value);
+    std::vector<char> expected(bytes.size());
+    for (std::size_t i = 0; i < 10 * Size; ++i) expected[5 + i] = value[i % Size];
+    EXPECT_EQ(bytes.to_vector(), expected);
+  };
+  check(std::array<char, 3>{});
+  check(std::array<char, 32>{});
+  check(std::array<char, 201>{});
+}
+
+TEST(Transfers, CountsAndPitchesAre64Bit) {
+  if (variable_is_set("CISTERN_CHECK") || variable_is_set("CISTERN_POOL"))
+    GTEST_SKIP() << "once is enough for 4 GiB";
+  constexpr std::size_t boundary = std::size_t{1} << 32U;
+  const queue q{device{}};
+  buffer<std::uint8_t> large;
+  try {
+    large = {{q, plain_pool()}, boundary + MiB};
+  } catch (const out_of_memory& failure) {
+    GTEST_SKIP() << failure.what();
+  }
+  using triple = std::array<std::uint8_t, 3>;
+  fill(q, view<triple>{reinterpret_cast<triple*>(large.data()), large.size() / 3}, {1, 2, 3});
+  std::vector<std::uint8_t> seen(4);
+  copy(q, large.view(boundary - 2, 4), seen);
+  EXPECT_EQ(seen, (std::vector<std::uint8_t>{3, 1, 2, 3}));
+
+  buffer<std::uint8_t> column{q, std::array<std::uint8_t, 3>{7, 8, 9}};
+  copy(q, column, {}, large, {.offset = 1, .row_pitch = boundary / 2}, {1, 3});
+  EXPECT_TRUE(large.get(boundary / 2 + 1) == 8 && large.get(boundary + 1) == 9);
+
+  buffer<std::uint8_t> second{{q, plain_pool()}, large};
+  EXPECT_TRUE(second.get(boundary - 1) == 1 && second.get(boundary + 1) == 9);
+}
+
+TEST(Transfers, TheEventTimesTheWholeTransfer) {
+  const transfer_options usual = get_transfer_options();
+  const queue q{device{}, {.profiling = true}};
+  const std::vector<int> values = counting(16 * MiB);
+  buffer<int> target{q, values.size()};
+  for (const std::size_t threads : {0U, 2U}) {
+    set_transfer_options({threads, 8 * MiB, MiB, true});
+    const auto start = std::chrono::steady_clock::now();
+    const auto reported = copy(q, values, target).duration();
+    const auto whole_call = std::chrono::steady_clock::now() - start;
+    EXPECT_GT(reported, 100us);  // 64 MiB in less would be 670 GB/s
+    EXPECT_LT(reported, 2 * whole_call);
+  }
+  set_transfer_options(usual);
+  EXPECT_THROW(static_cast<void>(fill(queue{device{}}, target, 0).duration()), unsupported);
+}
+
+TEST(Transfers, SharedMemoryCanBePrefetched) {
+  const queue q{device{}};
+  const buffer<int, kind::shared> source{q, counting(1000)};
+  buffer<int> target{q, 1000};
+  prefetch(q, source);
+  transcribe(q, source.data(), target.data(), 1000);
+  EXPECT_EQ(target.to_vector(), counting(1000));
+}
+
+TEST(Engine, ThreadsStartOnFirstNeedWithinTheirLimit) {
+  const auto copying_threads = [] {
+    return std::ranges::count_if(std::filesystem::directory_iterator{"/proc/self/task"},
+                                 [](const auto& task) {
+                                   std::string name;
+                                   std::ifstream{task.path() / "comm"} >> name;
+                                   return name == "cistern-copy";
+                                 });
+  };
+  const transfer_options usual = get_transfer_options();
+  const queue q{device{}};
+  const auto before = copying_threads();
+  set_transfer_options({static_cast<std::size_t>(before) + 3, 8 * MiB, MiB, true});
+  EXPECT_EQ((buffer<int>{q, counting(1000)}).get(5), 5);
+  EXPECT_EQ(copying_threads(), before);
+  EXPECT_EQ((buffer<int>{q, counting(8 * MiB)}).get(5), 5);
+  EXPECT_TRUE(copying_threads() > before && copying_threads() <= before + 2);
+  EXPECT_THROW(set_transfer_options({2, 100, 0}), invalid_argument);
+  set_transfer_options(usual);
+}
+
+}  // namespace
+}  // namespace cistern
