@@ -7,7 +7,24 @@ if(CISTERN_REQUIRE_OPTIONAL)
 endif()
 
 find_package(MPI ${necessity} COMPONENTS C)
-find_package(SUNDIALS CONFIG ${necessity})
+
+# SUNDIALS's own CMake package demands OpenMP, LAPACK and more, which is not needed here.
+string(REPLACE QUIET "" required "${necessity}")
+find_path(SUNDIALS_INCLUDE_DIR sundials/sundials_memory.h ${required})
+find_library(SUNDIALS_CVODE_LIBRARY sundials_cvode ${required})
+if(SUNDIALS_INCLUDE_DIR AND SUNDIALS_CVODE_LIBRARY)
+  set(SUNDIALS_FOUND ON)
+  add_library(sundials INTERFACE IMPORTED)
+  target_include_directories(sundials INTERFACE "${SUNDIALS_INCLUDE_DIR}")
+  target_link_libraries(sundials INTERFACE "${SUNDIALS_CVODE_LIBRARY}")
+  cmake_path(GET SUNDIALS_CVODE_LIBRARY PARENT_PATH folder)
+  find_library(SUNDIALS_CORE_LIBRARY sundials_core PATHS "${folder}" NO_DEFAULT_PATH)  # from 7.0 on
+  find_library(SUNDIALS_ARKODE_LIBRARY sundials_arkode PATHS "${folder}" NO_DEFAULT_PATH)  # has the checkpoint store
+  if(SUNDIALS_CORE_LIBRARY)
+    target_link_libraries(sundials INTERFACE "${SUNDIALS_CORE_LIBRARY}" "${SUNDIALS_ARKODE_LIBRARY}")
+  endif()
+endif()
+
 if(cistern_sycl STREQUAL dpcpp)  # Eigen's SYCL code has not been made to work with AdaptiveCpp
   find_package(Eigen3 5.0...<5.1 CONFIG ${necessity})
 endif()

@@ -32,5 +32,6 @@ function(cistern_sycl_target target)
     target_link_options(${target} PRIVATE ${cistern_sycl_flags})
   else()
     add_sycl_to_target(TARGET ${target})
+    target_compile_options(${target} PRIVATE -Wno-pass-failed -Wno-unknown-cuda-version)  # its own headers' noise
   endif()
 endfunction()

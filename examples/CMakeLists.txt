@@ -12,8 +12,8 @@ foreach(name arcane gromacs libceed)
   add_test(NAME ${name} COMMAND example_${name})
 endforeach()
 
-if(TARGET SUNDIALS::cvode)
-  cistern_example(sundials SOURCES sundials/cvode.cpp LIBRARIES cistern SUNDIALS::cvode)
+if(TARGET sundials)
+  cistern_example(sundials SOURCES sundials/cvode.cpp LIBRARIES cistern sundials)
   add_test(NAME sundials COMMAND example_sundials)
 endif()
 

@@ -18,29 +18,28 @@ using matrix = Eigen::Tensor<float, 2>;
 
 // A tensor in the device's memory.
 template <int Rank>
-class operand : public Eigen::TensorMap<Eigen::Tensor<float, Rank>> {
-public:
-  operand(const Eigen::SyclDevice& on, const Eigen::Tensor<float, Rank>& like)
-      : operand::TensorMap{static_cast<float*>(on.allocate(bytes_in(like))), like.dimensions()},
-        device_{on} {
-    device_.memcpyHostToDevice(this->data(), like.data(), bytes_in(like));
+struct operand {
+  using tensor = Eigen::Tensor<float, Rank>;
+
+  operand(const Eigen::SyclDevice& on, const tensor& values)
+      : device{on},
+        bytes{static_cast<std::size_t>(values.size()) * sizeof(float)},
+        map{static_cast<float*>(device.allocate(bytes)), values.dimensions()} {
+    device.memcpyHostToDevice(map.data(), values.data(), bytes);
   }
   operand(const operand&) = delete;
   operand& operator=(const operand&) = delete;
-  ~operand() { device_.deallocate(this->data()); }
+  ~operand() { device.deallocate(map.data()); }
 
-  [[nodiscard]] Eigen::Tensor<float, Rank> download() const {
-    Eigen::Tensor<float, Rank> values{this->dimensions()};
-    device_.memcpyDeviceToHost(values.data(), this->data(), bytes_in(values));
+  [[nodiscard]] tensor download() const {
+    tensor values{map.dimensions()};
+    device.memcpyDeviceToHost(values.data(), map.data(), bytes);
     return values;
   }
 
-private:
-  static std::size_t bytes_in(const Eigen::Tensor<float, Rank>& t) {
-    return static_cast<std::size_t>(t.size()) * sizeof(float);
-  }
-
-  const Eigen::SyclDevice& device_;
+  const Eigen::SyclDevice& device;
+  std::size_t bytes;
+  Eigen::TensorMap<tensor> map;
 };
 
 }  // namespace
@@ -64,7 +63,7 @@ int main() {
   const auto compare = [&]<int Rank>(const char* name, auto expression) {
     const Eigen::Tensor<float, Rank> expected = expression(host_a, host_b);
     operand<Rank> result{device, expected.constant(-1)};
-    result.device(device) = expression(a, b);
+    result.map.device(device) = expression(a.map, b.map);
     const Eigen::Tensor<bool, 0> same = (result.download() == expected).all();
     std::cout << name << (same() ? " matches the host\n" : " DIFFERS\n");
     wrong += same() ? 0 : 1;
@@ -84,7 +83,7 @@ int main() {
   constexpr int repeats = 50;
   operand<2> result{device, host_a};
   const auto start = std::chrono::steady_clock::now();
-  for (int i = 0; i < repeats; ++i) result.device(device) = with_temporaries(a, b);
+  for (int i = 0; i < repeats; ++i) result.map.device(device) = with_temporaries(a.map, b.map);
   device.synchronize();
   const std::chrono::duration<double, std::micro> elapsed =
       std::chrono::steady_clock::now() - start;

@@ -35,8 +35,8 @@ endfunction()
 cistern_c_test(c_api programs/c_api_test.c Threads::Threads)
 cistern_c_test(compat_c compat/1.0/uses_c.c)
 add_test(NAME compat_cpp COMMAND compat_1_0)
-if(TARGET SUNDIALS::nvecserial)
-  cistern_c_test(sundials_helper programs/sundials_test.c SUNDIALS::nvecserial SUNDIALS::cvode)
+if(TARGET sundials)
+  cistern_c_test(sundials_helper programs/sundials_test.c sundials)
 endif()
 
 if(TARGET cistern_router)
@@ -49,13 +49,13 @@ file(GLOB manual CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/README.md" "${PROJECT_
 add_custom_command(OUTPUT manual_examples.cpp
   COMMAND awk -v out=manual_examples.cpp -f "${CMAKE_CURRENT_SOURCE_DIR}/manual/extract.awk" ${manual}
   DEPENDS manual/extract.awk ${manual} VERBATIM)
-if(TARGET Eigen3::Eigen AND TARGET SUNDIALS::cvode)
+if(TARGET Eigen3::Eigen AND TARGET sundials)
   add_library(manual_examples OBJECT manual_examples.cpp)
   cistern_sycl_target(manual_examples)
   set_target_properties(manual_examples PROPERTIES UNITY_BUILD OFF EXPORT_COMPILE_COMMANDS OFF)
   target_include_directories(manual_examples PRIVATE manual)
   target_compile_options(manual_examples PRIVATE -O0 -Wno-unused-variable -Wno-unused-but-set-variable)
-  target_link_libraries(manual_examples PRIVATE cistern Eigen3::Eigen SUNDIALS::cvode)
+  target_link_libraries(manual_examples PRIVATE cistern Eigen3::Eigen sundials)
 endif()
 
 # A script gets the folders of the build, and exits with 77 if it cannot run here.

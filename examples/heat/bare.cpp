@@ -7,8 +7,7 @@ namespace heat {
 namespace {
 
 // The index in the field of each cell of two packed faces.
-constexpr std::size_t cell_of(const slab& s, sycl::id<3> i, std::size_t low_row,
-                              std::size_t high_row) {
+std::size_t cell_of(const slab& s, sycl::id<3> i, std::size_t low_row, std::size_t high_row) {
   return s.at(i[2], i[0] == 0 ? low_row : high_row, i[1]);
 }
 

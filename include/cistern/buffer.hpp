@@ -48,7 +48,7 @@ public:
   template <std::integral Count>
   buffer(placement where, Count count, const T& value, const allocation_options& options = {})
       : buffer{std::move(where), count, options} {
-    finish(cistern::fill(get_queue(), view(), value));
+    modify([&] { return cistern::fill(get_queue(), view(), value); });
   }
 
   /// A copy of any buffer, view or contiguous range.
@@ -56,7 +56,7 @@ public:
     requires copyable_to<From, cistern::view<T, Kind>>
   buffer(placement where, From&& from, const allocation_options& options = {})
       : buffer{std::move(where), view_of(from).size(), options} {
-    finish(cistern::copy(get_queue(), from, view()));
+    modify([&] { return cistern::copy(get_queue(), from, view()); });
   }
 
   buffer(buffer&& other) noexcept { swap(other); }
@@ -150,7 +150,7 @@ public:
   /// Writes one element, after the queue's earlier work.
   void set(std::size_t index, const T& value) {
     const auto element = view(index, 1);
-    finish(cistern::fill(get_queue(), element, value));
+    modify([&] { return cistern::fill(get_queue(), element, value); });
   }
 
   /// The contents, after the queue's earlier work.
@@ -158,7 +158,7 @@ public:
     if (empty()) return {};
     if constexpr (std::is_same_v<T, bool>) {  // std::vector<bool> is not an array
       const buffer<bool, kind::host> flags{get_queue(), view()};
-      return {flags.begin(), flags.end()};
+      return std::vector<bool>(flags.begin(), flags.end());
     } else {
       std::vector<T> values(size_);
       cistern::copy(get_queue(), view(), values);
@@ -202,7 +202,8 @@ public:
   void resize(std::size_t count, T value) {
     const std::size_t before = size_;
     resize(count);
-    if (count > before) finish(cistern::fill(get_queue(), view().subview(before), value));
+    if (count > before)
+      modify([&] { return cistern::fill(get_queue(), view().subview(before), value); });
   }
 
   /// Discards the contents. When it must grow it takes a fifth more, if that can be had, so that
@@ -244,8 +245,11 @@ private:
     capacity_ = count;
   }
 
-  void finish(event done) const {
-    if (host_accessible(Kind) || !where_->orders_later_work()) done.wait();
+  template <class Transfer>
+  void modify(Transfer transfer) const {
+    const bool waits = where_->must_wait(Kind);
+    event done = transfer();
+    if (waits) done.wait();
   }
 
   std::optional<placement> where_;

@@ -15,6 +15,12 @@
 // Its convolution does not compile, and is left out through its include guard.
 #define EIGEN_CXX11_TENSOR_TENSOR_CONVOLUTION_SYCL_H
 
+// It includes this deprecated header, whose warning a user could do nothing about.
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wcpp"
+#include <CL/sycl.hpp>
+#pragma GCC diagnostic pop
+
 // A misspelling in its contraction.
 #define constxpr constexpr
 /// @endcond

@@ -47,8 +47,9 @@ private:
   /// For destructors: a failure can only be printed.
   void release(const void* pointer) const noexcept;
 
-  /// Whether the caller's next kernel follows a container's own copies and fills unasked.
-  [[nodiscard]] bool orders_later_work() const;
+  /// Whether a container must wait for its own copies and fills, because the caller's next access
+  /// would not follow them unasked. Throws `unsupported` if it must but cannot.
+  [[nodiscard]] bool must_wait(kind memory) const;
 
   std::optional<queue> queue_;
   std::optional<device> device_;

@@ -152,7 +152,7 @@ private:
   std::vector<detail::piece> pieces_;
 };
 
-/// Makes every copy of a batch, and returns as copy() does.
+/// Waits for the queue's earlier work, makes every copy of a batch, and returns as copy() does.
 inline event copy(queue_ref q, const batch& pieces, const event_list& after = {}) {
   return detail::copy_pieces(q, pieces.pieces_, after);
 }

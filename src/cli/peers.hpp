@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <map>
 #include <memory>
 
 #include "base/size.hpp"
@@ -106,6 +107,9 @@ public:
   static constexpr bool queue_ordered = false;
 
   explicit umf_target(const stream_queues& queues);
+  umf_target(const umf_target&) = delete;
+  umf_target& operator=(const umf_target&) = delete;
+  ~umf_target();
 
   void* allocate(const core::trace_event& e) {
     return e.bytes != 0 ? require_block(umfPoolMalloc(pool_.get(), e.bytes), e) : nullptr;
@@ -118,7 +122,12 @@ public:
   [[nodiscard]] std::size_t peak_reserved_bytes() const { return driver_.peak_reserved_bytes(); }
 
 private:
+  static umf_memory_provider_ops_t provider();
+
+  // UMF gives some slabs back whatever its settings. They wait here, so that it is not charged for
+  // the driver's time.
   bare_target driver_;
+  std::multimap<std::size_t, void*> spare_slabs_;
   std::unique_ptr<umf_memory_pool_t, decltype(&umfPoolDestroy)> pool_{nullptr, umfPoolDestroy};
 };
 #endif

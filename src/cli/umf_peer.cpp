@@ -8,21 +8,25 @@ void require_umf(umf_result_t result) {
   if (result != UMF_RESULT_SUCCESS) throw error{core::concat("UMF failed with code ", result)};
 }
 
-umf_memory_provider_ops_t provider_over_bare_target() {
+}  // namespace
+
+umf_memory_provider_ops_t umf_target::provider() {
   constexpr std::size_t page = 4096;
   umf_memory_provider_ops_t ops{};
   ops.version = UMF_PROVIDER_OPS_VERSION_CURRENT;
-  ops.initialize = [](const void* driver, void** self) {
-    *self = const_cast<void*>(driver);
+  ops.initialize = [](const void* target, void** self) {
+    *self = const_cast<void*>(target);
     return UMF_RESULT_SUCCESS;
   };
   ops.finalize = [](void*) { return UMF_RESULT_SUCCESS; };
   ops.alloc = [](void* self, std::size_t bytes, std::size_t, void** pointer) {
-    *pointer = static_cast<bare_target*>(self)->take(bytes);
+    auto& target = *static_cast<umf_target*>(self);
+    const auto spare = target.spare_slabs_.extract(bytes);
+    *pointer = spare ? spare.mapped() : target.driver_.take(bytes);
     return *pointer != nullptr ? UMF_RESULT_SUCCESS : UMF_RESULT_ERROR_OUT_OF_HOST_MEMORY;
   };
   ops.free = [](void* self, void* pointer, std::size_t bytes) {
-    static_cast<bare_target*>(self)->give_back(pointer, bytes);
+    static_cast<umf_target*>(self)->spare_slabs_.emplace(bytes, pointer);
     return UMF_RESULT_SUCCESS;
   };
   ops.get_last_native_error = [](void*, const char**, std::int32_t*) {
@@ -43,12 +47,10 @@ umf_memory_provider_ops_t provider_over_bare_target() {
   return ops;
 }
 
-}  // namespace
-
 umf_target::umf_target(const stream_queues& queues) : driver_{queues} {
-  const umf_memory_provider_ops_t ops = provider_over_bare_target();
-  umf_memory_provider_handle_t provider = nullptr;
-  require_umf(umfMemoryProviderCreate(&ops, &driver_, &provider));
+  const umf_memory_provider_ops_t ops = provider();
+  umf_memory_provider_handle_t source = nullptr;
+  require_umf(umfMemoryProviderCreate(&ops, this, &source));
 
   umf_disjoint_pool_params_handle_t parameters = nullptr;
   require_umf(umfDisjointPoolParamsCreate(&parameters));
@@ -61,9 +63,14 @@ umf_target::umf_target(const stream_queues& queues) : driver_{queues} {
 
   umf_memory_pool_handle_t pool = nullptr;
   require_umf(umfPoolCreate(
-      umfDisjointPoolOps(), provider, parameters,
+      umfDisjointPoolOps(), source, parameters,
       UMF_POOL_CREATE_FLAG_OWN_PROVIDER | UMF_POOL_CREATE_FLAG_DISABLE_TRACKING, &pool));
   pool_.reset(pool);
+}
+
+umf_target::~umf_target() {
+  pool_.reset();
+  for (const auto [bytes, slab] : spare_slabs_) driver_.give_back(slab, bytes);
 }
 
 }  // namespace cistern::cli

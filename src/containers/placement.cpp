@@ -5,6 +5,7 @@
 #include "base/text.hpp"
 #include "runtime/access.hpp"
 #include "runtime/pool_state.hpp"
+#include "runtime/portability.hpp"
 
 namespace cistern {
 
@@ -27,8 +28,14 @@ void placement::release(const void* pointer) const noexcept {
   if (!freed) detail::release(*queue_, pointer);
 }
 
-bool placement::orders_later_work() const {
-  return !device_ && detail::access::state(*queue_).timeline->in_order();
+bool placement::must_wait(kind memory) const {
+  const queue on = get_queue();
+  const detail::queue_state& q = detail::access::state(on);
+  const bool waits = host_accessible(memory) || device_ || !q.timeline->in_order();
+  if (waits && detail::portability::is_recording_graph(q.queue)) {
+    throw unsupported{"this buffer must wait for its contents, but its queue is recording a graph"};
+  }
+  return waits;
 }
 
 void detail::throw_outside(std::size_t offset, std::size_t count, std::size_t size) {

@@ -39,8 +39,8 @@ struct alignas(64) block : range {
 
   block* before = nullptr;  // neighbours by address
   block* after = nullptr;
-  block* next = nullptr;   // in a free list, a hash chain or the list of spares
-  block** link = nullptr;  // what points at this block in its free list
+  block* next = nullptr;   // in whichever list holds it
+  block** link = nullptr;  // what points at it, in a free or parked list
 
   // The owner's note of when the memory was last freed. Merging keeps the greater.
   std::uint64_t stamp = 0;
@@ -48,7 +48,7 @@ struct alignas(64) block : range {
   std::uint16_t bin = 0;
   std::uint16_t padding = 0;  // size less the bytes that the user asked for
   status state = status::spare;
-  bool declared = false;  // the owner holds a note of further users
+  bool declared = false;  // the owner holds a note of other queues that matter to it
 
   [[nodiscard]] std::size_t requested() const { return size - padding; }
   [[nodiscard]] bool is_free() const { return state == status::free; }

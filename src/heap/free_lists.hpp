@@ -50,15 +50,25 @@ public:
     return find_from(own + tier, size);
   }
 
-  template <class Visit>
-  void for_each(std::size_t at_least, Visit visit) const {
+  // The first block of at least that size to pass the test, going up by bin, holes before tails.
+  template <class Test>
+  block* first_that(std::size_t at_least, Test test) const {
     for (const unsigned own : {size_class(at_least), size_class(at_least) + tier}) {
       for (unsigned bin = own; bin != none; bin = next_used(bin)) {
         for (block* b = heads_[bin]; b != nullptr; b = b->next) {
-          if (b->size >= at_least) visit(*b);
+          if (b->size >= at_least && test(*b)) return b;
         }
       }
     }
+    return nullptr;
+  }
+
+  template <class Visit>
+  void for_each(std::size_t at_least, Visit visit) const {
+    first_that(at_least, [&](const block& b) {
+      visit(b);
+      return false;
+    });
   }
 
   [[nodiscard]] std::size_t largest() const;

@@ -1,6 +1,7 @@
 #include "pool/budget.hpp"
 
 #include <algorithm>
+#include <thread>
 
 namespace cistern::core {
 
@@ -31,6 +32,12 @@ bool budget::charge(std::size_t bytes, std::size_t asked) {
 void budget::refund(std::size_t bytes) {
   used_ -= bytes;
   if (outer_) outer_->used_ -= bytes;
+}
+
+bool budget::has_moved_since(std::uint64_t movements) {
+  const budget& device = outermost();
+  while (device.in_transit_ != 0 && device.movements_ == movements) std::this_thread::yield();
+  return device.movements_ != movements;
 }
 
 void budget::enrol(std::weak_ptr<budget_holder> holder) {

@@ -39,6 +39,30 @@ public:
   void enrol(std::weak_ptr<budget_holder> holder);
   [[nodiscard]] std::vector<std::shared_ptr<budget_holder>> holders();
 
+  // While memory is on its way to or from the driver, or between two lanes, it is charged but no
+  // search can see it. A thread that finds nothing must not give up if that overlapped its search.
+  class transit {
+  public:
+    explicit transit(budget& b) : device_{b.outermost()} { ++device_.in_transit_; }
+    transit(const transit&) = delete;
+    transit& operator=(const transit&) = delete;
+    ~transit() {
+      if (moved_) ++device_.movements_;
+      --device_.in_transit_;
+    }
+
+    void note_movement() { moved_ = true; }
+
+  private:
+    budget& device_;
+    bool moved_ = false;
+  };
+
+  [[nodiscard]] std::uint64_t movements() { return outermost().movements_; }
+
+  // Whether memory has moved since `movements` was read, after waiting for any that is on its way.
+  [[nodiscard]] bool has_moved_since(std::uint64_t movements);
+
 private:
   bool charge_here(std::size_t bytes, std::size_t asked);
   budget& outermost() { return outer_ ? *outer_ : *this; }
@@ -46,6 +70,8 @@ private:
   std::atomic<std::size_t> limit_;
   std::atomic<std::size_t> used_{0};
   const std::shared_ptr<budget> outer_;  // has no outer budget itself
+  std::atomic<unsigned> in_transit_{0};
+  std::atomic<std::uint64_t> movements_{0};
   std::mutex mutex_;
   std::vector<std::weak_ptr<budget_holder>> holders_;
 };

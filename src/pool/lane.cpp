@@ -1,6 +1,5 @@
 #include "pool/lane.hpp"
 
-#include <bit>
 #include <stdexcept>
 
 namespace cistern::core {
@@ -61,7 +60,6 @@ obligations lane::owed_to_others(const block& b) const {
 }
 
 lane::declaration lane::deallocate(block& b, ticket stamp, obligations others) {
-  parked_.reserve(std::bit_ceil(parked_.size() + 1));  // so that nothing below can fail
   declaration spent;
   if (b.declared) spent = std::move(declarations_.extract(&b).mapped());
   take_back(live_blocks_.locate(b.start));
@@ -87,12 +85,32 @@ bool lane::resize(block& b, std::size_t bytes, const obligations& others) {
   return true;
 }
 
-void lane::park_alone(block& b) { park(b, {}); }
+void lane::park(block& b) {
+  b.state = block::status::taken;
+  b.declared = false;
+  b.next = nullptr;
+  b.link = std::exchange(end_of_parked_, &b.next);
+  *b.link = &b;
+  parked_bytes_ += b.size;
+}
 
 void lane::park(block& b, obligations others) {
-  parked_.push_back({&b, std::move(others)});
-  b.state = block::status::taken;
-  parked_bytes_ += b.size;
+  const bool owes_others = others.size() != 0;
+  if (owes_others) debts_.emplace(&b, std::move(others));
+  park(b);
+  b.declared = owes_others;
+}
+
+obligations lane::unpark(block& b) {
+  *b.link = b.next;
+  (b.next != nullptr ? b.next->link : end_of_parked_) = b.link;
+  parked_bytes_ -= b.size;
+  return b.declared ? std::move(debts_.extract(&b).mapped()) : obligations{};
+}
+
+const obligations& lane::owed_elsewhere(const block& parked) const {
+  static const obligations* const nothing = new obligations;  // must outlive static pools
+  return parked.declared ? debts_.at(&parked) : *nothing;
 }
 
 void lane::release_or_park(block& b, obligations others) {
@@ -103,20 +121,15 @@ void lane::release_or_park(block& b, obligations others) {
   }
 }
 
-std::vector<parked_block> lane::reap() {
-  std::vector<parked_block> spent;
-  spent.reserve(parked_.size());
-  std::size_t kept = 0;
-  for (parked_block& p : parked_) {
-    if (p.others.met() && (ordered_ || is_idle(*p.memory))) {
-      parked_bytes_ -= p.memory->size;
-      heap_.release(*p.memory);
-      spent.push_back(std::move(p));
-    } else {
-      std::swap(parked_[kept++], p);
-    }
+std::vector<obligations> lane::reap() {
+  std::vector<obligations> spent;
+  spent.reserve(debts_.size());
+  for (block* next = first_parked_; next != nullptr;) {
+    block& b = *std::exchange(next, next->next);
+    if (!owed_elsewhere(b).met() || !(ordered_ || is_idle(b))) continue;
+    if (obligations others = unpark(b); others.size() != 0) spent.push_back(std::move(others));
+    heap_.release(b);
   }
-  parked_.resize(kept);
   return spent;
 }
 
@@ -143,11 +156,8 @@ obligations lane::surrender(range part, obligations& owed) {
     return {};
   }
 
-  const auto entry = std::ranges::find(parked_, &b, &parked_block::memory);
-  obligations others = std::move(entry->others);
+  obligations others = unpark(b);
   owed.add(others);
-  parked_.erase(entry);
-  parked_bytes_ -= b.size;
   if (part.end() < b.end()) park(heap_.split_back(b, b.end() - part.end()), others);
   if (part.start == b.start) {
     heap_.remove(b);
@@ -159,17 +169,14 @@ obligations lane::surrender(range part, obligations& owed) {
   return others;
 }
 
-std::vector<parked_block> lane::inherit(lane& from) {
-  std::unordered_map<const block*, const obligations*> parked_owes;
-  for (const parked_block& p : from.parked_) parked_owes[p.memory] = &p.others;
-
+std::vector<obligations> lane::inherit(lane& from) {
   std::vector<block*> moved;
   from.heap_.for_each([&](block& old, address origin) {
     moved.push_back(&old);
     if (old.state != block::status::live) {
       obligations owed;
       owed.add(from.queue_, old.stamp);
-      if (!old.is_free()) owed.add(*parked_owes.at(&old));
+      if (!old.is_free()) owed.add(from.owed_elsewhere(old));
       receive_parked({old, origin}, std::move(owed));
       return;
     }
@@ -184,13 +191,14 @@ std::vector<parked_block> lane::inherit(lane& from) {
   });
   allocations_ += std::exchange(from.allocations_, 0);
 
+  std::vector<obligations> spent;
   for (block* old : moved) {
     from.heap_.prepare();
     if (old->state == block::status::live) from.take_back(from.live_blocks_.locate(old->start));
+    if (old->state == block::status::taken) spent.push_back(from.unpark(*old));
     from.heap_.remove(old->is_free() ? from.heap_.carve(*old, *old) : *old);
   }
-  from.parked_bytes_ = 0;
-  return std::exchange(from.parked_, {});
+  return spent;
 }
 
 void lane::validate() const {

@@ -30,17 +30,11 @@ struct request {
   [[nodiscard]] std::size_t span() const { return size() + saturating_sub(alignment, granule); }
 };
 
-// A freed block that its lane may not reuse yet.
-struct parked_block {
-  block* memory;       // its stamp is the obligation to the lane's own queue
-  obligations others;  // to other queues and to events
-};
-
 // What the pool remembers about a lane.
 struct lane_notes {
   relaxed<std::size_t> ceiling{};  // live bytes up to which no peak can be new
   slab_policy slabs;
-  std::size_t peak_live = 0;
+  relaxed<std::size_t> peak_live{};
   relaxed<std::thread::id> thread{};  // the last to miss or to set a peak here
   bool robbed = false;                // by another lane, since its own last miss
   unsigned regrets = 0;               // misses that followed a robbery
@@ -92,8 +86,8 @@ public:
       take_back(link);
       heap_.release(*b);
     } else {
-      park_alone(*b);
       take_back(link);
+      park(*b);
     }
     return true;
   }
@@ -130,9 +124,15 @@ public:
   // ---- Free and parked blocks
 
   // Frees the parked blocks known to be reusable. Drop the result outside the lock.
-  [[nodiscard]] std::vector<parked_block> reap();
+  [[nodiscard]] std::vector<obligations> reap();
 
-  [[nodiscard]] const std::vector<parked_block>& parked() const { return parked_; }
+  // The oldest parked block, whose `next` is the one after. Its stamp is what it owes this lane's
+  // queue.
+  [[nodiscard]] const block* first_parked() const { return first_parked_; }
+
+  // What a parked block owes to other queues and to events.
+  [[nodiscard]] const obligations& owed_elsewhere(const block& parked) const;
+
   [[nodiscard]] std::size_t parked_bytes() const { return parked_bytes_; }
   [[nodiscard]] bool is_idle(const block& free) const {
     return !queue_ || queue_->passed(free.stamp);
@@ -148,7 +148,7 @@ public:
   [[nodiscard]] obligations surrender(range part, obligations& owed);
 
   // Takes over everything in a lane whose queue is gone. Drop the result outside the lock.
-  [[nodiscard]] std::vector<parked_block> inherit(lane& from);
+  [[nodiscard]] std::vector<obligations> inherit(lane& from);
 
   [[nodiscard]] const heap& blocks() const { return heap_; }
   [[nodiscard]] std::size_t live_count() const { return live_blocks_.size(); }
@@ -178,8 +178,9 @@ private:
 
   address allocate_aligned(request r);
   address allocate_in(block& hole, request r);
-  void park_alone(block& b);
+  void park(block& b);
   void park(block& b, obligations others);
+  [[nodiscard]] obligations unpark(block& b);
   void release_or_park(block& b, obligations others);
 
   const bool ordered_;
@@ -188,9 +189,11 @@ private:
   std::uint64_t allocations_ = 0;
   block_table live_blocks_;
   heap heap_;
-  std::vector<parked_block> parked_;  // oldest first
+  block* first_parked_ = nullptr;
+  block** end_of_parked_ = &first_parked_;
   std::size_t parked_bytes_ = 0;
-  std::unordered_map<const block*, declaration> declarations_;
+  std::unordered_map<const block*, declaration> declarations_;  // of live blocks
+  std::unordered_map<const block*, obligations> debts_;         // of parked ones
 };
 
 }  // namespace cistern::core

@@ -65,7 +65,8 @@ private:
   address from_one_slab() {
     const std::size_t wanted = with_lane([](lane& l) -> std::size_t {
       if (l.live_bytes() != 0 || !l.notes.slabs.wants_one_slab()) return 0;
-      const std::size_t size = slab_policy::consolidated_slab(l.notes.peak_live, l.blocks().size());
+      const std::size_t size =
+          slab_policy::consolidated_slab(l.notes.peak_live.get(), l.blocks().size());
       if (l.blocks().free_blocks().largest() < size) return size;
       l.notes.slabs.note_consolidation();
       return 0;
@@ -142,12 +143,13 @@ private:
   address from_finished_blocks() {
     for (const auto& lender : lenders_) {
       if (lender.get() == &lane_) continue;
+      budget::transit passage{pool_.budget_};
       auto loan = borrow(*lender);
       if (!loan && could_lend(*lender)) {
         pool_.collect(*lender, request_.span());
         loan = borrow(*lender);
       }
-      if (loan) return allocate_from(*loan, 0);
+      if (loan) return allocate_from(*loan, 0, passage);
     }
     return 0;
   }
@@ -161,13 +163,8 @@ private:
   std::optional<stretch> borrow(lane& lender) {
     obligations none;  // the loan is idle
     const std::lock_guard lock{lender};
-    const block* best = lender.blocks().find(request_.span());
-    if (best != nullptr && !lender.is_idle(*best)) {
-      best = nullptr;
-      lender.blocks().free_blocks().for_each(request_.span(), [&](const block& b) {
-        if (lender.is_idle(b) && (best == nullptr || b.size < best->size)) best = &b;
-      });
-    }
+    const block* best = lender.blocks().free_blocks().first_that(
+        request_.span(), [&](const block& b) { return lender.is_idle(b); });
     if (best == nullptr || is_too_large(*best)) return std::nullopt;
 
     const bool whole = best->is_whole_segment() && best->size / 2 <= request_.span() + held_;
@@ -196,7 +193,8 @@ private:
   }
 
   address from_backlog() {
-    if (const address a = lane_.ordered() ? behind_a_wait(own_and_common_) : 0) return a;
+    if (const address a = lane_.ordered() ? behind_a_wait(own_and_common_, pool_.slab_unit()) : 0)
+      return a;
     for (const auto& l : own_and_common_) {
       while (wait_for_oldest(*l)) {
         const address a = l.get() == &lane_ ? from_own_blocks() : from_finished_blocks();
@@ -211,9 +209,10 @@ private:
     obligations owed;
     {
       const std::lock_guard lock{l};
-      if (l.parked().empty()) return false;
-      owed.add(l.parked().front().others);
-      owed.add(l.queue(), l.parked().front().memory->stamp);
+      const block* oldest = l.first_parked();
+      if (oldest == nullptr) return false;
+      owed.add(l.owed_elsewhere(*oldest));
+      owed.add(l.queue(), oldest->stamp);
     }
     pool_.wait(owed);
     pool_.collect(l, unlimited);
@@ -253,14 +252,14 @@ private:
                 request_.span(),
                 round_up(std::max(wanted, request_.span()), pool_.slab_unit()),
                 {}};
-    if (pool_.settings_.virtual_backing) plan.fringes = with_lane(fringes_of);
-
-    transit passage{pool_};
-    const auto memory = pool_.backing_->grow(plan);
-    if (!memory) return 0;
-    passage.note_arrival();
-    with_lane([](lane& l) { l.notes.slabs.note_growth(); });
-    return allocate_from(*memory, 0);
+    for (;;) {  // again only if another thread took from a fringe meanwhile
+      if (pool_.settings_.virtual_backing) plan.fringes = with_lane(fringes_of);
+      budget::transit passage{pool_.budget_};
+      const auto memory = pool_.backing_->grow(plan);
+      if (!memory) return 0;
+      with_lane([](lane& l) { l.notes.slabs.note_growth(); });
+      if (const address a = allocate_from(*memory, 0, passage)) return a;
+    }
   }
 
   static std::vector<range> fringes_of(lane& l) {
@@ -272,14 +271,17 @@ private:
     return fringes;
   }
 
-  // Takes exactly the request from wherever it fits best, whoever holds the parts. An ordered
+  // Takes the request from wherever it fits best, whoever holds the parts. An ordered
   // lane's queue then waits for them on the device; any other lane's caller waits on the host.
-  address behind_a_wait(const lane_list& lanes) {
+  address behind_a_wait(const lane_list& lanes, std::size_t at_least = 0) {
+    budget::transit passage{pool_.budget_};
     std::optional<claim> c;
     {
       survey unused{lanes, survey::scope::free_and_parked};
       if (const auto run = unused.best_run(request_)) {
-        c = unused.take({request_.place_in(*run), run->origin}, &lane_);
+        range part = request_.place_in(*run);
+        part.size = std::clamp(at_least, part.size, run->end() - part.start);
+        c = unused.take({part, run->origin}, &lane_);
       }
     }
     if (!c) return 0;
@@ -293,14 +295,12 @@ private:
       pool_.put_aside(*c);
       throw;
     }
-    return allocate_from(c->memory, c->owed.met() ? 0 : lane_.queue()->now());
+    return allocate_from(c->memory, c->owed.met() ? 0 : lane_.queue()->now(), passage);
   }
 
   // Nothing unused is large enough: turn it back into room, from what costs least.
   address by_making_room() {
-    std::size_t live = 0;
-    for (const auto& l : lanes_) live += l->live_bytes();
-    if (request_.bytes > saturating_sub(pool_.limit(), live)) return 0;
+    if (request_.bytes > saturating_sub(pool_.limit(), pool_.stats().live_bytes)) return 0;
 
     for (const auto& l : lanes_) pool_.collect(*l, granule);
     const std::size_t enough = pool_.settings_.virtual_backing ? request_.span() : unlimited;
@@ -329,7 +329,8 @@ private:
   }
 
   // One critical section, so that no other thread gets there first.
-  address allocate_from(stretch memory, ticket stamp) {
+  address allocate_from(stretch memory, ticket stamp, budget::transit& passage) {
+    passage.note_movement();
     return with_lane([&](lane& l) { return l.receive_and_allocate(memory, stamp, request_); });
   }
 
@@ -346,14 +347,11 @@ private:
 address pool::allocate_on_miss(lane& l, request r) {
   constexpr int patience = 64;
   for (int retries = 0;;) {
-    const std::uint64_t arrivals = arrivals_;
+    const std::uint64_t movements = budget_.movements();
     if (const address start = miss{*this, l, r}.search()) return start;
 
-    if (retries++ < patience && r.bytes <= limit() && (in_transit_ != 0 || arrivals_ != arrivals)) {
-      for (const std::uint64_t seen = arrivals_; in_transit_ != 0 && arrivals_ == seen;) {
-        std::this_thread::yield();
-      }
-    } else if (settings_.on_out_of_memory && settings_.on_out_of_memory(r.bytes)) {
+    if (retries++ < patience && r.bytes <= limit() && budget_.has_moved_since(movements)) continue;
+    if (settings_.on_out_of_memory && settings_.on_out_of_memory(r.bytes)) {
       retries = 0;
     } else {
       throw out_of_memory{explain_shortage(r.bytes)};

@@ -53,11 +53,11 @@ pool::~pool() {
   try {
     obligations owed;
     for (const auto& l : lanes_) {
-      for (const parked_block& p : l->parked()) owed.add(p.others);
       l->blocks().for_each([&](const block& b, address) {
         const bool live = b.state == block::status::live;
         owed.add(l->queue(), live && l->queue() ? l->queue()->now() : b.stamp);
         if (live) owed.add(l->owed_to_others(b));
+        if (b.state == block::status::taken) owed.add(l->owed_elsewhere(b));
       });
     }
     owed.wait();
@@ -76,7 +76,7 @@ lane& pool::open_lane(std::shared_ptr<timeline> queue, bool queue_order) {
 
 void pool::close_lane(lane& l) {
   std::shared_ptr<lane> closed;  // these two are destroyed after the locks are released
-  std::vector<parked_block> spent;
+  std::vector<obligations> spent;
   const std::lock_guard lock{mutex_};
   const auto entry = std::ranges::find(lanes_, &l, &std::shared_ptr<lane>::get);
   closed = *entry;
@@ -150,6 +150,12 @@ std::optional<range> pool::find(address where) {
   return found;
 }
 
+range pool::find(lane& l, address where) {
+  const std::lock_guard lock{l};
+  const block* b = l.live_around(where);
+  return b != nullptr ? range{b->start, b->requested()} : range{};
+}
+
 std::optional<range> pool::declare(const std::shared_ptr<timeline>& queue, address where) {
   std::optional<range> found;
   obligations owed;
@@ -190,15 +196,19 @@ void pool::note_peak(lane& l) {
     live += other->live_bytes();
     mine += other->notes.thread.get() == me ? 1U : 0U;
   }
+  const bool is_new = live > peak_live_;
   peak_live_ = std::max(peak_live_, live);
   const std::size_t share = (peak_live_ - live) / std::max<std::size_t>(mine, 1);
   for (const auto& other : lanes_) {
-    if (other->notes.thread.get() != me) continue;
-    const std::lock_guard lane_lock{*other};
     lane_notes& notes = other->notes;
-    notes.peak_live = std::max(notes.peak_live, other->live_bytes());
-    notes.ceiling.set(std::min(other->live_bytes() + share, notes.peak_live));
-    notes.slabs.note_peak(notes.peak_live, peak_live_, most);
+    if (notes.thread.get() != me) continue;
+    const std::size_t own = other->live_bytes();
+    if (is_new || own > notes.peak_live.get()) {
+      const std::lock_guard lane_lock{*other};
+      notes.peak_live.set(std::max(notes.peak_live.get(), own));
+      notes.slabs.note_peak(notes.peak_live.get(), peak_live_, most);
+    }
+    notes.ceiling.set(std::min(own + share, notes.peak_live.get()));
   }
 }
 

@@ -87,6 +87,9 @@ public:
   // The live block around any address, with its requested size.
   std::optional<range> find(address where);
 
+  // The same within one lane; empty if there is none.
+  static range find(lane& l, address where);
+
   // As find(); also orders `queue` after the block's previous life, and holds the block at its
   // free until that queue has passed.
   std::optional<range> declare(const std::shared_ptr<timeline>& queue, address where);
@@ -132,7 +135,6 @@ private:
     const lane* on_behalf_of = nullptr;
     std::size_t smallest_piece = granule;  // overlook smaller free blocks
   };
-  class transit;
   void collect(lane& l, std::size_t free_blocks_from);
   std::size_t give_back(const lane_list& lanes, const give_back_terms& terms);
   std::size_t give_back_idle(std::size_t keep);
@@ -150,23 +152,6 @@ private:
 
   std::atomic<std::size_t> floor_{0};  // reserved ahead
   std::atomic<std::uint64_t> queue_calls_{0};
-  std::atomic<unsigned> in_transit_{0};
-  std::atomic<std::uint64_t> arrivals_{0};
-};
-
-// While memory is on its way to or from the driver no survey sees it, though it counts against
-// the budget. A thread that finds nothing must not give up while another is in such a passage.
-class pool::transit {
-public:
-  explicit transit(pool& p) : pool_{p} { ++pool_.in_transit_; }
-  transit(const transit&) = delete;
-  transit& operator=(const transit&) = delete;
-  ~transit() { --pool_.in_transit_; }
-
-  void note_arrival() { ++pool_.arrivals_; }
-
-private:
-  pool& pool_;
 };
 
 }  // namespace cistern::core

@@ -14,7 +14,7 @@ survey::survey(const lane_list& lanes, scope what, std::size_t at_least) {
       if (what != scope::idle || l->is_idle(b)) note(b);
     });
     if (what == scope::free_and_parked) {
-      for (const parked_block& p : l->parked()) note(*p.memory);
+      for (const block* b = l->first_parked(); b != nullptr; b = b->next) note(*b);
     }
   }
 

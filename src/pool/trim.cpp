@@ -13,9 +13,9 @@ void pool::collect(lane& l, std::size_t free_blocks_from) {
   obligations owed;
   {
     const std::lock_guard lock{l};
-    for (const parked_block& p : l.parked()) {
-      owed.add(p.others);
-      if (!l.ordered()) owed.add(l.queue(), p.memory->stamp);
+    for (const block* b = l.first_parked(); b != nullptr; b = b->next) {
+      owed.add(l.owed_elsewhere(*b));
+      if (!l.ordered()) owed.add(l.queue(), b->stamp);
     }
     if (l.ordered() && free_blocks_from != unlimited) {
       l.blocks().free_blocks().for_each(free_blocks_from,
@@ -23,13 +23,13 @@ void pool::collect(lane& l, std::size_t free_blocks_from) {
     }
   }
   poll(owed);
-  std::vector<parked_block> spent;
+  std::vector<obligations> spent;
   const std::lock_guard lock{l};
   spent = l.reap();
 }
 
 std::size_t pool::give_back(const lane_list& lanes, const give_back_terms& terms) {
-  transit passage{*this};
+  budget::transit passage{budget_};
   std::vector<claim> claims;
   {
     survey unused{lanes, terms.what, terms.smallest_piece};
@@ -49,7 +49,8 @@ std::size_t pool::give_back(const lane_list& lanes, const give_back_terms& terms
 
   std::size_t total = 0;
   try {
-    for (; !claims.empty(); passage.note_arrival()) {
+    while (!claims.empty()) {
+      passage.note_movement();
       wait(claims.back().owed);
       const range unit = claims.back().memory;
       claims.pop_back();
@@ -98,9 +99,10 @@ void pool::reserve(std::size_t bytes) {
   if (!settings_.caching) return;
   if (const std::size_t missing = saturating_sub(bytes, backing_->reserved())) {
     const std::size_t size = round_up(missing, granule);
-    const transit passage{*this};
+    budget::transit passage{budget_};
     const auto memory = bytes <= limit() ? backing_->grow({missing, size, size, {}}) : std::nullopt;
     if (!memory) throw out_of_memory{explain_shortage(missing)};
+    passage.note_movement();
     put_aside({*memory, {}});
   }
   floor_ = std::max(floor_.load(), bytes);

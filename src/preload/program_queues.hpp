@@ -24,11 +24,14 @@ public:
     std::unique_lock lock{mutex_};
     std::vector<sycl::queue> found = queues_;
     lock.unlock();
-    std::erase_if(found, [&](const sycl::queue& q) {
-      return q.get_context() != context ||
-             q.ext_oneapi_get_state() == sycl::ext::oneapi::experimental::queue_state::recording;
-    });
+    std::erase_if(found, [&](const sycl::queue& q) { return q.get_context() != context; });
     return found;
+  }
+
+  bool any_records_a_graph_in(const sycl::context& context) {
+    return std::ranges::any_of(in(context), [](const sycl::queue& q) {
+      return q.ext_oneapi_get_state() == sycl::ext::oneapi::experimental::queue_state::recording;
+    });
   }
 
   // Lets go of the queues that are dropped and finished.
@@ -40,13 +43,21 @@ public:
         if (sycl::detail::getSyclObjImpl(q).use_count() == 1) dropped.push_back(q);
       }
     }
-    std::erase_if(dropped, [](const sycl::queue& q) { return !q.ext_oneapi_empty(); });
+    std::erase_if(dropped, [](const sycl::queue& q) { return !is_finished(q); });
     const std::lock_guard lock{mutex_};
     for (const sycl::queue& q : dropped) std::erase(queues_, q);
     next_sweep_ = 2 * queues_.size() + 8;
   }
 
 private:
+  static bool is_finished(const sycl::queue& q) {
+    try {
+      return q.ext_oneapi_empty();
+    } catch (const sycl::exception&) {  // OpenCL cannot always tell
+      return false;
+    }
+  }
+
   std::mutex mutex_;
   std::vector<sycl::queue> queues_;
   std::size_t next_sweep_ = 8;

@@ -46,8 +46,9 @@ public:
     const std::shared_ptr<arena> a = can_serve(r) ? arena_for(r) : nullptr;
     if (!a) return pass_through();
 
-    const bool in_runtime = has_postponed_ && called_by_runtime();
-    if (!in_runtime) finish_postponed();
+    // Once frees are pending the pool may wait for them, which a host task must never do.
+    if ((has_postponed_ || any_free_pending_) && called_by_runtime()) return pass_through();
+    finish_postponed();
     const auto& where = *static_cast<const sycl::detail::code_location*>(r.code_location);
     const char* const file = where.fileName() != nullptr ? where.fileName() : where.functionName();
     ++calls_;
@@ -67,10 +68,8 @@ public:
     const std::shared_ptr<arena> a = holder_of(pointer);
     if (!a) return false;
     ++calls_;
-    if (called_by_runtime()) {
-      const std::lock_guard lock{mutex_};
-      postponed_.emplace_back(a, pointer);
-      has_postponed_ = true;
+    if (called_by_runtime() || queues.any_records_a_graph_in(a->context)) {
+      postpone(a, pointer);
     } else if (async_free_) {
       free_later(*a, pointer);
     } else {
@@ -198,6 +197,12 @@ private:
     return s.found;
   }
 
+  void postpone(const std::shared_ptr<arena>& a, void* pointer) {
+    const std::lock_guard lock{mutex_};
+    postponed_.emplace_back(a, pointer);
+    has_postponed_ = true;
+  }
+
   auto take_postponed() {
     const std::lock_guard lock{mutex_};
     has_postponed_ = false;
@@ -206,7 +211,9 @@ private:
 
   void finish_postponed() {
     if (!has_postponed_) return;
-    for (const auto& [a, pointer] : take_postponed()) free_later(*a, pointer);
+    for (const auto& [a, pointer] : take_postponed()) {
+      queues.any_records_a_graph_in(a->context) ? postpone(a, pointer) : free_later(*a, pointer);
+    }
   }
 
   void free_postponed_at_exit() {

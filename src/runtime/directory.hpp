@@ -24,6 +24,17 @@ public:
     entries_.erase(start);
   }
 
+  // The addresses around `pointer` that no pool holds. Empty if one holds it.
+  [[nodiscard]] core::range vacancy_around(const void* pointer) const {
+    const core::address where = core::address_of(pointer);
+    const std::shared_lock lock{mutex_};
+    const auto above = entries_.upper_bound(where);
+    const core::address start =
+        above == entries_.begin() ? 1 : std::prev(above)->first + std::prev(above)->second.size;
+    const core::address end = above == entries_.end() ? UINTPTR_MAX : above->first;
+    return where >= start ? core::range{start, end - start} : core::range{};
+  }
+
   [[nodiscard]] std::shared_ptr<pool_state> find(const void* pointer) const {
     const core::address where = core::address_of(pointer);
     const std::shared_lock lock{mutex_};

@@ -4,6 +4,7 @@
 #include "base/text.hpp"
 #include "runtime/adoption.hpp"
 #include "runtime/checker.hpp"
+#include "runtime/portability.hpp"
 #include "runtime/usm_source.hpp"
 
 namespace cistern::detail {
@@ -73,9 +74,13 @@ pool_state::~pool_state() {
 }
 
 void pool_state::start(pool_options options) {
-  const bool caching =
-      options.caching ? *options.caching : core::switch_variable("CISTERN_POOL", true);
-  const bool can_map = memory == kind::device && device.info.virtual_memory && caching;
+  const bool can_share_slabs =
+      memory != kind::shared || portability::has_concurrent_shared_memory(device.device);
+  const bool caching = options.caching
+                           ? *options.caching
+                           : core::switch_variable("CISTERN_POOL", true) && can_share_slabs;
+  const auto source = make_usm_source(context, device.device, memory, weak_from_this());
+  const bool can_map = source->mappable() != nullptr && caching;
   const bool use_virtual = options.backing ? options.backing == backing::virtual_memory
                                            : environment_asks_for_virtual_backing() && can_map;
   backing_ = use_virtual ? backing::virtual_memory : backing::slabs;
@@ -85,14 +90,13 @@ void pool_state::start(pool_options options) {
     return (checker_ && checker_->empty_quarantine()) || (ask && ask(bytes));
   };
   const bool on_device = memory == kind::device || memory == kind::shared;
-  engine_ = core::pool::create(make_usm_source(context, device.device, memory, weak_from_this()),
-                               {.caching = caching,
-                                .virtual_backing = use_virtual,
-                                .budget = device.resolve(options.budget, memory),
-                                .device_budget = on_device ? device.budget : nullptr,
-                                .release_threshold = options.release_threshold,
-                                .pending_limit = options.pending_limit,
-                                .on_out_of_memory = last_resort});
+  engine_ = core::pool::create(source, {.caching = caching,
+                                        .virtual_backing = use_virtual,
+                                        .budget = device.resolve(options.budget, memory),
+                                        .device_budget = on_device ? device.budget : nullptr,
+                                        .release_threshold = options.release_threshold,
+                                        .pending_limit = options.pending_limit,
+                                        .on_out_of_memory = last_resort});
 
   if (options.check ? *options.check : checking_by_default()) {
     checker_ = checker::create(engine_, context, device.device, memory);
@@ -152,11 +156,13 @@ void* pool_state::allocate_slowly(queue_state& q, std::size_t bytes,
 
 void pool_state::deallocate(queue_state& q, const void* pointer, const event_list& events) {
   const core::address start = core::address_of(pointer);
-  if (recorder_ != nullptr) {  // first: once the block is free, another thread may record it
-    const auto block = find(pointer);
-    if (block && block->start == start) record(action::free, q, *block);
-  }
   const auto until = events.empty() ? nullptr : timeline_of(events);
+  if (recorder_ != nullptr) {  // first: once the block is free, another thread may record it
+    core::lane* const l = q.find_lane(key_ + (memory == kind::device ? 1 : 0));
+    core::range block = l != nullptr && !checker_ ? core::pool::find(*l, start) : core::range{};
+    if (block.size == 0) block = find(pointer).value_or(block);
+    if (block.size != 0 && block.start == start) record(action::free, q, block);
+  }
   if (checker_) {
     checker_->deallocate(q, start, until);
   } else if (!engine_->deallocate(q.as_core, start, until)) {
@@ -184,6 +190,7 @@ std::optional<core::range> pool_state::find(const void* pointer) {
 }
 
 core::range pool_state::declare(queue_state& q, const void* pointer) {
+  if (const core::range own = find_quickly(q, pointer); own.size != 0) return own;
   const auto block = engine_->declare(q.as_core, core::address_of(pointer));
   return block && !checker_ ? *block : require_live(pointer);
 }

@@ -52,8 +52,14 @@ public:
 
   // The common free: of a block from this queue's usual lane, which no other queue used.
   [[gnu::always_inline]] bool deallocate_quickly(const queue_state& q, const void* pointer) const {
-    core::lane* const l = q.find_lane(fast_key_ + (memory == kind::device ? 1 : 0));
+    core::lane* const l = usual_lane(q);
     return l != nullptr && core::pool::deallocate(*l, core::address_of(pointer));
+  }
+
+  // The live block around `pointer`, if it is of that usual lane and so needs no declaring.
+  [[nodiscard]] core::range find_quickly(const queue_state& q, const void* pointer) const {
+    core::lane* const l = usual_lane(q);
+    return l != nullptr ? core::pool::find(*l, core::address_of(pointer)) : core::range{};
   }
 
   // Throws invalid_pointer.
@@ -87,6 +93,10 @@ public:
   const kind memory;
 
 private:
+  [[nodiscard]] core::lane* usual_lane(const queue_state& q) const {
+    return q.find_lane(fast_key_ + (memory == kind::device ? 1 : 0));
+  }
+
   void start(pool_options options);
   [[gnu::noinline]] void* allocate_slowly(queue_state& q, std::size_t bytes,
                                           const allocation_options& options, bool queue_order);

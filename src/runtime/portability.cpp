@@ -1,5 +1,6 @@
 #include "runtime/portability.hpp"
 
+#include <algorithm>
 #include <map>
 #include <mutex>
 
@@ -16,6 +17,15 @@ bool is_complete(const sycl::event& event) {
 // Workaround "untimed barriers": commands that do nothing report no times, or not on every backend.
 sycl::event submit_timestamp(sycl::queue& queue, const std::vector<sycl::event>& events) {
   return queue.single_task(events, [] {});
+}
+
+// Workaround "shared slabs": the aspect also promises atomics, so CUDA and HIP lack it although on
+// Linux they migrate page by page. Level Zero may migrate a whole allocation under a running
+// kernel.
+bool has_concurrent_shared_memory(const sycl::device& device) {
+  const std::string backend = backend_name(device);
+  return device.is_cpu() || backend == "cuda" || backend == "hip" ||
+         device.has(sycl::aspect::usm_atomic_shared_allocations);
 }
 
 #if defined(SYCL_IMPLEMENTATION_ONEAPI) || defined(SYCL_IMPLEMENTATION_INTEL)  // ---- DPC++
@@ -115,9 +125,10 @@ void hold_until(sycl::queue& queue, const std::vector<sycl::event>& events, bool
   if (!queue.is_in_order()) queue.ext_oneapi_submit_barrier({local});
 }
 
+// Workaround "empty command groups": one whose events have all finished is never enqueued, and so
+// does not follow the queue's earlier work. A kernel always does.
 sycl::event submit_nothing(sycl::queue& queue, const std::vector<sycl::event>& events) {
-  if (events.empty()) return queue.ext_oneapi_submit_barrier();
-  return queue.submit([&](sycl::handler& group) { group.depends_on(events); });
+  return events.empty() ? queue.ext_oneapi_submit_barrier() : submit_timestamp(queue, events);
 }
 
 bool has_finished(const sycl::event& event) { return is_complete(event); }
@@ -126,9 +137,23 @@ bool is_recording_graph(const sycl::queue& queue) {
   return queue.ext_oneapi_get_state() == experimental::queue_state::recording;
 }
 
+// Nothing says whether an event belongs to a graph, except that such an event refuses queries.
+bool is_part_of_graph(const sycl::event& event) {
+  try {
+    is_complete(event);
+    return false;
+  } catch (const sycl::exception& refusal) {
+    return refusal.code() == sycl::errc::invalid;
+  }
+}
+
 // Workaround "hidden khr_empty": its feature macro is defined, but only this member is visible.
 bool is_known_idle(const sycl::queue& queue) {
-  return queue.is_in_order() && !is_recording_graph(queue) && queue.ext_oneapi_empty();
+  try {
+    return queue.is_in_order() && !is_recording_graph(queue) && queue.ext_oneapi_empty();
+  } catch (const sycl::exception&) {  // OpenCL cannot always tell
+    return false;
+  }
 }
 
 // Workaround "silent death": no interface reports that a queue's other handles are gone.
@@ -145,7 +170,8 @@ bool has_virtual_memory(const sycl::device& device) {
 
 std::unique_ptr<core::virtual_memory> make_virtual_memory(const sycl::device& device,
                                                           const sycl::context& context) {
-  return has_virtual_memory(device) ? std::make_unique<mapped_memory>(device, context) : nullptr;
+  if (!std::ranges::all_of(context.get_devices(), has_virtual_memory)) return nullptr;
+  return std::make_unique<mapped_memory>(device, context);
 }
 
 #elif defined(__ADAPTIVECPP__) || defined(__ACPP__)  // ---- AdaptiveCpp
@@ -195,6 +221,7 @@ bool has_finished(const sycl::event& event) {
 }
 
 bool is_recording_graph(const sycl::queue& /*queue*/) { return false; }
+bool is_part_of_graph(const sycl::event& /*event*/) { return false; }
 bool is_known_idle(const sycl::queue& /*queue*/) { return false; }
 bool is_last_handle(const sycl::queue& /*queue*/) { return false; }
 

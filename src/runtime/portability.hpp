@@ -15,6 +15,9 @@ std::string backend_name(const sycl::device& device);
 std::string uuid(const sycl::device& device);  // empty if unknown
 bool is_integrated(const sycl::device& device);
 
+// Whether the host may touch one part of a shared allocation while a kernel uses another.
+bool has_concurrent_shared_memory(const sycl::device& device);
+
 // Whether a pointer from one context is unknown to another on the same device.
 bool contexts_are_separate();
 
@@ -32,6 +35,7 @@ sycl::event submit_timestamp(sycl::queue& queue, const std::vector<sycl::event>&
 
 bool has_finished(const sycl::event& event);
 bool is_recording_graph(const sycl::queue& queue);
+bool is_part_of_graph(const sycl::event& event);
 
 // These answer false where the runtime cannot tell without blocking or submitting.
 bool is_known_idle(const sycl::queue& queue);

@@ -1,6 +1,7 @@
 #include "trace/csv.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "base/text.hpp"
 
@@ -18,7 +19,9 @@ bool split_fields(std::string_view line, char separator, std::vector<std::string
         if (end++ == std::string_view::npos) return false;
       }
       fields.push_back(trimmed(line.substr(first + 1, end - first - 2)));
-      end = std::min(line.find(separator, end), line.size());
+      const std::size_t closed =
+          std::exchange(end, std::min(line.find(separator, end), line.size()));
+      if (!trimmed(line.substr(closed, end - closed)).empty()) return false;
     } else {
       end = std::min(line.find(separator, end), line.size());
       fields.push_back(trimmed(line.substr(first, end - first)));

@@ -8,7 +8,7 @@
 namespace cistern::core {
 
 // Splits a line. Fields are trimmed and lose their outer quotes; doubled quotes stay doubled.
-// False if a quote is never closed.
+// False if a quote is never closed, or text follows a closing one.
 bool split_fields(std::string_view line, char separator, std::vector<std::string_view>& fields);
 
 // A text field is quoted, and starts with an apostrophe, so that no spreadsheet takes it for a

@@ -61,14 +61,16 @@ bool table::repeats_header() const {
 
 bool table::next_row() {
   while (const auto line = lines_.next()) {
-    if (trimmed(*line).starts_with('#')) continue;
     const bool quotes_closed = split_fields(*line, separator_, fields_);
+    // An id may start with # too.
+    if (trimmed(*line).starts_with('#') && !(has(column::lower) && to_unsigned(text(column::size))))
+      continue;
     if (is_recorded() && !lines_.terminated() &&
         (!quotes_closed || text(column::version).empty())) {
       interrupted_line_ = lines_.line_number();
       break;
     }
-    if (!quotes_closed) fail("a quote is never closed");
+    if (!quotes_closed) fail("a quote is never closed, or text follows a closing quote");
     const auto is_blank = [](std::string_view field) { return field.empty(); };
     if (std::ranges::all_of(fields_, is_blank) || repeats_header()) continue;
 

@@ -2,9 +2,9 @@
 #include <cistern/transfer.hpp>
 
 #include <algorithm>
-#include <optional>
 
 #include "runtime/access.hpp"
+#include "runtime/directory.hpp"
 #include "transfer/endpoint.hpp"
 #include "transfer/packer.hpp"
 
@@ -35,16 +35,33 @@ void require_disjoint(const std::vector<piece>& pieces) {
   }
 }
 
-// Resolves one side of the pieces. Neighbouring pieces are mostly parts of one block.
+// Resolves one side of the pieces. Most are like the one before: in the same block, in the same
+// pool, or in none.
 class side {
 public:
   kind memory_of(queue_state& q, region r) {
-    if (!latest_ || !latest_->covers(r)) latest_.emplace(q, r).require_local(q);
-    return latest_->memory;
+    const core::range wanted = range_of(r);
+    if (covers(unpooled_, wanted)) return r.memory;
+    if (owner_ && (covers(block_, wanted) || covers(owner_->find_quickly(q, r.start), wanted)))
+      return owner_->memory;
+
+    const endpoint end{q, r};
+    end.require_local(q);
+    if (end.owner) {
+      owner_ = end.owner;
+      block_ = end.block;
+    } else if (end.memory == kind::host && !end.is_pageable(q)) {
+      return end.is_on_device(q) ? kind::device : kind::pinned;
+    } else {
+      unpooled_ = immortal<directory>().vacancy_around(r.start);
+    }
+    return end.memory;
   }
 
 private:
-  std::optional<endpoint> latest_;
+  std::shared_ptr<pool_state> owner_;
+  core::range block_;
+  core::range unpooled_;
 };
 
 }  // namespace

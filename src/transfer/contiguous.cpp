@@ -1,7 +1,5 @@
 #include "transfer/contiguous.hpp"
 
-#include <algorithm>
-
 #include "transfer/engine.hpp"
 
 namespace cistern::detail {
@@ -16,16 +14,13 @@ bool is_worth_staging(const queue_state& q, std::size_t bytes) {
 
 void copy_staged(queue_state& q, sequence& commands, const kernels::piece& p, core::direction way) {
   const transfer_options limits = get_transfer_options();
-  constexpr std::size_t least_per_thread = 128 * core::KiB;
-  const std::size_t threads =
-      std::clamp<std::size_t>(limits.threads, 1, limits.pinned_bytes / least_per_thread);
-  const std::size_t pinned = std::min(limits.pinned_bytes, 2 * threads * core::largest_slot);
+  const std::size_t pinned = limits.pinned_bytes / 5 * 4;  // the rest is for batches
 
   commands.wait();
   try {
     engine::lease lease{q, pinned, limits.pinned_bytes};
     commands.note_time();
-    lease.stage({way, p.to, p.from, p.bytes}, threads);
+    lease.stage({way, p.to, p.from, p.bytes}, limits.threads);
     commands.note_time();
   } catch (const out_of_memory&) {
     commands.copy(p.to, p.from, p.bytes);

@@ -60,7 +60,8 @@ event copy(queue_ref queue, const piece& p, const event_list& after, completion 
 
     const endpoint from{q, p.from};
     const endpoint to{q, p.to};
-    if (overlap(range_of(p.from), range_of(p.to))) {
+    const bool onto_itself = from.start == to.start;
+    if (!onto_itself && overlap(range_of(p.from), range_of(p.to))) {
       throw invalid_argument{core::concat("the ends of this copy of ", bytes,
                                           " bytes overlap; copy through a temporary")};
     }
@@ -68,8 +69,10 @@ event copy(queue_ref queue, const piece& p, const event_list& after, completion 
     const bool waits = done == completion::all || (done == completion::host_ends && touches_host);
 
     sequence commands{q, after};
-    if (waits) commands.require_not_recording("wait");
-    if (from.foreign || to.foreign) {
+    if (waits || onto_itself) commands.require_not_recording("wait");
+    if (onto_itself) {
+      commands.submit(portability::submit_nothing);
+    } else if (from.foreign || to.foreign) {
       relay(q, commands, from, to, bytes);
     } else if (const auto way = staging_direction(q, from, to, bytes)) {
       copy_staged(q, commands, {to.start, from.start, bytes}, *way);

@@ -14,10 +14,10 @@ endpoint::endpoint(queue_state& q, region r)
   if (!owner) return;
 
   memory = owner->memory;
-  foreign =
-      !owner->is_reachable_from(q) || (memory == kind::device && &owner->device != &q.home->device);
+  foreign = !owner->is_reachable_from(q) || ((memory == kind::device || memory == kind::shared) &&
+                                             &owner->device != &q.home->device);
   block = foreign ? owner->require_live(start) : owner->declare(q, start);
-  if (!covers(r)) {
+  if (!covers(block, range_of(r))) {
     throw out_of_range{core::concat(r.bytes, " bytes at offset ",
                                     core::address_of(start) - block.start,
                                     " run past the end of their block of ", block.size,

@@ -14,12 +14,6 @@ struct endpoint {
   // region runs past its block.
   endpoint(queue_state& q, region r);
 
-  // Another part of the same block needs no second look.
-  [[nodiscard]] bool covers(region r) const {
-    const core::address first = core::address_of(r.start);
-    return block.contains(first) && r.bytes <= block.end() - first;
-  }
-
   // These may ask the runtime, which costs about a microsecond.
   [[nodiscard]] bool is_pageable(const queue_state& q) const;
   [[nodiscard]] bool is_on_device(const queue_state& q) const;
@@ -34,6 +28,9 @@ struct endpoint {
 };
 
 inline bool overlap(core::range a, core::range b) { return a.start < b.end() && b.start < a.end(); }
+inline bool covers(core::range whole, core::range part) {
+  return whole.contains(part.start) && part.size <= whole.end() - part.start;
+}
 inline core::range range_of(region r) { return {core::address_of(r.start), r.bytes}; }
 
 }  // namespace cistern::detail

@@ -1,12 +1,12 @@
 #include "transfer/engine.hpp"
 
 #include <algorithm>
-#include <array>
-#include <optional>
+#include <deque>
 #include <thread>
 
 #include "base/environment.hpp"
 #include "base/text.hpp"
+#include "runtime/portability.hpp"
 
 namespace cistern::detail {
 namespace {
@@ -36,7 +36,7 @@ struct options_in_force {
     options.threads = core::count_variable("CISTERN_COPY_THREADS").value_or(default_threads());
     try {
       options.pinned_bytes =
-          core::parse_size(core::process_variable("CISTERN_COPY_PINNED").value_or("64MiB"));
+          core::parse_size(core::process_variable("CISTERN_COPY_PINNED").value_or("40MiB"));
     } catch (const invalid_argument& cause) {
       throw invalid_argument{core::concat("CISTERN_COPY_PINNED: ", cause.what())};
     }
@@ -50,7 +50,7 @@ struct options_in_force {
 
 }  // namespace
 
-// A queue of its own for each thread: a shared one would make every thread wait for all.
+// A queue of the engine's own, so that nothing that the user submits meanwhile gets in between.
 class engine::queue_link final : public core::link {
 public:
   explicit queue_link(const context_state& home)
@@ -58,12 +58,19 @@ public:
                [log = errors_](const sycl::exception_list& list) { log->receive(list); },
                sycl::property::queue::in_order{}} {}
 
-  void start(std::size_t slot, void* to, const void* from, std::size_t bytes) override {
-    in_flight_.at(slot) = queue_.memcpy(to, from, bytes);
+  void start(void* to, const void* from, std::size_t bytes) override {
+    in_flight_.push_back(queue_.memcpy(to, from, bytes));
   }
 
-  void finish(std::size_t slot) override {
-    if (auto done = std::exchange(in_flight_.at(slot), std::nullopt)) done->wait();
+  bool retire_oldest() override {
+    if (!portability::has_finished(in_flight_.front())) return false;
+    in_flight_.pop_front();
+    return true;
+  }
+
+  void wait_for_all() override {
+    in_flight_.clear();
+    queue_.wait();
   }
 
   void report_errors() {
@@ -74,7 +81,7 @@ public:
 private:
   std::shared_ptr<error_log> errors_ = std::make_shared<error_log>(nullptr);
   sycl::queue queue_;
-  std::array<std::optional<sycl::event>, 2> in_flight_;
+  std::deque<sycl::event> in_flight_;
 };
 
 engine::engine(context_state& home)
@@ -94,14 +101,10 @@ engine::lease::lease(queue_state& q, std::size_t bytes, std::size_t limit)
 engine::lease::~lease() { engine_.pinned_->deallocate_quickly(queue_, pinned_.data()); }
 
 void engine::lease::stage(const core::staged_copy& copy, std::size_t threads) {
-  auto& owned = engine_.links_;
-  while (owned.size() < threads) owned.push_back(std::make_unique<queue_link>(engine_.home_));
-  std::vector<core::link*> links;
-  for (std::size_t i = 0; i < threads; ++i) links.push_back(owned[i].get());
-
-  core::stage(copy, engine_.crew_, links, pinned_);
+  if (!engine_.link_) engine_.link_ = std::make_unique<queue_link>(engine_.home_);
+  core::stage(copy, *engine_.link_, pinned_, engine_.crew_, threads);
   engine_.pinned_->engine().deallocate_idle(core::address_of(std::exchange(pinned_, {}).data()));
-  for (const auto& link : owned) link->report_errors();
+  engine_.link_->report_errors();
 }
 
 }  // namespace cistern::detail

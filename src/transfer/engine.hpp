@@ -11,7 +11,7 @@
 
 namespace cistern::detail {
 
-// The pinned memory, queues and threads through which one context's pageable data passes.
+// The pinned memory, queue and threads through which one context's pageable data passes.
 class engine {
 public:
   explicit engine(context_state& home);
@@ -46,7 +46,7 @@ private:
   context_state& home_;
   std::mutex mutex_;
   std::shared_ptr<pool_state> pinned_;
-  std::vector<std::unique_ptr<queue_link>> links_;
+  std::unique_ptr<queue_link> link_;
   core::crew crew_;
 };
 

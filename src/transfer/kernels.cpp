@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <cstdint>
 #include <numeric>
 
@@ -12,15 +13,17 @@ namespace cistern::detail::kernels {
 namespace {
 
 // The widest load and store that devices have.
-struct alignas(16) word {
-  std::uint64_t low;
-  std::uint64_t high;
-};
+using word [[gnu::vector_size(16)]] = std::uint64_t;
 
 // Some compilers assume that work-item numbers fit an int, so kernels stride over larger ranges.
 constexpr std::size_t most_items = std::size_t{1} << 24U;
 
 constexpr std::size_t divide_up(std::size_t a, std::size_t b) { return (a + b - 1) / b; }
+
+std::size_t group_size(const sycl::queue& q, std::size_t wanted) {
+  return std::bit_floor(
+      std::min(wanted, q.get_device().get_info<sycl::info::device::max_work_group_size>()));
+}
 
 // Every work-item builds one word of the pattern and stores it many times, at a stride that is a
 // whole number of periods. So a value of any size and alignment is written like memset's.
@@ -30,12 +33,15 @@ sycl::event fill_with(sycl::queue& q, const event_list& after, std::byte* to, st
   const std::size_t head =
       std::min(bytes, core::round_up(core::address_of(to), sizeof(word)) - core::address_of(to));
   const std::size_t words = (bytes - head) / sizeof(word);
-  const std::size_t unit = std::lcm(period / std::gcd(period, sizeof(word)), std::size_t{256});
-  const std::size_t wanted = std::clamp<std::size_t>(words / 16, 1, most_items);
-  const std::size_t stride = std::clamp<std::size_t>(words, 1, divide_up(wanted, unit) * unit);
+  // Enough work-items to fill any device, and so few that building a word costs nothing.
+  const std::size_t group = group_size(q, 256);
+  const std::size_t unit = std::lcm(period / std::gcd(period, sizeof(word)), group);
+  const std::size_t wanted = std::clamp<std::size_t>(words / 16, 1, std::size_t{1} << 17U);
+  const std::size_t stride =
+      core::round_up(std::clamp<std::size_t>(words, 1, divide_up(wanted, unit) * unit), group);
 
-  return q.parallel_for(sycl::range<1>{stride}, after, [=](sycl::id<1> item) {
-    const std::size_t first = item[0];
+  return q.parallel_for(sycl::nd_range<1>{stride, group}, after, [=](sycl::nd_item<1> item) {
+    const std::size_t first = item.get_global_id(0);
     std::size_t phase = (head + first * sizeof(word)) % period;
     const auto next_eight = [&] {
       std::uint64_t value = 0;  // little-endian, as every SYCL device is
@@ -90,7 +96,7 @@ sycl::event repeat(sycl::queue& q, const event_list& after, std::byte* to, std::
 }
 
 sycl::event copy_pieces(sycl::queue& q, const event_list& after, std::span<const piece> pieces) {
-  constexpr std::size_t group = 64;
+  const std::size_t group = group_size(q, 64);
   const piece* const table = pieces.data();
   return q.parallel_for(
       sycl::nd_range<1>{pieces.size() * group, group}, after, [=](sycl::nd_item<1> item) {
@@ -100,7 +106,7 @@ sycl::event copy_pieces(sycl::queue& q, const event_list& after, std::span<const
         const std::size_t units = p.bytes / width;
         const std::size_t me = item.get_local_id(0);
         for (std::size_t i = me; i < units; i += group) copy_unit(p.to, p.from, i, width);
-        if (const std::size_t odd = units * width + me; odd < p.bytes) p.to[odd] = p.from[odd];
+        for (std::size_t i = units * width + me; i < p.bytes; i += group) p.to[i] = p.from[i];
       });
 }
 

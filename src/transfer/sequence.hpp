@@ -66,6 +66,7 @@ public:
 
   // For a transfer that must wait: call this before its first command.
   void require_not_recording(const char* need) const {
+    if (!last_) require_outside_graphs(after_);
     if (!portability::is_recording_graph(queue_)) return;
     throw unsupported{std::string{"this transfer must "} + need +
                       ", but its queue is recording a graph"};
@@ -73,6 +74,7 @@ public:
 
   // For a transfer of nothing, an event that still follows what it should.
   event finish() && {
+    if (!last_ && portability::is_recording_graph(queue_)) return {};
     if (!last_) submit(portability::submit_nothing);
     return event{std::move(*last_), std::move(first_)};
   }

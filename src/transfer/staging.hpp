@@ -1,4 +1,8 @@
-// Moves pageable memory through pinned slots on several threads. No SYCL here.
+// Moves pageable memory through a ring of pinned slots. No SYCL here.
+//
+// Many threads copy between the pageable memory and the slots, but only the caller talks to the
+// device: runtimes serialise their calls, and threads that fight over that lock are slower than
+// one.
 #pragma once
 
 #include <cstddef>
@@ -8,14 +12,16 @@
 
 namespace cistern::core {
 
-// One thread's way to the device. Each of its two slots has at most one copy in flight.
+// The way to the device. Copies finish in the order in which they were started.
 class link {
 public:
   virtual ~link() = default;
-  virtual void start(std::size_t slot, void* to, const void* from, std::size_t bytes) = 0;
+  virtual void start(void* to, const void* from, std::size_t bytes) = 0;
 
-  // Returns at once if the slot has nothing in flight.
-  virtual void finish(std::size_t slot) = 0;
+  // True if the oldest copy in flight has finished; it is then no longer in flight.
+  virtual bool retire_oldest() = 0;
+
+  virtual void wait_for_all() = 0;
 };
 
 enum class direction : bool { upload, download };
@@ -27,12 +33,8 @@ struct staged_copy {
   std::size_t bytes;
 };
 
-// Returns, or throws the first failure, only when no copy is in flight. `pinned` is shared out
-// among the links.
-void stage(const staged_copy& copy, crew& threads, std::span<link* const> links,
-           std::span<std::byte> pinned);
-
-// The largest slot that is worth its memory.
-inline constexpr std::size_t largest_slot = std::size_t{2} << 20U;
+// Returns, or throws, only when no copy is in flight. `threads` includes the caller.
+void stage(const staged_copy& copy, link& device, std::span<std::byte> pinned, crew& helpers,
+           std::size_t threads);
 
 }  // namespace cistern::core

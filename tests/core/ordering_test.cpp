@@ -141,6 +141,18 @@ TEST(Ordering, AHostThatOutrunsItsDeviceReachesAPlateau) {
   }
 }
 
+TEST(Threads, NeverRunOutWhileAnotherPoolsIdleMemoryIsOnItsWayBack) {
+  for (int round = 0; round < 50; ++round) {
+    const auto device = std::make_shared<budget>(GiB);
+    const auto hoarder = simulated_pool({.virtual_backing = true, .device_budget = device});
+    const auto needy = simulated_pool({.device_budget = device});
+    client{*hoarder}.cycle(900 * MiB);
+    const auto ask = [&] { EXPECT_NO_THROW(client{*needy}.allocate(300 * MiB)); };
+    const std::jthread other{ask};
+    ask();
+  }
+}
+
 TEST(Threads, ShareAPoolUnderPressureWhileOneReadsStatistics) {
   for (const bool virtual_backing : {false, true}) {
     const auto p = simulated_pool({.virtual_backing = virtual_backing, .budget = 96 * MiB});

@@ -40,7 +40,8 @@ TEST(TraceInput, AFileAsPeopleSaveItEqualsACleanOne) {
 }
 
 TEST(TraceInput, LifetimesAreHalfOpen) {
-  const trace t = read("id,lower,upper,size\na,0,3,100\nb,3,9,200\nc,1,4,50\nd,5,5,7\n");
+  const trace t =
+      read("id,lower,upper,size\na,0,3,100\nb,3,9,200\n#3,1,4,50\n# a comment\nd,5,5,7\n");
   EXPECT_EQ(t.events.size(), 8U);
   EXPECT_EQ(t.peak_live_bytes, 250U);
   EXPECT_TRUE(t.closing_frees.empty());
@@ -66,6 +67,7 @@ TEST(TraceInput, AFaultNamesItsLineAndCause) {
       {"1,0,allocate,0x100,5,0", "still live"},
       {"1,0,free,0x100,9,0", "8, as allocated"},
       {"1,0,\"allocate,0x200,5,0", "quote"},
+      {"1,0,allocate,0x200,\"64\" MiB,0", "quote"},
       {"1,0,allocate,0x200,18446744073709551615,0", "at most"}};
   for (const auto& fault : faults) {
     expect_error<invalid_argument>(

@@ -163,7 +163,10 @@ TEST(Graphs, CallsWorkOrAreNamedAndNoMarkerSlipsIn) {
   int* block = p.allocate<int>(recorded, MiB);
   sycl::ext::oneapi::experimental::command_graph graph{recorded.sycl_queue()};
   graph.begin_recording(recorded.sycl_queue());
-  write(recorded, block, 1, 1);
+  const sycl::event node = write(recorded, block, 1, 1);
+  expect_error<unsupported>([&] { deallocate(recorded, block, {node}); }, {"graph"});
+  expect_error<unsupported>([&] { return buffer<int, kind::pinned>{recorded, 1, 7}; }, {"graph"});
+  fill(recorded, view<int>{}, 1);
   deallocate(recorded, block);
   block = p.allocate<int>(recorded, MiB);
   int on_host = 0;

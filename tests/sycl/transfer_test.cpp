@@ -95,6 +95,28 @@ TEST(Transfers, FollowGivenEventsOrAllEarlierWork) {
   EXPECT_EQ(seen[0], 7);
 }
 
+TEST(Transfers, GivenFinishedEventsTheyStillFollowAnInOrderQueue) {
+  const queue q{device{}};
+  buffer<int, kind::pinned> source{q, 4};
+  const sycl::event earlier = fill(q, source, 0x01020304);
+  for (const sycl::event& given : {earlier, sycl::event{}}) {
+    std::vector<int> seen(2);
+    const stall held{q};
+    write(q, source.data(), 4, 9);
+    copy(q, source, {0, 2}, seen, {}, {1, 2}, {given});
+    EXPECT_TRUE(!held.holds() && seen[1] == 9);
+  }
+}
+
+TEST(Transfers, ARangeCopiedOntoItselfIsLeftAlone) {
+  const queue q{device{}};
+  buffer<int, kind::shared> values{q, 4, 0};
+  const stall held{q};
+  write(q, values.data(), 4, 9);
+  copy(q, values, values);
+  EXPECT_EQ(values[3], 9);
+}
+
 TEST(Transfers, WideValuesFillAtAnyAddress) {
   const queue q{device{}};
   const auto check = [&]<std::size_t Size>(std::array<char, Size> value) {

@@ -47,10 +47,11 @@ struct arrays {
   // Cistern's copy and the bare one, of the first `count` words.
   template <class From, class To>
   std::vector<std::function<void()>> both_ways(From& from, To& to, std::size_t count) {
-    return {[&, count] {
-              copy(q, view_of(from).subview(0, count), view_of(to).subview(0, count)).wait();
-            },
-            [&, count] { bare_copy(to.data(), from.data(), 8 * count); }};
+    const auto ours = [&, count] {
+      event done = copy(q, view_of(from).subview(0, count), view_of(to).subview(0, count));
+      if (std::is_same_v<From, To>) done.wait();  // between device blocks, the call does not
+    };
+    return {ours, [&, count] { bare_copy(to.data(), from.data(), 8 * count); }};
   }
 
   queue q;
@@ -98,21 +99,21 @@ void bench_bandwidth(bench_session& s) {
   const double large_download = s.on.info().virtual_memory ? 3 : 2.5;
   const std::size_t scale = s.quick ? 128 : 1;
   arrays a{s.on, GiB / scale};
-  for (const auto [whole, up, down] : {goal{GiB, 4.5, large_download}, goal{32 * MiB, 4, 2}}) {
-    const std::size_t bytes = whole / scale;
+  for (const goal g : {goal{GiB, 4.5, large_download}, goal{32 * MiB, 4, 2}}) {
+    const std::size_t bytes = g.bytes / scale;
     const auto measure = [&](const std::string& name, auto contenders, const auto& from_pinned,
                              double target) {
       contenders.push_back(from_pinned[1]);
-      const auto times = race(s.repeats(whole == GiB ? 7 : 41), contenders);
+      const auto times = race(s.repeats(g.bytes == GiB ? 7 : 41), contenders);
       s.add(name, gigabytes_per_second(bytes, times[0]), "GB/s");
       s.add(name + " over queue::memcpy", times[1] / times[0], "times", s.gpu(at_least(target)));
       s.add(name + " against pinned", 100 * times[2] / times[0], "%");
     };
     const std::size_t count = bytes / 8;
     measure(format_size(bytes) + " upload", a.both_ways(a.original, a.first, count),
-            a.both_ways(a.pinned, a.first, count), up);
+            a.both_ways(a.pinned, a.first, count), g.up);
     measure(format_size(bytes) + " download", a.both_ways(a.first, a.pageable, count),
-            a.both_ways(a.first, a.pinned, count), down);
+            a.both_ways(a.first, a.pinned, count), g.down);
     a.verify_round_trip(count);
   }
 }
