@@ -1,18 +1,20 @@
 #include "c_api/boundary.hpp"
 
-#include <algorithm>
 #include <array>
-#include <string_view>
+#include <string>
 
 namespace cistern::detail::c_api {
 namespace {
 
-// A fixed array: keeping a message cannot fail, and works at any point of a thread's exit.
-thread_local std::array<char, 2048> last_message{};
+// Not an array: the library's thread-local data must stay small enough for dlopen.
+thread_local std::string last_message;
 
-cistern_status keep(cistern_status status, std::string_view message) noexcept {
-  message = message.substr(0, last_message.size() - 1);
-  *std::ranges::copy(message, last_message.begin()).out = '\0';
+cistern_status keep(cistern_status status, const char* message) noexcept {
+  try {
+    last_message = message;
+  } catch (const std::bad_alloc&) {
+    last_message.clear();
+  }
   return status;
 }
 
@@ -56,7 +58,7 @@ void reject(const char* argument, const char* fault) {
 
 }  // namespace cistern::detail::c_api
 
-const char* cistern_last_error() { return cistern::detail::c_api::last_message.data(); }
+const char* cistern_last_error() { return cistern::detail::c_api::last_message.c_str(); }
 
 const char* cistern_status_name(cistern_status status) {
   constexpr std::array names{

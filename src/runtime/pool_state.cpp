@@ -158,10 +158,12 @@ void pool_state::deallocate(queue_state& q, const void* pointer, const event_lis
   const core::address start = core::address_of(pointer);
   const auto until = events.empty() ? nullptr : timeline_of(events);
   if (recorder_ != nullptr) {  // first: once the block is free, another thread may record it
-    core::lane* const l = q.find_lane(key_ + (memory == kind::device ? 1 : 0));
-    core::range block = l != nullptr && !checker_ ? core::pool::find(*l, start) : core::range{};
+    core::lane* const l =
+        checker_ || until ? nullptr : q.find_lane(key_ + (memory == kind::device ? 1 : 0));
+    core::range block = l != nullptr ? core::pool::find(*l, start) : core::range{};
     if (block.size == 0) block = find(pointer).value_or(block);
     if (block.size != 0 && block.start == start) record(action::free, q, block);
+    if (l != nullptr && core::pool::deallocate(*l, start)) return;
   }
   if (checker_) {
     checker_->deallocate(q, start, until);
@@ -232,7 +234,7 @@ void pool_state::record(action what, const queue_state& q, core::range block,
   if (options != nullptr) {
     e.alignment = options->alignment;
     e.label = options->label;
-    e.file = core::file_name(options->place.file);
+    e.file = options->place.file;
     e.line = options->place.line;
   }
   recorder_->record(e);

@@ -31,7 +31,7 @@ bool split_fields(std::string_view line, char separator, std::vector<std::string
   return true;
 }
 
-void append_text_field(std::string& line, std::string_view text, std::string_view suffix) {
+void append_text_field(std::string& line, std::string_view text) {
   if (text.empty()) return;
   constexpr std::string_view hex = "0123456789abcdef";
   line += "\"'";
@@ -44,7 +44,7 @@ void append_text_field(std::string& line, std::string_view text, std::string_vie
     line += c == '"' ? std::string{"\"\""} : std::string{'\\', 'x', hex[c / 16], hex[c % 16]};
     copied = i + 1;
   }
-  line.append(text.substr(copied)).append(suffix) += '"';
+  line.append(text.substr(copied)) += '"';
 }
 
 std::string decode_text_field(std::string_view field) {

@@ -13,8 +13,8 @@ bool split_fields(std::string_view line, char separator, std::vector<std::string
 
 // A text field is quoted, and starts with an apostrophe, so that no spreadsheet takes it for a
 // formula, a number or a date. Backslashes and control characters become \xNN, so that an event
-// is always one line. `suffix` follows any text as it is.
-void append_text_field(std::string& line, std::string_view text, std::string_view suffix = {});
+// is always one line.
+void append_text_field(std::string& line, std::string_view text);
 std::string decode_text_field(std::string_view field);
 
 }  // namespace cistern::core

@@ -20,44 +20,47 @@
 namespace cistern::core {
 namespace {
 
-constexpr std::size_t flush_size = 64 * KiB;
+constexpr std::size_t flush_size = 256 * KiB;
 constexpr std::chrono::milliseconds flush_interval{100};
 
-// The numeric part of a row, formatted without touching the heap.
+// Formats the bounded part of a row without touching the heap. The characters live apart from it,
+// so that the compiler need not fear that writing one moves the cursor.
 class row {
 public:
-  row& text(std::string_view part) {
+  using storage = std::array<char, 256>;
+  explicit row(storage& characters) : start_{characters.data()}, end_{start_} {}
+
+  [[gnu::always_inline]] row& text(std::string_view part) {
     end_ = std::copy(part.begin(), part.end(), end_);
     return *this;
   }
 
   template <int Base = 10>
-  row& number(std::uint64_t value) {
-    end_ = std::to_chars(end_, characters_.data() + characters_.size(), value, Base).ptr;
-    return *this;
-  }
-
-  template <int Width>
-  row& digits(std::uint64_t value) {
-    for (int i = Width - 1; i >= 0; --i, value /= 10) end_[i] = static_cast<char>('0' + value % 10);
-    end_ += Width;
+  [[gnu::always_inline]] row& number(std::uint64_t value) {
+    end_ = std::to_chars(end_, end_ + 20, value, Base).ptr;
     return *this;
   }
 
   // RMM's layout: 00:01:02.000003.
-  row& time(std::chrono::microseconds elapsed) {
-    const auto micro = static_cast<std::uint64_t>(elapsed.count());
-    const std::uint64_t seconds = micro / 1'000'000;
-    text(seconds < 36'000 ? "0" : "").number(seconds / 3600).text(":");
-    digits<2>(seconds / 60 % 60).text(":").digits<2>(seconds % 60);
-    return text(".").digits<6>(micro % 1'000'000);
+  [[gnu::always_inline]] row& time(std::chrono::microseconds elapsed) {
+    const auto seconds = static_cast<std::uint32_t>(elapsed.count() / 1'000'000);
+    const auto micro = static_cast<std::uint32_t>(elapsed.count() % 1'000'000);
+    if (seconds >= 100 * 3600) number(seconds / (100 * 3600));
+    pair(seconds / 3600 % 100).text(":").pair(seconds / 60 % 60).text(":").pair(seconds % 60);
+    return text(".").pair(micro / 10'000).pair(micro / 100 % 100).pair(micro % 100);
   }
 
-  [[nodiscard]] std::string_view view() const { return {characters_.data(), end_}; }
+  [[nodiscard]] std::string_view view() const { return {start_, end_}; }
 
 private:
-  std::array<char, 256> characters_;
-  char* end_ = characters_.data();
+  row& pair(std::uint32_t value) {
+    *end_++ = static_cast<char>('0' + value / 10);
+    *end_++ = static_cast<char>('0' + value % 10);
+    return *this;
+  }
+
+  char* start_;
+  char* end_;
 };
 
 std::uint64_t thread_number() {
@@ -111,7 +114,8 @@ void recorder::record(const recorded_event& e) {
   constexpr std::array<std::string_view, 3> actions{",allocate,0x", ",free,0x",
                                                     ",allocate failure,0x"};
   const clock::time_point now = clock::now();
-  row r;
+  row::storage characters;
+  row r{characters};
   r.number(thread_number()).text(",");
   r.time(std::chrono::duration_cast<std::chrono::microseconds>(now - start_));
   r.text(actions[static_cast<std::size_t>(e.what)]).number<16>(e.start).text(",");
@@ -123,13 +127,23 @@ void recorder::record(const recorded_event& e) {
   const std::lock_guard lock{lock_};
   if (file_ < 0) return;
   buffer_ += r.view();
-  append_text_field(buffer_, e.label);
+  if (!e.label.empty()) append_text_field(buffer_, e.label);
   buffer_ += ',';
-  append_text_field(buffer_, e.file, row{}.text(":").number(e.line).view());
+  if (!e.file.empty()) buffer_ += place_field(e.file, e.line);
   static_assert(trace_format_version == 1);
   buffer_ += ",1\n";
   const bool urgent = !buffering_ || e.what == recorded_event::action::failure;
   if (urgent || buffer_.size() >= flush_size || now - flushed_ > flush_interval) flush();
+}
+
+// A program allocates from few lines, again and again.
+const std::string& recorder::place_field(std::string_view file, unsigned line) {
+  known_place& known = places_[line % places_.size()];
+  if (known.line != line || known.file != file) {
+    known = {std::string{file}, line, {}};
+    append_text_field(known.field, concat(file_name(file), ':', line));
+  }
+  return known.field;
 }
 
 void recorder::stop_buffering() {

@@ -2,6 +2,7 @@
 
 #include <cistern/kind.hpp>
 
+#include <array>
 #include <chrono>
 #include <string>
 #include <string_view>
@@ -48,6 +49,13 @@ public:
 private:
   using clock = std::chrono::steady_clock;
 
+  struct known_place {
+    std::string file;
+    unsigned line = 0;
+    std::string field;
+  };
+
+  const std::string& place_field(std::string_view file, unsigned line);
   void flush();
 
   spin_lock lock_;
@@ -55,6 +63,7 @@ private:
   int file_ = -1;  // also -1 after a failed write
   std::size_t written_ = 0;
   std::string buffer_;
+  std::array<known_place, 251> places_;
   bool buffering_ = true;
   const clock::time_point start_ = clock::now();
   clock::time_point flushed_ = start_;

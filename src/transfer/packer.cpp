@@ -6,6 +6,7 @@
 
 #include "transfer/contiguous.hpp"
 #include "transfer/engine.hpp"
+#include "transfer/streaming.hpp"
 
 namespace cistern::detail {
 namespace {
@@ -13,7 +14,9 @@ namespace {
 // From this size a copy of its own costs little beside its bytes.
 constexpr std::size_t large_piece = 256 * core::KiB;
 constexpr std::size_t bytes_per_group = 16 * core::KiB;
-constexpr std::size_t largest_round = 4 * core::MiB;
+
+// The device works on one round while the host packs the next.
+constexpr std::size_t largest_round = 384 * core::KiB;
 constexpr std::size_t pinned_alignment = 16;
 
 }  // namespace
@@ -62,12 +65,13 @@ void packer::flush() {
     for (std::size_t i = 0; i < entries_.size(); ++i) {
       auto [piece, way] = entries_[i];
       if (way == route::packed)
-        piece.from = static_cast<std::byte*>(std::memcpy(next, piece.from, piece.bytes));
+        core::stream_copy(next, std::exchange(piece.from, next), piece.bytes);
       if (way == route::unpacked) piece.to = next;
       if (way != route::direct) next += core::round_up(piece.bytes, pinned_alignment);
       unpacks = unpacks || way == route::unpacked;
       std::construct_at(&table[i], piece);
     }
+    core::finish_streaming();
 
     commands_.submit([&](sycl::queue& q, const event_list& after) {
       return kernels::copy_pieces(q, after, table);

@@ -78,6 +78,7 @@ private:
     if (!next_for_host_.compare_exchange_strong(chunk, chunk + 1)) return true;
     stream_copy(up ? slot_of(chunk) : copy_.to + chunk * chunk_,
                 up ? copy_.from + chunk * chunk_ : slot_of(chunk), bytes_in(chunk, chunk + 1));
+    finish_streaming();
     host_done_[chunk % slots()] = chunk + 1;
     return true;
   }

@@ -1,6 +1,5 @@
 #include "transfer/streaming.hpp"
 
-#include <algorithm>
 #include <cstring>
 
 #include "base/size.hpp"
@@ -20,14 +19,12 @@ constexpr std::size_t line = 64;
 [[gnu::target("avx")]] void stream_lines(std::byte* to, const std::byte* from, std::size_t bytes) {
   constexpr std::size_t half = line / 2;
   for (std::size_t i = 0; i < bytes; i += line) {
-    _mm_prefetch(reinterpret_cast<const char*>(from + std::min(i + 2 * KiB, bytes - line)),
-                 _MM_HINT_T1);
+    _mm_prefetch(static_cast<const char*>(pointer_to(address_of(from) + i + 2 * KiB)), _MM_HINT_T1);
     const __m256i low = _mm256_loadu_si256(reinterpret_cast<const __m256i*>(from + i));
     const __m256i high = _mm256_loadu_si256(reinterpret_cast<const __m256i*>(from + i + half));
     _mm256_stream_si256(reinterpret_cast<__m256i*>(to + i), low);
     _mm256_stream_si256(reinterpret_cast<__m256i*>(to + i + half), high);
   }
-  _mm_sfence();  // streaming stores are not ordered with the later store that announces them
 }
 
 }  // namespace
@@ -45,6 +42,12 @@ void stream_copy(std::byte* to, const std::byte* from, std::size_t bytes) {
   }
 #endif
   std::memcpy(to + done, from + done, bytes - done);
+}
+
+void finish_streaming() {
+#ifdef __x86_64__
+  _mm_sfence();
+#endif
 }
 
 }  // namespace cistern::core

@@ -8,4 +8,7 @@ namespace cistern::core {
 // third of the memory traffic, and nobody's working set is evicted.
 void stream_copy(std::byte* to, const std::byte* from, std::size_t bytes);
 
+// Streaming stores are not ordered with later ones. Call this before announcing them.
+void finish_streaming();
+
 }  // namespace cistern::core

@@ -37,4 +37,5 @@ compgen -G 'run-*-0.csv' >/dev/null || fail "nothing was recorded"
 
 if [[ $SYCL == dpcpp ]]; then
   exits 0 cistern run --record hosted.csv --check --no-pool --async-free -- "$BIN/guest" forms
+  prints '64 USM calls'
 fi
