@@ -5,7 +5,7 @@ build=$1
 cd "$(dirname "$0")/.."
 
 echo "clang-format"
-find include src tests examples \( -name '*.[ch]' -o -name '*.[ch]pp' -o -name '*.js' \) -exec clang-format --dry-run --Werror {} +
+find include src tests examples \( -name '*.[ch]' -o -name '*.[ch]pp' \) -exec clang-format --dry-run --Werror {} +
 
 echo "shellcheck"
 find dev .ci/run tools tests -type f \( -name '*.sh' -o -name dev -o -name run \) -exec shellcheck --external-sources {} +

@@ -78,7 +78,7 @@ document.getElementById("remarks").textContent = data.remarks.join(" ");
 for (const [name, value] of [
   [data.streams === 1 ? "Events" : `Events on ${data.streams} streams`, formatCount(data.events)],
   ["Peak live", formatBytes(live[peakTime])],
-  ["Peak reserved, no budget", formatBytes(reserved.reduce((a, b) => Math.max(a, b)))],
+  ["Peak reserved", formatBytes(reserved.reduce((a, b) => Math.max(a, b)))],
   ["Smallest budget, slabs", formatBytes(data.budget.slabs)],
   ["Smallest budget, virtual", formatBytes(data.budget.virtual)],
   ["Never freed", formatBytes(leakedBytes)],

@@ -44,7 +44,7 @@ device_info machine::describe(const sycl::device& d) const {
           .name = c.name,
           .type = c.type,
           .backend = c.backend,
-          .memory_bytes = d.get_info<sycl::info::device::global_mem_size>(),
+          .memory_bytes = portability::memory_size(d),
           .integrated = c.integrated,
           .device_memory = c.has_usm,
           .pinned_memory = d.has(sycl::aspect::usm_host_allocations),

@@ -1,5 +1,7 @@
 #include "runtime/portability.hpp"
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <map>
 #include <mutex>
@@ -17,6 +19,17 @@ bool is_complete(const sycl::event& event) {
 // Workaround "untimed barriers": commands that do nothing report no times, or not on every backend.
 sycl::event submit_timestamp(sycl::queue& queue, const std::vector<sycl::event>& events) {
   return queue.single_task(events, [] {});
+}
+
+std::size_t host_memory_size() {
+  return static_cast<std::size_t>(sysconf(_SC_PHYS_PAGES)) *
+         static_cast<std::size_t>(sysconf(_SC_PAGESIZE));
+}
+
+// Workaround "boundless CPU": AdaptiveCpp reports 2^64 bytes for it.
+std::size_t memory_size(const sycl::device& device) {
+  const std::size_t reported = device.get_info<sycl::info::device::global_mem_size>();
+  return device.is_cpu() ? std::min(reported, host_memory_size()) : reported;
 }
 
 // Workaround "shared slabs": the aspect also promises atomics, so CUDA and HIP lack it although on
@@ -137,16 +150,6 @@ bool is_recording_graph(const sycl::queue& queue) {
   return queue.ext_oneapi_get_state() == experimental::queue_state::recording;
 }
 
-// Nothing says whether an event belongs to a graph, except that such an event refuses queries.
-bool is_part_of_graph(const sycl::event& event) {
-  try {
-    is_complete(event);
-    return false;
-  } catch (const sycl::exception& refusal) {
-    return refusal.code() == sycl::errc::invalid;
-  }
-}
-
 // Workaround "hidden khr_empty": its feature macro is defined, but only this member is visible.
 bool is_known_idle(const sycl::queue& queue) {
   try {
@@ -221,7 +224,6 @@ bool has_finished(const sycl::event& event) {
 }
 
 bool is_recording_graph(const sycl::queue& /*queue*/) { return false; }
-bool is_part_of_graph(const sycl::event& /*event*/) { return false; }
 bool is_known_idle(const sycl::queue& /*queue*/) { return false; }
 bool is_last_handle(const sycl::queue& /*queue*/) { return false; }
 

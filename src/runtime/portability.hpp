@@ -13,6 +13,8 @@ namespace cistern::detail::portability {
 
 std::string backend_name(const sycl::device& device);
 std::string uuid(const sycl::device& device);  // empty if unknown
+std::size_t host_memory_size();
+std::size_t memory_size(const sycl::device& device);
 bool is_integrated(const sycl::device& device);
 
 // Whether the host may touch one part of a shared allocation while a kernel uses another.
@@ -35,7 +37,6 @@ sycl::event submit_timestamp(sycl::queue& queue, const std::vector<sycl::event>&
 
 bool has_finished(const sycl::event& event);
 bool is_recording_graph(const sycl::queue& queue);
-bool is_part_of_graph(const sycl::event& event);
 
 // These answer false where the runtime cannot tell without blocking or submitting.
 bool is_known_idle(const sycl::queue& queue);

@@ -86,15 +86,7 @@ void sycl_timeline::submit_wait(core::marker& point) {
             [&] { portability::hold_until(queue_, marker.events, marker.context != context_); });
 }
 
-void require_outside_graphs(const event_list& events) {
-  if (std::ranges::any_of(events, portability::is_part_of_graph)) {
-    throw unsupported{
-        "this call must be able to wait for its events, but one was recorded into a graph"};
-  }
-}
-
 std::shared_ptr<core::timeline> timeline_of(const event_list& events) {
-  require_outside_graphs(events);
   return core::timeline_of(std::make_shared<event_marker>(events, std::nullopt, microseconds{0}));
 }
 

@@ -32,8 +32,6 @@ private:
   const bool on_cpu_;
 };
 
-// Both throw unsupported for an event that was recorded into a graph.
-void require_outside_graphs(const event_list& events);
 std::shared_ptr<core::timeline> timeline_of(const event_list& events);
 
 }  // namespace cistern::detail

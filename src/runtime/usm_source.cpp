@@ -1,7 +1,5 @@
 #include "runtime/usm_source.hpp"
 
-#include <unistd.h>
-
 #include <new>
 
 #include "base/size.hpp"
@@ -12,11 +10,6 @@
 namespace cistern::detail {
 namespace {
 
-std::size_t host_memory() {
-  return static_cast<std::size_t>(sysconf(_SC_PHYS_PAGES)) *
-         static_cast<std::size_t>(sysconf(_SC_PAGESIZE));
-}
-
 class usm_source final : public core::memory_source, core::virtual_memory {
 public:
   usm_source(const sycl::context& context, const sycl::device& device, kind memory,
@@ -25,7 +18,8 @@ public:
         device_{device},
         kind_{memory},
         owner_{std::move(owner)},
-        capacity_{total_memory(device, memory) + (memory == kind::shared ? host_memory() : 0)},
+        capacity_{total_memory(device, memory) +
+                  (memory == kind::shared ? portability::host_memory_size() : 0)},
         largest_{memory == kind::host ? capacity_
                                       : device.get_info<sycl::info::device::max_mem_alloc_size>()},
         description_{core::concat(to_string(memory), " memory on ",
@@ -115,7 +109,7 @@ std::shared_ptr<core::memory_source> make_usm_source(const sycl::context& contex
 
 std::size_t total_memory(const sycl::device& device, kind memory) {
   const bool on_host = memory == kind::pinned || memory == kind::host;
-  return on_host ? host_memory() : device.get_info<sycl::info::device::global_mem_size>();
+  return on_host ? portability::host_memory_size() : portability::memory_size(device);
 }
 
 }  // namespace cistern::detail

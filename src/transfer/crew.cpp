@@ -38,8 +38,10 @@ crew::~crew() {
 
 void crew::run(std::size_t size, const std::function<void(std::size_t)>& job) {
   try {
-    while (threads_.size() + 1 < size)
-      threads_.emplace_back(&crew::serve, this, threads_.size() + 1);
+    while (threads_.size() + 1 < size) {
+      std::thread& fresh = threads_.emplace_back(&crew::serve, this, threads_.size() + 1);
+      pthread_setname_np(fresh.native_handle(), "cistern-copy");
+    }
   } catch (const std::system_error&) {  // out of threads: the others do more each
     size = threads_.size() + 1;
   }
@@ -59,7 +61,6 @@ void crew::run(std::size_t size, const std::function<void(std::size_t)>& job) {
 }
 
 void crew::serve(std::size_t member) {
-  pthread_setname_np(pthread_self(), "cistern-copy");
   if (const auto cpus = process_affinity()) sched_setaffinity(0, sizeof *cpus, &*cpus);
 
   std::unique_lock lock{mutex_};

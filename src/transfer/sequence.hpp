@@ -66,7 +66,6 @@ public:
 
   // For a transfer that must wait: call this before its first command.
   void require_not_recording(const char* need) const {
-    if (!last_) require_outside_graphs(after_);
     if (!portability::is_recording_graph(queue_)) return;
     throw unsupported{std::string{"this transfer must "} + need +
                       ", but its queue is recording a graph"};

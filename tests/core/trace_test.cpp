@@ -158,12 +158,12 @@ TEST(Recorder, AFullDiskGivesOneWarningAndAWholeTrace) {
   testing::internal::CaptureStderr();
   rlimit original{};
   getrlimit(RLIMIT_FSIZE, &original);
-  const rlimit small{100'000, original.rlim_max};
+  const rlimit small{400'000, original.rlim_max};
   std::signal(SIGXFSZ, SIG_IGN);
   setrlimit(RLIMIT_FSIZE, &small);
   {
     recorder r{file.path};
-    for (std::size_t i = 1; i < 10'000; ++i) r.record({.start = i * MiB, .bytes = 8});
+    for (std::size_t i = 1; i < 30'000; ++i) r.record({.start = i * MiB, .bytes = 8});
   }
   setrlimit(RLIMIT_FSIZE, &original);
   const std::string printed = testing::internal::GetCapturedStderr();

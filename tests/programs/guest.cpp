@@ -74,17 +74,14 @@ void odd_requests(sycl::queue& q) {
   EXPECT(sycl::get_pointer_type(freed, q.get_context()) == alloc::unknown);
 }
 
-// The kernel is on a queue that is gone by the time of the free.
-void reuse_after_free(sycl::queue& q, bool reads_on_host) {
+void reuse_after_free(sycl::queue& q, bool reads_on_host, bool drops_the_queue) {
   int* const result = sycl::malloc_host<int>(1, q);
   int* const old = sycl::malloc_device<int>(1, q);
   *result = 0;
-  sycl::event late;
-  {
-    sycl::queue brief{q.get_context(), q.get_device(), sycl::property::queue::in_order{}};
-    write_late(brief, old, 1);
-    late = brief.memcpy(result, old, sizeof(int));
-  }
+  sycl::queue other{q.get_context(), q.get_device(), sycl::property::queue::in_order{}};
+  write_late(other, old, 1);
+  sycl::event late = other.memcpy(result, old, sizeof(int));
+  if (drops_the_queue) other = q;
   sycl::free(old, q);
   EXPECT(!reads_on_host || *result == 1);
   int* const fresh = sycl::malloc_device<int>(1, q);
@@ -129,8 +126,9 @@ int main(int argc, char** argv) {
       {"odd", odd_requests},
       {"inside", free_inside_the_runtime},
       {"bugs", three_bugs},
-      {"waits", [](sycl::queue& q) { reuse_after_free(q, true); }},
-      {"reuse", [](sycl::queue& q) { reuse_after_free(q, false); }}};
+      {"waits", [](sycl::queue& q) { reuse_after_free(q, true, false); }},
+      {"dropped", [](sycl::queue& q) { reuse_after_free(q, true, true); }},
+      {"reuse", [](sycl::queue& q) { reuse_after_free(q, false, false); }}};
   EXPECT(argc == 2);
   sycl::queue q{sycl::property::queue::in_order{}};
   scenarios.at(argv[1])(q);

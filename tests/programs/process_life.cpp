@@ -33,7 +33,10 @@ void use_after_fork() {
       values.resize(2000);
     } catch (const unsupported& failure) {
       std::puts(failure.what());
-      return;
+      if (!is_adaptivecpp) return;
+      values = {};  // LLVM 16's OpenMP runtime aborts in the exit() of any forked child
+      std::fflush(stdout);
+      std::_Exit(0);
     }
     std::_Exit(1);
   }

@@ -12,7 +12,7 @@ done
 [[ -s rank-0.csv && -s rank-3.csv ]] || fail "each rank must have a trace of its own"
 
 exits 0 cistern devices
-devices=$(grep -c "^$(sed -n '2s/:.*//p' output):" output)
+devices=$(grep -c "^$(grep -Eom1 '^[a-z]+:' output)" output)
 CISTERN_BUDGET=1200/ranks exits 0 "$MPIEXEC" -n $((2 * devices)) "$BIN/process_life" share
 (($(grep -Ec '^[a-z]+:0 600 ' output) == 2)) || fail "two ranks must share the first device, and its budget"
 threads=$(grep -Em1 '^[a-z]+:0 600 ' output | cut -d' ' -f3)

@@ -9,7 +9,7 @@ exits 0 cistern run -- "$guest" forms
 prints '64 USM calls took 3 driver calls: 61 saved$' 'peak live .*, peak reserved'
 exits 0 cistern run --no-pool -- "$guest" forms
 prints '64 USM calls took 64 driver calls: 0 saved'
-for scenario in odd waits inside; do
+for scenario in odd waits dropped inside; do
   exits 0 timeout 120 "$BIN/cistern" run --check -- "$guest" $scenario
   prints '0 findings'
   exits 0 timeout 120 "$BIN/cistern" run -- "$guest" $scenario
