@@ -18,3 +18,5 @@ dependencies:
   - mpich=5.0.0
   - doxygen=1.18.0
   - shellcheck=0.11.0
+  - biome=2.4.10
+  - typescript=5.9.3

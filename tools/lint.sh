@@ -10,6 +10,12 @@ find include src tests examples \( -name '*.[ch]' -o -name '*.[ch]pp' \) -exec c
 echo "shellcheck"
 find dev .ci/run tools tests -type f \( -name '*.sh' -o -name dev -o -name run \) -exec shellcheck --external-sources {} +
 
+# The report's scripts are one scope in the page, so a name unused in its own file may be used in the next.
+echo "biome and tsc"
+biome check --indent-style=space --line-width=100 --skip=correctness/noUnusedVariables --error-on-warnings \
+  src/report/*.{js,css} tests/scripts/*.js
+CONDA_PREFIX=$(dirname "$(command -v tsc)")/.. tsc --allowJs --checkJs --noEmit --target es2022 src/report/*.js
+
 echo "doxygen"
 doxygen docs/Doxyfile
 

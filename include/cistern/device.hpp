@@ -102,7 +102,7 @@ public:
   bool operator==(const device&) const = default;
 
 private:
-  friend detail::access;
+  friend struct detail::access;
   explicit device(detail::device_state* state) noexcept : state_{state} {}
   static sycl::device best_by(const std::function<int(const sycl::device&)>& score);
 

@@ -90,7 +90,7 @@ public:
   bool operator==(const pool&) const = default;
 
 private:
-  friend detail::access;
+  friend struct detail::access;
   explicit pool(std::shared_ptr<detail::pool_state> state) noexcept : state_{std::move(state)} {}
   [[nodiscard]] void* allocate_bytes(queue_ref q, std::size_t bytes,
                                      const allocation_options& options) const;

@@ -63,7 +63,7 @@ public:
   bool operator==(const queue&) const = default;
 
 private:
-  friend detail::access;
+  friend struct detail::access;
   friend class queue_ref;
   explicit queue(std::shared_ptr<detail::queue_state> state) noexcept : state_{std::move(state)} {}
 
@@ -80,7 +80,7 @@ public:
   [[nodiscard]] CISTERN_API queue handle() const;
 
 private:
-  friend detail::access;
+  friend struct detail::access;
   detail::queue_state* state_;
 };
 

@@ -137,6 +137,8 @@ using element_of = typename decltype(cistern::view_of(std::declval<R&>()))::elem
 
 }  // namespace cistern
 
-/// A view's elements do not die with it.
+/// @cond
+// A view's elements do not die with it.
 template <class T, cistern::kind Kind>
 inline constexpr bool std::ranges::enable_borrowed_range<cistern::view<T, Kind>> = true;
+/// @endcond

@@ -31,8 +31,7 @@ class Interval {
 const times = new Interval(data.events, 8);
 const addresses = new Interval(data.span, 1024);
 const margin = { left: 76, right: 8, top: 8, bottom: 22 };
-const timeline = document.getElementById("timeline");
-const map = document.getElementById("map");
+const [timeline, map] = document.querySelectorAll("canvas");
 const tip = document.getElementById("tip");
 
 /** @param {string} name */
@@ -62,7 +61,7 @@ function drawFrame(canvas, bytesAt) {
   for (let step = 0; step <= 4; step++) {
     pen.textAlign = "right";
     pen.fillText(formatBytes(bytesAt(step / 4)), -6, height * (1 - step / 4) + 4);
-    pen.textAlign = { 0: "left", 4: "right" }[step] ?? "center";
+    pen.textAlign = /** @type {const} */ (["left", "center", "center", "center", "right"])[step];
     pen.fillText(formatCount(times.at(step / 4)), (width * step) / 4, height + 16);
   }
   return { pen, width, height };
@@ -72,7 +71,8 @@ function drawFrame(canvas, bytesAt) {
 function columnMaxima(series, columns) {
   return Array.from({ length: columns }, (_, x) => {
     let most = 0;
-    for (let t = Math.floor(times.at(x / columns)); t < times.at((x + 1) / columns); t++) most = Math.max(most, series[t] ?? 0);
+    for (let t = Math.floor(times.at(x / columns)); t < times.at((x + 1) / columns); t++)
+      most = Math.max(most, series[t] ?? 0);
     return most;
   });
 }
@@ -84,20 +84,26 @@ function drawTimeline() {
   const { pen, height } = drawFrame(timeline, (fraction) => fraction * top);
   const y = (bytes) => height * (1 - bytes / top);
   pen.fillStyle = colour("live");
-  liveColumns.forEach((bytes, x) => pen.fillRect(x, y(bytes), 1, height - y(bytes)));
+  for (const [x, bytes] of liveColumns.entries()) pen.fillRect(x, y(bytes), 1, height - y(bytes));
   pen.strokeStyle = colour("reserved");
   pen.lineWidth = 2;
   pen.beginPath();
-  reservedColumns.forEach((bytes, x) => pen.lineTo(x, y(bytes)));
+  for (const [x, bytes] of reservedColumns.entries()) pen.lineTo(x, y(bytes));
   pen.stroke();
 }
 
 // Legible on both backgrounds. As pixels: alpha, blue, green, red.
-const palette = [0xffc98a3b, 0xff3c8fe8, 0xff6aa84f, 0xff5a5ad9, 0xffc9749a, 0xffb8b02f, 0xffb07fd6, 0xff2fb0c4];
+const palette = [
+  0xffc98a3b, 0xff3c8fe8, 0xff6aa84f, 0xff5a5ad9, 0xffc9749a, 0xffb8b02f, 0xffb07fd6, 0xff2fb0c4,
+];
 
 /** Blocks share a colour if they share a source line; without source lines, a size. @param {number} block */
 const colourOf = (block) =>
-  palette[(data.sites.length > 1 ? blocks.site[block] : Math.floor(2 * Math.log2(blocks.bytes[block] + 1))) % palette.length];
+  palette[
+    (data.sites.length > 1
+      ? blocks.site[block]
+      : Math.floor(2 * Math.log2(blocks.bytes[block] + 1))) % palette.length
+  ];
 
 // Blocks are written straight into pixels: a canvas call for each would take seconds.
 function drawMap() {
@@ -128,7 +134,8 @@ function drawMap() {
 function draw() {
   drawTimeline();
   drawMap();
-  document.getElementById("window").textContent = `events ${formatCount(times.from)} to ${formatCount(times.at(1))}`;
+  document.getElementById("window").textContent =
+    `events ${formatCount(times.from)} to ${formatCount(times.at(1))}`;
 }
 
 let frameRequested = false;
@@ -141,12 +148,15 @@ function redraw() {
   });
 }
 
-/** Where the pointer is, as fractions of the plot from its bottom left. @param {MouseEvent} event */
-function pointerAt(event) {
-  const box = event.currentTarget.getBoundingClientRect();
-  const { width, height } = plotSize(event.currentTarget);
+/** Where the pointer is, as fractions of the plot from its bottom left. @param {HTMLCanvasElement} canvas @param {MouseEvent} event */
+function pointerAt(canvas, event) {
+  const box = canvas.getBoundingClientRect();
+  const { width, height } = plotSize(canvas);
   const clamp = (fraction) => Math.min(Math.max(fraction, 0), 1);
-  return { x: clamp((event.clientX - box.left - margin.left) / width), y: clamp(1 - (event.clientY - box.top - margin.top) / height) };
+  return {
+    x: clamp((event.clientX - box.left - margin.left) / width),
+    y: clamp(1 - (event.clientY - box.top - margin.top) / height),
+  };
 }
 
 /** @param {HTMLCanvasElement} canvas @param {{ x: number, y: number }} point */
@@ -155,10 +165,17 @@ function describe(canvas, point) {
   const summary = `event ${formatCount(time)}: ${formatBytes(live[time])} live, ${formatBytes(reserved[time])} reserved`;
   const address = addresses.at(point.y);
   for (let i = 0; canvas === map && i < blockCount && blocks.born[i] <= time; i++) {
-    if (!isLiveAt(i, time) || address < blocks.start[i] || address >= blocks.start[i] + blocks.bytes[i]) continue;
+    if (
+      !isLiveAt(i, time) ||
+      address < blocks.start[i] ||
+      address >= blocks.start[i] + blocks.bytes[i]
+    )
+      continue;
     const { label, place, kind } = data.sites[blocks.site[i]];
     const life = `events ${formatCount(blocks.born[i])} to ${neverFreed(i) ? "the end" : formatCount(blocks.died[i])}`;
-    return [label, place, `${formatBytes(blocks.bytes[i])} of ${kind} memory`, life].filter(Boolean).join("\n");
+    return [label, place, `${formatBytes(blocks.bytes[i])} of ${kind} memory`, life]
+      .filter(Boolean)
+      .join("\n");
   }
   return summary;
 }
@@ -173,8 +190,8 @@ for (const canvas of [timeline, map]) {
   canvas.addEventListener("wheel", (event) => {
     event.preventDefault();
     const factor = 1.002 ** (event.deltaY || event.deltaX);
-    if (event.shiftKey && canvas === map) addresses.zoom(factor, pointerAt(event).y);
-    else times.zoom(factor, pointerAt(event).x);
+    if (event.shiftKey && canvas === map) addresses.zoom(factor, pointerAt(canvas, event).y);
+    else times.zoom(factor, pointerAt(canvas, event).x);
     redraw();
   });
   canvas.addEventListener("pointermove", (event) => {
@@ -183,13 +200,18 @@ for (const canvas of [timeline, map]) {
       if (canvas === map) addresses.pan(event.movementY / plotSize(canvas).height);
       redraw();
     }
-    tip.textContent = describe(canvas, pointerAt(event));
+    tip.textContent = describe(canvas, pointerAt(canvas, event));
     tip.hidden = false;
     tip.style.left = `${Math.min(event.clientX + 14, innerWidth - tip.offsetWidth - 24)}px`;
     tip.style.top = `${event.clientY + 14}px`;
   });
   canvas.addEventListener("keydown", (event) => {
-    const moves = { "+": () => times.zoom(0.5, 0.5), "-": () => times.zoom(2, 0.5), ArrowLeft: () => times.pan(-0.2), ArrowRight: () => times.pan(0.2) };
+    const moves = {
+      "+": () => times.zoom(0.5, 0.5),
+      "-": () => times.zoom(2, 0.5),
+      ArrowLeft: () => times.pan(-0.2),
+      ArrowRight: () => times.pan(0.2),
+    };
     moves[event.key]?.();
     redraw();
   });
@@ -205,7 +227,9 @@ function setTheme(dark) {
 
 const systemIsDark = matchMedia("(prefers-color-scheme: dark)");
 systemIsDark.addEventListener("change", () => setTheme(systemIsDark.matches));
-document.getElementById("theme").addEventListener("click", () => setTheme(document.documentElement.dataset.theme !== "dark"));
+document
+  .getElementById("theme")
+  .addEventListener("click", () => setTheme(document.documentElement.dataset.theme !== "dark"));
 document.getElementById("reset").addEventListener("click", resetZoom);
 addEventListener("resize", redraw);
 setTheme(systemIsDark.matches);

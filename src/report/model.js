@@ -18,7 +18,8 @@ for (let t = 1; t <= data.events; t++) {
 
 /** Reserved bytes after each event. */
 const reserved = new Float64Array(data.events + 1);
-data.reserved.forEach(([time, bytes], i) => reserved.fill(bytes, time, data.reserved[i + 1]?.[0]));
+for (const [i, [time, bytes]] of data.reserved.entries())
+  reserved.fill(bytes, time, data.reserved[i + 1]?.[0]);
 
 /** @param {number} block @param {number} time */
 const isLiveAt = (block, time) => blocks.born[block] <= time && time < blocks.died[block];

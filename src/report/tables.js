@@ -2,7 +2,9 @@
 
 /** @param {Element} parent @param {string} tag */
 function append(parent, tag, text = "", className = "") {
-  return parent.appendChild(Object.assign(document.createElement(tag), { textContent: text, className }));
+  return parent.appendChild(
+    Object.assign(document.createElement(tag), { textContent: text, className }),
+  );
 }
 
 /** @typedef {{ names: string[], count: number, bytes: number }} Group */
@@ -39,18 +41,30 @@ function showTable(id, headings, groups, measure) {
     for (const name of g.names) append(row, "td", name);
     append(row, "td", formatCount(g.count), "number");
     append(row, "td", formatBytes(g.bytes), "number");
-    append(append(row, "td", "", "share"), "div", "", "bar").style.width = `${(100 * g[measure]) / most}%`;
+    append(append(row, "td", "", "share"), "div", "", "bar").style.width =
+      `${(100 * g[measure]) / most}%`;
   }
 }
 
 /** @param {string} id @param {(block: number) => boolean} includes */
 function showBySite(id, includes) {
   const longest = 25;
-  const namesOf = (site) => [data.sites[site].label || "(no label)", data.sites[site].place, data.sites[site].kind];
-  const groups = group((i) => (includes(i) ? blocks.site[i] : null), namesOf).sort((a, b) => b.bytes - a.bytes);
+  const namesOf = (site) => [
+    data.sites[site].label || "(no label)",
+    data.sites[site].place,
+    data.sites[site].kind,
+  ];
+  const groups = group((i) => (includes(i) ? blocks.site[i] : null), namesOf).sort(
+    (a, b) => b.bytes - a.bytes,
+  );
   const rest = groups.splice(longest);
   const sum = (field) => rest.reduce((total, g) => total + g[field], 0);
-  if (rest.length > 0) groups.push({ names: [`${rest.length} more`, "", ""], count: sum("count"), bytes: sum("bytes") });
+  if (rest.length > 0)
+    groups.push({
+      names: [`${rest.length} more`, "", ""],
+      count: sum("count"),
+      bytes: sum("bytes"),
+    });
   showTable(id, ["label", "source line", "kind"], groups, "bytes");
   return groups.reduce((total, g) => total + g.bytes, 0);
 }
@@ -61,7 +75,15 @@ const bucket = (value) => 4 ** Math.ceil(Math.log2(Math.max(value, 1)) / 2);
 const neverFreed = (block) => blocks.died[block] === data.events;
 showBySite("peak", (i) => isLiveAt(i, peakTime));
 const leakedBytes = showBySite("leaks", neverFreed);
-showTable("sizes", ["up to"], group((i) => bucket(blocks.bytes[i]), (size) => [formatBytes(size)]), "count");
+showTable(
+  "sizes",
+  ["up to"],
+  group(
+    (i) => bucket(blocks.bytes[i]),
+    (size) => [formatBytes(size)],
+  ),
+  "count",
+);
 showTable(
   "lifetimes",
   ["events, up to"],

@@ -156,6 +156,9 @@ trace read_lifetimes(trace_rows& rows, const read_options& options) {
   std::size_t total = 0;
 
   while (rows.next(2)) {
+    if (const std::string id = folded(rows.text(column::id)); id == "total" || id == "sum") {
+      rows.reject(column::id, "a block; delete a row of totals");
+    }
     const std::uint64_t lower = rows.number(column::lower);
     const std::uint64_t upper = rows.number(column::upper);
     if (upper < lower) rows.reject(column::upper, concat("at least lower, which is ", lower));

@@ -62,9 +62,8 @@ bool table::repeats_header() const {
 bool table::next_row() {
   while (const auto line = lines_.next()) {
     const bool quotes_closed = split_fields(*line, separator_, fields_);
-    // An id may start with # too.
-    if (trimmed(*line).starts_with('#') && !(has(column::lower) && to_unsigned(text(column::size))))
-      continue;
+    // A row may start with # too: an id, or a spreadsheet's error.
+    if (trimmed(*line).starts_with('#') && !to_unsigned(text(column::size))) continue;
     if (is_recorded() && !lines_.terminated() &&
         (!quotes_closed || text(column::version).empty())) {
       interrupted_line_ = lines_.line_number();

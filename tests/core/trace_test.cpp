@@ -76,6 +76,8 @@ TEST(TraceInput, AFaultNamesItsLineAndCause) {
   }
   expect_error<invalid_argument>([] { return read("id,lower,upper,size\na,5,2,1\n"); },
                                  {"line 2", "upper"});
+  expect_error<invalid_argument>([] { return read("id,lower,upper,size\nTotal,1,2,3\n"); },
+                                 {"totals"});
   expect_error<invalid_argument>([] { return read("Action,Pointer,Size,size\n"); },
                                  {"two columns"});
   expect_error<invalid_argument>([] { return read("a,b\n1,2\n"); }, {"no header"});
