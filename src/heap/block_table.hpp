@@ -31,7 +31,7 @@ public:
   }
 
   void erase(block** link) {
-    *link = (*link)->next;
+    *link = (*link)->next;  // NOLINT(clang-analyzer-core.NullDereference): it was located
     --size_;
   }
 

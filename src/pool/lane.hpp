@@ -172,6 +172,7 @@ private:
   }
 
   void take_back(block** link) {
+    // NOLINTNEXTLINE(clang-analyzer-core.CallAndMessage): every live block is in the table
     live_.set(live_.get() - (*link)->requested());
     live_blocks_.erase(link);
   }

@@ -81,8 +81,9 @@ private:
   void reopen(range pages) {
     const std::lock_guard lock{mutex_};
     if (const auto above = gaps_.extract(pages.end())) pages.size += above.mapped();
-    auto below = gaps_.lower_bound(pages.start);
-    if (below != gaps_.begin() && (--below, below->first + below->second == pages.start)) {
+    const auto after = gaps_.lower_bound(pages.start);
+    const auto below = after != gaps_.begin() ? std::prev(after) : gaps_.end();
+    if (below != gaps_.end() && below->first + below->second == pages.start) {
       below->second += pages.size;
     } else {
       gaps_.emplace(pages.start, pages.size);

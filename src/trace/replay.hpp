@@ -83,7 +83,8 @@ private:
     for (std::size_t i = 0; i < events.size(); ++i) {
       const trace_event& e = events[i];
       // The player's own cache misses are not the allocator's.
-      __builtin_prefetch(&pointers[events[std::min(i + 8, events.size() - 1)].slot]);
+      const trace_event& soon = events[std::min(i + 8, events.size() - 1)];
+      __builtin_prefetch(static_cast<const void*>(&pointers[soon.slot]));
       if (e.is_free) {
         target_.deallocate(e, pointers[e.slot]);
       } else {

@@ -173,6 +173,7 @@ TEST(Threads, ShareAPoolUnderPressureWhileOneReadsStatistics) {
       }
     };
     std::vector<std::jthread> threads;
+    threads.reserve(4);
     for (unsigned seed = 0; seed < 4; ++seed)
       threads.emplace_back([&, seed] { work(seed), --running; });
     for (unsigned turn = 0; running > 0; ++turn) {

@@ -165,6 +165,7 @@ TEST(Pools, VirtualBackingJoinsPiecesOrIsRefusedByName) {
   const pool p = make();
   const queue q{device{}};
   std::vector<buffer<int>> blocks;
+  blocks.reserve(6);
   for (int i = 0; i < 6; ++i) blocks.emplace_back(placement{q, p}, 2 * MiB, i);
   for (const std::size_t i : {4U, 0U, 2U}) blocks[i] = {};
   EXPECT_EQ((buffer<int>{{q, p}, counting(6 * MiB)}).to_vector(), counting(6 * MiB));
