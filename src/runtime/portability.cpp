@@ -70,8 +70,14 @@ public:
     experimental::free_virtual_mem(space.start, space.size, context_);
   }
 
+  // Workaround "fatal refusal": the CUDA adapter crashes if the card cannot supply the pages.
   bool map(core::range pages) override {
+    constexpr std::size_t margin = std::size_t{128} << 20U;  // for other threads and processes
     try {
+      if (device_.has(sycl::aspect::ext_intel_free_memory) &&
+          device_.get_info<sycl::ext::intel::info::device::free_memory>() < pages.size + margin) {
+        return false;
+      }
       experimental::physical_mem memory{device_, context_, pages.size};
       memory.map(pages.start, pages.size, experimental::address_access_mode::read_write);
       const std::lock_guard lock{mutex_};

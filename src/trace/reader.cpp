@@ -20,7 +20,8 @@ public:
 
   bool next(std::size_t events_per_row) {
     if (!next_row()) return false;
-    if ((events_ += events_per_row) > options_.most_events) {
+    events_ += events_per_row;
+    if (events_ > options_.most_events) {
       fail(concat("the trace has more than ", options_.most_events, " events"));
     }
     if (options_.on_progress && lines().line_number() % 65536 == 0) {
@@ -165,7 +166,8 @@ trace read_lifetimes(trace_rows& rows, const read_options& options) {
     moments.emplace_back(lower, turn::allocate, blocks.size());
     moments.emplace_back(upper, upper == lower ? turn::free_at_once : turn::free, blocks.size());
     blocks.push_back({rows.size(), rows.alignment(), 0});
-    if ((total += blocks.back().bytes) > unlimited / 2) rows.fail("the sizes overflow");
+    total += blocks.back().bytes;
+    if (total > unlimited / 2) rows.fail("the sizes overflow");
   }
 
   std::ranges::sort(moments);

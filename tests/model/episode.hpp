@@ -147,13 +147,14 @@ private:
   void reallocate(owner& b) {
     const auto q = pick(2) == 0 ? b.users.front() : random_queue().queue;
     const std::size_t bytes = random_size();
-    if (!pool_->resize(q, b.memory.start, bytes, b.born_idle)) return;
+    const bool idle = b.born_idle || pick(2) == 0;
+    if (!pool_->resize(q, b.memory.start, bytes, idle)) return;
     b.users.push_back(q);
     const core::range before{b.memory.start, core::round_up(b.memory.size, core::granule)};
     const core::range after{b.memory.start, core::round_up(bytes, core::granule)};
     if (after.size < before.size) world_.bury({after.end(), before.size - after.size}, b.uses);
     if (after.size > before.size) require_unowned({before.end(), after.size - before.size});
-    if (b.born_idle && after.size > before.size) {
+    if (idle && after.size > before.size) {
       require(
           includes(world_.finished, world_.former_uses({before.end(), after.size - before.size})),
           "idle memory grows by idle memory");

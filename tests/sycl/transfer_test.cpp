@@ -199,7 +199,8 @@ TEST(Engine, ThreadsStartOnFirstNeedWithinTheirLimit) {
   EXPECT_EQ((buffer<int>{q, counting(1000)}).get(5), 5);
   EXPECT_EQ(copying_threads(), before);
   EXPECT_EQ((buffer<int>{q, counting(8 * MiB)}).get(5), 5);
-  EXPECT_TRUE(copying_threads() > before && copying_threads() <= before + 2);
+  EXPECT_GT(copying_threads(), before);
+  EXPECT_LE(copying_threads(), before + (before + 2));  // other contexts' engines, and this one
   EXPECT_THROW(set_transfer_options({2, 100, 0}), invalid_argument);
   set_transfer_options(usual);
 }
