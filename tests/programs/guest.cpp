@@ -36,7 +36,7 @@ void every_form(sycl::queue& q) {
     q.memset(p, 1, 100).wait();
     alignment == 1 ? sycl::free(p, q) : sycl::free(p, c);
   };
-  const auto all = [&](auto... properties) {
+  const auto all = [&](const auto&... properties) {
     for (void* p :
          {sycl::malloc_device(100, q, properties...), sycl::malloc_device(100, d, c, properties...),
           sycl::malloc(100, q, alloc::device, properties...)})

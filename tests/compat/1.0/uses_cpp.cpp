@@ -13,8 +13,8 @@ constexpr bool are_errors = (std::is_base_of_v<error, Errors> && ...);
 static_assert(std::is_base_of_v<std::exception, error> &&
               are_errors<invalid_argument, out_of_range, out_of_memory, invalid_pointer,
                          device_not_found, context_mismatch, unsupported, sycl_error, async_error>);
-static_assert(CISTERN_VERSION_MAJOR * 10000 + CISTERN_VERSION_MINOR * 100 + CISTERN_VERSION_PATCH >=
-              10000);
+static_assert(std::array{CISTERN_VERSION_MAJOR, CISTERN_VERSION_MINOR, CISTERN_VERSION_PATCH} >=
+              std::array{1, 0, 0});
 static_assert(host_accessible(kind::pinned) && host_accessible(kind::shared) &&
               to_string(kind::host) == "host");
 static_assert(memory_range<buffer<int>> && lasting_range<view<int>> &&
