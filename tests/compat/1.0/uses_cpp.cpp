@@ -19,8 +19,8 @@ static_assert(host_accessible(kind::pinned) && host_accessible(kind::shared) &&
               to_string(kind::host) == "host");
 static_assert(memory_range<buffer<int>> && lasting_range<view<int>> &&
               writable_range<std::span<int>> && copyable_to<view<const int>, view<int>>);
-static_assert(std::is_same_v<element_of<view<int>>, view<int>::element_type> &&
-              std::is_same_v<buffer<int>::value_type, view<int>::value_type>);
+static_assert(std::is_same_v<element_of<view<int>>, view<int>::element_type>);
+static_assert(std::is_same_v<buffer<int>::value_type, view<int>::value_type>);
 static_assert(buffer<int>::memory_kind == kind::device &&
               view<int, kind::host>::memory_kind == kind::host);
 
