@@ -28,7 +28,7 @@ add_library(cistern SHARED
   runtime/sycl_timeline.cpp runtime/usm_source.cpp
   transfer/batch.cpp transfer/box.cpp transfer/contiguous.cpp transfer/copy.cpp transfer/endpoint.cpp
   transfer/engine.cpp transfer/fill.cpp transfer/kernels.cpp transfer/packer.cpp
-  containers/default_allocator.cpp containers/placement.cpp
+  containers/accessors.cpp containers/default_allocator.cpp containers/placement.cpp
   c_api/blocks.cpp c_api/boundary.cpp c_api/queues.cpp)
 add_library(cistern::cistern ALIAS cistern)
 cistern_sycl_target(cistern)

@@ -1,4 +1,6 @@
 // The same solver on bare SYCL, twice, to measure Cistern against.
+#include <cistern/queue.hpp>
+
 #include <utility>
 
 #include "problem.hpp"
@@ -61,8 +63,9 @@ double solve_plainly(const sycl::device& on, const slab& s, std::vector<double>&
 // By hand: two fields that swap, pinned halos, two queues, and events between them.
 double solve_preallocated(const sycl::device& on, const slab& s, std::vector<double>& field,
                           int steps) {
-  sycl::queue compute{on, sycl::property::queue::in_order{}};
-  sycl::queue copies{compute.get_context(), on, sycl::property::queue::in_order{}};
+  // Standard SYCL has no priorities, so Cistern makes the same two queues here, and does no more.
+  sycl::queue compute = cistern::queue{cistern::device{on}}.sycl_queue();
+  sycl::queue copies = cistern::queue{cistern::device{on}, {.high_priority = true}}.sycl_queue();
   double* u = upload(compute, field);
   auto* next = sycl::malloc_device<double>(s.cells(), compute);
   auto* const faces = sycl::malloc_host<double>(2 * s.face_cells(), copies);

@@ -6,7 +6,8 @@
 double heat::solve_with_cistern(const sycl::device& on, const slab& s, std::vector<double>& field,
                                 int steps) {
   const cistern::queue compute{cistern::device{on}};
-  const cistern::queue copies{cistern::device{on}};
+  // Pitched copies are kernels, and would otherwise wait their turn behind the whole interior.
+  const cistern::queue copies{cistern::device{on}, {.high_priority = true}};
   cistern::buffer<double> u{compute, field};
 
   // MPI borrows these, so they outlive its calls.
@@ -23,8 +24,7 @@ double heat::solve_with_cistern(const sycl::device& on, const slab& s, std::vect
     copies.wait_for(compute);
     cistern::copy_async(copies, u, row(1), faces, lower, face);
     cistern::copy_async(copies, u, row(s.rows), faces, upper, face);
-    update(compute.sycl_queue(), s, u.data(), next.data(), 2,
-           s.rows - 2);  // runs during the exchange
+    update(compute.sycl_queue(), s, u.data(), next.data(), 2, s.rows - 2);  // during the exchange
 
     copies.wait();
     exchange(s, faces.data(), ghosts.data());

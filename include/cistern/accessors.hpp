@@ -8,6 +8,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <memory>
 #include <mutex>
@@ -60,27 +61,27 @@ sycl::event submit_over(queue_ref q, std::size_t count, std::size_t other_count,
   }
 }
 
+/// The same, for commands that borrow host memory: waits for them, and reports asynchronous errors.
+CISTERN_API sycl::event complete_over(queue_ref q, std::size_t count, std::size_t other_count,
+                                      const std::function<void(sycl::handler&)>& commands);
+
 }  // namespace detail
 
 /// Uploads host elements, and returns when they are reusable.
 template <class T>
 sycl::event copy(queue_ref q, std::type_identity_t<std::span<const T>> from,
                  const buffer_range<T>& to) {
-  sycl::event done = detail::submit_over(q, from.size(), to.size(), [&](sycl::handler& group) {
+  return detail::complete_over(q, from.size(), to.size(), [&](sycl::handler& group) {
     group.copy(from.data(), to.template access<sycl::access_mode::write>(group));
   });
-  done.wait();
-  return done;
 }
 
 /// Downloads to host elements, and returns when they are filled.
 template <class T>
 sycl::event copy(queue_ref q, const buffer_range<T>& from, std::type_identity_t<std::span<T>> to) {
-  sycl::event done = detail::submit_over(q, from.size(), to.size(), [&](sycl::handler& group) {
+  return detail::complete_over(q, from.size(), to.size(), [&](sycl::handler& group) {
     group.copy(from.template access<sycl::access_mode::read>(group), to.data());
   });
-  done.wait();
-  return done;
 }
 
 /// Copies on the device, without waiting.

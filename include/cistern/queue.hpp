@@ -28,6 +28,10 @@ struct queue_options {
   /// Called with each asynchronous error, possibly after the queue is gone, so it must own what it
   /// captures. Without one, errors surface from the next wait() or blocking copy.
   std::function<void(std::exception_ptr)> on_error{};
+
+  /// Lets this queue's kernels start ahead of what other queues have left to run, where the device
+  /// can. For short work that something waits on, such as packing a halo.
+  bool high_priority = false;
 };
 
 /// A shared handle to a SYCL queue and to its share of the pools. Thread-safe.

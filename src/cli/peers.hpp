@@ -82,13 +82,19 @@ public:
 
   void* allocate(const core::trace_event& e) {
     if (e.bytes == 0) return nullptr;
+    if (e.slot >= stream_of_.size()) stream_of_.resize(e.slot + std::size_t{1});
+    stream_of_[e.slot] = e.stream;
     return require_block(sycl::ext::oneapi::experimental::async_malloc(
                              streams_[e.stream].sycl_queue(), sycl::usm::alloc::device, e.bytes),
                          e);
   }
+
+  // The extension frees only on the queue that allocated.
   void deallocate(const core::trace_event& e, void* pointer) {
-    if (pointer != nullptr)
-      sycl::ext::oneapi::experimental::async_free(streams_[e.stream].sycl_queue(), pointer);
+    if (pointer == nullptr) return;
+    const queue& home = streams_[stream_of_[e.slot]];
+    home.wait_for(streams_[e.stream]);
+    sycl::ext::oneapi::experimental::async_free(home.sycl_queue(), pointer);
   }
   void synchronize() const { streams_.synchronize(); }
   [[nodiscard]] static std::uint64_t driver_calls() { return 0; }
@@ -96,6 +102,7 @@ public:
 
 private:
   const stream_queues& streams_;
+  std::vector<std::uint16_t> stream_of_;  // by slot
 };
 #endif
 

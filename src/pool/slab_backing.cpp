@@ -27,8 +27,7 @@ private:
     for (;;) {
       const std::size_t padded = size + (misaligns_ ? granule : 0);
       if (!budget_.charge(padded, asked)) return std::nullopt;
-      ++driver_allocations_;
-      const range got{source_.allocate(padded), padded};
+      const range got = ask_source(padded);
       const range slab{round_up(got.start, granule), size};
       if (got.start != 0 && slab.end() <= got.end()) {
         record(slab, got);
@@ -39,6 +38,16 @@ private:
       misaligns_ = true;
       ++driver_frees_;
       release(got);
+    }
+  }
+
+  range ask_source(std::size_t charged) {
+    ++driver_allocations_;
+    try {
+      return {source_.allocate(charged), charged};
+    } catch (...) {
+      budget_.refund(charged);
+      throw;
     }
   }
 

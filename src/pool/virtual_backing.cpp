@@ -14,13 +14,14 @@ public:
   // Address space is free, and gaps that pressure leaves behind use it up: take plenty.
   virtual_backing(virtual_memory& memory, std::size_t capacity, budget& limit)
       : backing{limit}, memory_{memory}, page_{memory.page_size()} {
-    space_.size = round_up(std::min(capacity, largest_request / 64) * 4, page_);
+    space_.size = round_up(std::min(capacity, largest_request / 64) * 4, page_) + page_;
     space_.start = memory_.reserve(space_.size);
     if (space_.start == 0) {
       throw unsupported{concat("the driver refused to reserve ", format_size(space_.size),
                                " of address space; use CISTERN_BACKING=slabs")};
     }
-    gaps_.emplace(space_.start, space_.size);
+    // The space need not start at a page.
+    gaps_.emplace(round_up(space_.start, page_), space_.size - page_);
   }
 
   ~virtual_backing() override {

@@ -3,6 +3,7 @@
 #include <sycl/sycl.hpp>
 
 #include <algorithm>
+#include <memory>
 #include <mutex>
 #include <vector>
 
@@ -20,9 +21,21 @@ public:
     if (crowded) sweep();
   }
 
+  // A queue made from a native handle is not kept, because the program may destroy that handle as
+  // soon as it has dropped the queue.
+  void add_without_keeping(const sycl::queue& q) {
+    const std::lock_guard lock{mutex_};
+    std::erase_if(borrowed_, [](const auto& old) { return old.expired(); });
+    borrowed_.emplace_back(sycl::detail::getSyclObjImpl(q));
+  }
+
   std::vector<sycl::queue> in(const sycl::context& context) {
     std::unique_lock lock{mutex_};
     std::vector<sycl::queue> found = queues_;
+    for (const auto& weak : borrowed_) {
+      if (auto alive = weak.lock())
+        found.push_back(sycl::detail::createSyclObjFromImpl<sycl::queue>(std::move(alive)));
+    }
     lock.unlock();
     std::erase_if(found, [&](const sycl::queue& q) { return q.get_context() != context; });
     return found;
@@ -36,20 +49,28 @@ public:
 
   // Lets go of the queues that are dropped and finished.
   void sweep() {
-    std::vector<sycl::queue> dropped;
-    {
-      const std::lock_guard lock{mutex_};
-      for (const sycl::queue& q : queues_) {
-        if (sycl::detail::getSyclObjImpl(q).use_count() == 1) dropped.push_back(q);
-      }
-    }
+    std::vector<sycl::queue> dropped = dropped_queues();
     std::erase_if(dropped, [](const sycl::queue& q) { return !is_finished(q); });
     const std::lock_guard lock{mutex_};
     for (const sycl::queue& q : dropped) std::erase(queues_, q);
     next_sweep_ = 2 * queues_.size() + 8;
   }
 
+  // What the destructors of the dropped queues would have done.
+  void deliver_last_errors() {
+    for (sycl::queue& q : dropped_queues()) q.throw_asynchronous();
+  }
+
 private:
+  std::vector<sycl::queue> dropped_queues() {
+    std::vector<sycl::queue> dropped;
+    const std::lock_guard lock{mutex_};
+    for (const sycl::queue& q : queues_) {
+      if (sycl::detail::getSyclObjImpl(q).use_count() == 1) dropped.push_back(q);
+    }
+    return dropped;
+  }
+
   static bool is_finished(const sycl::queue& q) {
     try {
       return q.ext_oneapi_empty();
@@ -60,6 +81,7 @@ private:
 
   std::mutex mutex_;
   std::vector<sycl::queue> queues_;
+  std::vector<std::weak_ptr<sycl::detail::queue_impl>> borrowed_;
   std::size_t next_sweep_ = 8;
 };
 

@@ -81,7 +81,7 @@ struct router {
   bool (*allocate)(const usm_request& request, void*& result) noexcept;
   bool (*deallocate)(void* pointer) noexcept;
   bool (*is_freed)(const void* pointer) noexcept;
-  void (*note_queue)(const void* queue) noexcept;
+  void (*note_queue)(const void* queue, bool from_native_handle) noexcept;
 };
 
 // A loaded shared library.

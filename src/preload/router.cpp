@@ -68,19 +68,25 @@ public:
     const std::shared_ptr<arena> a = holder_of(pointer);
     if (!a) return false;
     ++calls_;
-    if (called_by_runtime() || queues.any_records_a_graph_in(a->context)) {
+    if (called_by_runtime() || queues_.any_records_a_graph_in(a->context)) {
       postpone(a, pointer);
     } else if (async_free_) {
       free_later(*a, pointer);
     } else {
-      for (sycl::queue& q : queues.in(a->context)) q.wait();
+      for (sycl::queue& q : queues_.in(a->context)) q.wait();
       free_now(*a, pointer);
-      queues.sweep();
+      queues_.sweep();
     }
     return true;
   }
 
   bool is_freed(const void* pointer) { return holder_of(pointer) && !lookup(pointer); }
+
+  bool note_queue(const sycl::queue& q, bool from_native_handle) {
+    from_native_handle ? queues_.add_without_keeping(q) : queues_.add(q);
+    std::call_once(first_queue_, tidy_up_at_exit);
+    return true;
+  }
 
   bool pass_through() {
     ++passed_through_;
@@ -94,8 +100,6 @@ public:
     for (const auto& a : arenas_) sum += totals_of(*a);
     write_journal(ended, (std::ostringstream{} << sum).str());
   }
-
-  program_queues queues;
 
 private:
   static bool can_serve(const usm_request& r) {
@@ -137,7 +141,8 @@ private:
     const std::shared_ptr<arena> spent = retire_one();
     lock.unlock();
     auto fresh = std::make_shared<arena>(context, device, memory);
-    std::call_once(at_exit_, [] { std::atexit([] { instance().free_postponed_at_exit(); }); });
+    std::call_once(first_arena_,
+                   tidy_up_at_exit);  // again, so that it precedes check mode's report
     lock.lock();
     return arenas_.emplace_back(std::move(fresh));
   }
@@ -176,7 +181,7 @@ private:
   void free_later(const arena& a, void* pointer) {
     any_free_pending_ = true;
     event_list barriers;
-    for (sycl::queue& q : queues.in(a.context)) barriers.push_back(q.ext_oneapi_submit_barrier());
+    for (sycl::queue& q : queues_.in(a.context)) barriers.push_back(q.ext_oneapi_submit_barrier());
     free_now(a, pointer, barriers);
   }
 
@@ -212,12 +217,18 @@ private:
   void finish_postponed() {
     if (!has_postponed_) return;
     for (const auto& [a, pointer] : take_postponed()) {
-      queues.any_records_a_graph_in(a->context) ? postpone(a, pointer) : free_later(*a, pointer);
+      queues_.any_records_a_graph_in(a->context) ? postpone(a, pointer) : free_later(*a, pointer);
     }
   }
 
-  void free_postponed_at_exit() {
+  static void tidy_up_at_exit() {
+    std::atexit([] { instance().tidy_up(); });
+  }
+
+  void tidy_up() {
+    if (getpid() != process_) return;
     for (const auto& [a, pointer] : take_postponed()) detail::release(a->quiet, pointer);
+    queues_.deliver_last_errors();
   }
 
   const library runtime_ = library::find("libsycl");
@@ -227,11 +238,13 @@ private:
   const bool checking_ = std::getenv("CISTERN_CHECK") != nullptr;
   const bool observing_ = std::getenv("CISTERN_POOL") != nullptr;
 
+  program_queues queues_;
   std::mutex mutex_;  // never held across a SYCL call
   std::vector<std::shared_ptr<arena>> arenas_;
   std::vector<std::pair<std::shared_ptr<arena>, void*>> postponed_;
   totals retired_;
-  std::once_flag at_exit_;
+  std::once_flag first_queue_;
+  std::once_flag first_arena_;
   std::atomic<bool> has_postponed_{false};
   std::atomic<bool> any_free_pending_{false};
   std::atomic<std::uint64_t> calls_{0};
@@ -280,12 +293,9 @@ extern "C" CISTERN_API const router cistern_router{
           return attempt([&](dispatcher& d) { return d.is_freed(pointer); }, false);
         },
     .note_queue =
-        [](const void* q) noexcept {
-          attempt(
-              [&](dispatcher& d) {
-                return d.queues.add(*static_cast<const sycl::queue*>(q)), true;
-              },
-              false);
+        [](const void* q, bool from_native_handle) noexcept {
+          const auto& made = *static_cast<const sycl::queue*>(q);
+          attempt([&](dispatcher& d) { return d.note_queue(made, from_native_handle); }, false);
         }};
 
 }  // namespace cistern::preload

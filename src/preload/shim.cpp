@@ -125,10 +125,10 @@ void deallocate(void (*pass_through)(void*, const Owner&, const sycl::detail::co
 // Constructors and functions that return a queue both take its address first, and references after.
 using queue_maker = void*(void*, void*, void*, void*, void*, void*, void*, void*, void*);
 
-void* make_queue(queue_maker* maker, void* self, auto... arguments) {
+void* make_queue(queue_maker* maker, bool from_native_handle, void* self, auto... arguments) {
   const nested call;
   void* const result = maker(self, arguments...);
-  if (call.route() != nullptr) call.route()->note_queue(self);
+  if (call.route() != nullptr) call.route()->note_queue(self, from_native_handle);
   return result;
 }
 
@@ -159,16 +159,16 @@ void* make_queue(queue_maker* maker, void* self, auto... arguments) {
   CISTERN_FORMS(aligned, kind, (std::size_t a, std::size_t n, CISTERN_LIST parameters), \
                 (a, n, CISTERN_LIST arguments))
 
-#define CISTERN_QUEUE_MAKER(symbol)                                                                \
+#define CISTERN_QUEUE_MAKER(native, symbol)                                                        \
   extern "C" void* symbol(void* self, void* a, void* b, void* c, void* d, void* e, void* f,        \
                           void* g, void* h) {                                                      \
     static auto* const maker = cistern::preload::original<cistern::preload::queue_maker>(#symbol); \
-    return cistern::preload::make_queue(maker, self, a, b, c, d, e, f, g, h);                      \
+    return cistern::preload::make_queue(maker, native, self, a, b, c, d, e, f, g, h);              \
   }
 
-#define CISTERN_QUEUE_CONSTRUCTOR(parameters)            \
-  CISTERN_QUEUE_MAKER(_ZN4sycl3_V15queueC1E##parameters) \
-  CISTERN_QUEUE_MAKER(_ZN4sycl3_V15queueC2E##parameters)
+#define CISTERN_QUEUE_CONSTRUCTOR(parameters)                   \
+  CISTERN_QUEUE_MAKER(false, _ZN4sycl3_V15queueC1E##parameters) \
+  CISTERN_QUEUE_MAKER(false, _ZN4sycl3_V15queueC2E##parameters)
 // NOLINTEND(bugprone-macro-parentheses)
 
 #pragma GCC visibility push(default)
@@ -218,7 +218,7 @@ CISTERN_QUEUE_CONSTRUCTOR(RKNS0_7contextERKNS0_15device_selectorERKNS0_13propert
 CISTERN_QUEUE_CONSTRUCTOR(RKNS0_7contextERKNS0_15device_selectorERKSt8functionIFvNS0_14exception_listEEERKNS0_13property_listE)
 CISTERN_QUEUE_CONSTRUCTOR(RKNS0_7contextERKNS0_6deviceERKNS0_13property_listE)
 CISTERN_QUEUE_CONSTRUCTOR(RKNS0_7contextERKNS0_6deviceERKSt8functionIFvNS0_14exception_listEEERKNS0_13property_listE)
-CISTERN_QUEUE_MAKER(_ZN4sycl3_V16detail10make_queueEmiRKNS0_7contextEPKNS0_6deviceEbRKNS0_13property_listERKSt8functionIFvNS0_14exception_listEEENS0_7backendE)
+CISTERN_QUEUE_MAKER(true, _ZN4sycl3_V16detail10make_queueEmiRKNS0_7contextEPKNS0_6deviceEbRKNS0_13property_listERKSt8functionIFvNS0_14exception_listEEENS0_7backendE)
 // NOLINTEND(bugprone-reserved-identifier)
 // clang-format on
 #pragma GCC visibility pop

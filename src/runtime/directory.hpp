@@ -14,9 +14,13 @@ class pool_state;
 // Which pool holds an address. Runtimes cannot be asked: some call every pointer a host pointer.
 class directory {
 public:
-  void add(core::range memory, std::weak_ptr<pool_state> owner) {
+  // False if some of the addresses are taken: SYCL keeps them apart only within a context.
+  [[nodiscard]] bool add(core::range memory, std::weak_ptr<pool_state> owner) {
     const std::lock_guard lock{mutex_};
-    entries_.insert_or_assign(memory.start, entry{memory.size, std::move(owner)});
+    const auto above = entries_.lower_bound(memory.end());
+    if (above != entries_.begin() && end_of(*std::prev(above)) > memory.start) return false;
+    entries_.emplace(memory.start, entry{memory.size, std::move(owner)});
+    return true;
   }
 
   void remove(core::address start) {
@@ -29,8 +33,7 @@ public:
     const core::address where = core::address_of(pointer);
     const std::shared_lock lock{mutex_};
     const auto above = entries_.upper_bound(where);
-    const core::address start =
-        above == entries_.begin() ? 1 : std::prev(above)->first + std::prev(above)->second.size;
+    const core::address start = above == entries_.begin() ? 1 : end_of(*std::prev(above));
     const core::address end = above == entries_.end() ? UINTPTR_MAX : above->first;
     return where >= start ? core::range{start, end - start} : core::range{};
   }
@@ -49,6 +52,10 @@ private:
     std::size_t size;
     std::weak_ptr<pool_state> owner;
   };
+
+  static core::address end_of(const std::pair<const core::address, entry>& e) {
+    return e.first + e.second.size;
+  }
 
   mutable std::shared_mutex mutex_;
   std::map<core::address, entry> entries_;

@@ -56,9 +56,11 @@ void error_log::rethrow() {
 
 void error_log::abandon() noexcept {
   abandoned_ = true;
-  for (const auto& failure : take()) {
-    core::warn("asynchronous error on a queue that nobody will wait for: " + message_of(failure));
-  }
+  for (const auto& failure : take()) print_uncollected(failure);
+}
+
+void error_log::print_uncollected(const std::exception_ptr& failure) noexcept {
+  core::warn("asynchronous error on a queue that nobody will wait for: " + message_of(failure));
 }
 
 }  // namespace cistern::detail

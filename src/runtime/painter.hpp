@@ -10,6 +10,8 @@
 
 #include "base/size.hpp"
 #include "heap/block.hpp"
+#include "runtime/error_log.hpp"
+#include "runtime/portability.hpp"
 #include "runtime/process.hpp"
 
 namespace cistern::detail {
@@ -17,14 +19,18 @@ namespace cistern::detail {
 // Writes and reads check mode's patterns in idle memory of any kind, and waits until that is done.
 class painter {
 public:
-  // A CPU device's memory is the host's, and its worker threads may all be busy with user kernels.
   painter(const sycl::context& context, const sycl::device& device, kind memory)
-      : context_{context} {
-    if (!host_accessible(memory) && !device.is_cpu())
-      queue_.emplace(context, device, [](const sycl::exception_list&) {});
+      : context_{context}, device_{device} {
+    if (portability::host_may_always_touch(device, memory)) return;
+    const auto errors = std::make_shared<error_log>(nullptr);
+    errors->abandon();
+    queue_.emplace(context, device, error_log::handler_for(errors));
   }
 
-  [[nodiscard]] const sycl::context& context() const { return context_; }
+  [[nodiscard]] bool is_beside(const sycl::queue& q) const {
+    return q.get_device() == device_ &&
+           (q.get_context() == context_ || !portability::contexts_are_separate());
+  }
   [[nodiscard]] bool works_on_host() const { return !queue_; }
 
   void paint(core::range memory, unsigned char pattern) {
@@ -56,6 +62,7 @@ public:
 
 private:
   sycl::context context_;
+  sycl::device device_;
   std::optional<sycl::queue> queue_;
 };
 

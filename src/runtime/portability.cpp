@@ -9,9 +9,16 @@
 namespace cistern::detail::portability {
 namespace {
 
-bool is_complete(const sycl::event& event) {
-  return event.get_info<sycl::info::event::command_execution_status>() ==
-         sycl::info::event_command_status::complete;
+using command_status = sycl::info::event_command_status;
+
+command_status status_of(const sycl::event& event) {
+  return event.get_info<sycl::info::event::command_execution_status>();
+}
+
+sycl::property_list in_order_with(bool profiling, auto... others) {
+  namespace property = sycl::property::queue;
+  if (profiling) return {property::in_order{}, property::enable_profiling{}, others...};
+  return {property::in_order{}, others...};
 }
 
 }  // namespace
@@ -41,6 +48,13 @@ bool has_concurrent_shared_memory(const sycl::device& device) {
          device.has(sycl::aspect::usm_atomic_shared_allocations);
 }
 
+// Workaround "busy workers": a CPU device's threads may all be running the user's kernels. SYCL
+// keeps the host out of device memory, but there both implementations take it from the host's heap.
+bool host_may_always_touch(const sycl::device& device, kind memory) {
+  if (memory == kind::device) return device.is_cpu();
+  return memory != kind::shared || has_concurrent_shared_memory(device);
+}
+
 #if defined(SYCL_IMPLEMENTATION_ONEAPI) || defined(SYCL_IMPLEMENTATION_INTEL)  // ---- DPC++
 
 namespace {
@@ -52,7 +66,7 @@ public:
   mapped_memory(sycl::device device, sycl::context context)
       : device_{std::move(device)}, context_{std::move(context)} {}
 
-  // Addresses must suit the context, and sizes the device.
+  // Reservations must suit the context, and mappings the device.
   [[nodiscard]] std::size_t page_size() const override {
     return std::max(experimental::get_mem_granularity(device_, context_),
                     experimental::get_mem_granularity(context_));
@@ -70,14 +84,9 @@ public:
     experimental::free_virtual_mem(space.start, space.size, context_);
   }
 
-  // Workaround "fatal refusal": the CUDA adapter crashes if the card cannot supply the pages.
   bool map(core::range pages) override {
-    constexpr std::size_t margin = std::size_t{128} << 20U;  // for other threads and processes
+    if (!may_have_room_for(pages.size)) return false;
     try {
-      if (device_.has(sycl::aspect::ext_intel_free_memory) &&
-          device_.get_info<sycl::ext::intel::info::device::free_memory>() < pages.size + margin) {
-        return false;
-      }
       experimental::physical_mem memory{device_, context_, pages.size};
       memory.map(pages.start, pages.size, experimental::address_access_mode::read_write);
       const std::lock_guard lock{mutex_};
@@ -96,6 +105,17 @@ public:
   }
 
 private:
+  // Workaround "fatal refusal": the CUDA adapter crashes if the card cannot supply the pages.
+  [[nodiscard]] bool may_have_room_for(std::size_t bytes) const {
+    constexpr std::size_t margin = std::size_t{128} << 20U;  // for other threads and processes
+    try {
+      return !device_.has(sycl::aspect::ext_intel_free_memory) ||
+             device_.get_info<sycl::ext::intel::info::device::free_memory>() >= bytes + margin;
+    } catch (const sycl::exception&) {  // Level Zero answers only with its management interface on
+      return true;
+    }
+  }
+
   sycl::device device_;
   sycl::context context_;
   std::mutex mutex_;
@@ -130,6 +150,11 @@ bool is_integrated(const sycl::device& device) {
 
 bool contexts_are_separate() { return true; }
 
+sycl::property_list in_order_properties(bool profiling, bool high_priority) {
+  if (!high_priority) return in_order_with(profiling);
+  return in_order_with(profiling, sycl::ext::oneapi::property::queue::priority_high{});
+}
+
 // Workaround "kernels without events": only a barrier covers those; the last event does not.
 std::vector<sycl::event> mark(sycl::queue& queue) { return {queue.ext_oneapi_submit_barrier()}; }
 
@@ -150,7 +175,8 @@ sycl::event submit_nothing(sycl::queue& queue, const std::vector<sycl::event>& e
   return events.empty() ? queue.ext_oneapi_submit_barrier() : submit_timestamp(queue, events);
 }
 
-bool has_finished(const sycl::event& event) { return is_complete(event); }
+bool has_finished(const sycl::event& event) { return status_of(event) == command_status::complete; }
+bool is_held_by_scheduler(const sycl::event& /*event*/) { return false; }
 
 bool is_recording_graph(const sycl::queue& queue) {
   return queue.ext_oneapi_get_state() == experimental::queue_state::recording;
@@ -204,6 +230,12 @@ bool is_integrated(const sycl::device& /*device*/) { return false; }
 // Workaround "a context for every queue": they differ in name only, so one pool serves them all.
 bool contexts_are_separate() { return false; }
 
+// As in CUDA and HIP, the lower number goes first.
+sycl::property_list in_order_properties(bool profiling, bool high_priority) {
+  if (!high_priority) return in_order_with(profiling);
+  return in_order_with(profiling, sycl::property::queue::AdaptiveCpp_priority{-1});
+}
+
 std::vector<sycl::event> mark(sycl::queue& queue) { return queue.get_wait_list(); }
 
 // Workaround "no barrier": nothing can hold back an out-of-order queue, so the host waits.
@@ -224,9 +256,13 @@ sycl::event submit_nothing(sycl::queue& queue, const std::vector<sycl::event>& e
 
 // Workaround "lazy scheduler": polling alone never starts work that is still held back.
 bool has_finished(const sycl::event& event) {
-  if (is_complete(event)) return true;
+  if (status_of(event) == command_status::complete) return true;
   rt::runtime_keep_alive_token{}.get()->dag().flush_async();
   return false;
+}
+
+bool is_held_by_scheduler(const sycl::event& event) {
+  return status_of(event) == command_status::submitted;
 }
 
 bool is_recording_graph(const sycl::queue& /*queue*/) { return false; }

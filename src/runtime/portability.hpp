@@ -1,6 +1,7 @@
 // Every difference between SYCL implementations lives behind these functions.
 #pragma once
 
+#include <cistern/kind.hpp>
 #include <sycl/sycl.hpp>
 
 #include <memory>
@@ -20,8 +21,13 @@ bool is_integrated(const sycl::device& device);
 // Whether the host may touch one part of a shared allocation while a kernel uses another.
 bool has_concurrent_shared_memory(const sycl::device& device);
 
+// Whether the host may touch an idle part of such memory, whatever kernels do to the rest.
+bool host_may_always_touch(const sycl::device& device, kind memory);
+
 // Whether a pointer from one context is unknown to another on the same device.
 bool contexts_are_separate();
+
+sycl::property_list in_order_properties(bool profiling, bool high_priority);
 
 // Events that finish once all work submitted so far has. May be empty if there is none.
 std::vector<sycl::event> mark(sycl::queue& queue);
@@ -36,6 +42,10 @@ sycl::event submit_nothing(sycl::queue& queue, const std::vector<sycl::event>& e
 sycl::event submit_timestamp(sycl::queue& queue, const std::vector<sycl::event>& events);
 
 bool has_finished(const sycl::event& event);
+
+// Whether a thread of the runtime has yet to hand the command to the device.
+bool is_held_by_scheduler(const sycl::event& event);
+
 bool is_recording_graph(const sycl::queue& queue);
 
 // These answer false where the runtime cannot tell without blocking or submitting.

@@ -11,7 +11,7 @@
 namespace cistern::detail {
 namespace {
 
-// A pool may hold the last handle to a queue for good, so the queue's destructor cannot be relied
+// Cistern may hold the last handle to a queue for good, so the queue's destructor cannot be relied
 // on to deliver its last errors.
 void report_errors_at_exit(const std::shared_ptr<sycl_timeline>& made) {
   immortal<roster<sycl_timeline>>().add(made);
@@ -19,7 +19,7 @@ void report_errors_at_exit(const std::shared_ptr<sycl_timeline>& made) {
   std::call_once(once, [] {
     std::atexit([] {
       if (forked) return;
-      for (const auto& t : immortal<roster<sycl_timeline>>().alive()) t->abandon_errors();
+      for (const auto& t : immortal<roster<sycl_timeline>>().alive()) t->deliver_last_errors();
     });
   });
 }
@@ -29,18 +29,13 @@ void report_errors_at_exit(const std::shared_ptr<sycl_timeline>& made) {
 std::shared_ptr<queue_state> queue_state::create(const std::shared_ptr<context_state>& home,
                                                  queue_options options) {
   auto errors = std::make_shared<error_log>(std::move(options.on_error));
-  const sycl::async_handler handler = [errors](const sycl::exception_list& list) {
-    errors->receive(list);
-  };
-  const sycl::property::queue::in_order in_order;
+  const sycl::async_handler handler = error_log::handler_for(errors);
   const sycl::property_list properties =
-      options.profiling ? sycl::property_list{in_order, sycl::property::queue::enable_profiling{}}
-                        : sycl::property_list{in_order};
+      portability::in_order_properties(options.profiling, options.high_priority);
   auto state = call_sycl("create a queue", [&] {
     return make_fork_safe<queue_state>(
         sycl::queue{home->context, home->device.device, handler, properties}, home, errors);
   });
-  report_errors_at_exit(state->timeline);
   register_queue(state);
   return state;
 }
@@ -49,7 +44,9 @@ queue_state::queue_state(const sycl::queue& q, std::shared_ptr<context_state> co
                          std::shared_ptr<error_log> errors)
     : queue{q},
       home{std::move(context)},
-      timeline{std::make_shared<sycl_timeline>(q, std::move(errors))} {}
+      timeline{std::make_shared<sycl_timeline>(q, std::move(errors))} {
+  report_errors_at_exit(timeline);
+}
 
 queue_state::~queue_state() {
   unregister_queue(queue);

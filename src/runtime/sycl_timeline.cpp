@@ -13,6 +13,18 @@ namespace {
 
 using std::chrono::microseconds;
 
+constexpr microseconds longest_hand_over{5000};
+
+// The last look comes after the deadline, so a thread that lost its core does not give up early.
+bool spin_for(microseconds allowance, auto done) {
+  const auto deadline = std::chrono::steady_clock::now() + allowance;
+  while (std::chrono::steady_clock::now() < deadline) {
+    if (done()) return true;
+    std::this_thread::yield();
+  }
+  return done();
+}
+
 struct event_marker final : core::marker {
   event_marker(event_list list, std::optional<sycl::context> owner, microseconds delay)
       : events{std::move(list)}, context{std::move(owner)}, latency{delay} {}
@@ -22,13 +34,13 @@ struct event_marker final : core::marker {
                      [&] { return std::ranges::all_of(events, portability::has_finished); });
   }
 
+  // The device's allowance starts once it has the marker.
   bool reached_promptly() override {
-    const auto deadline = std::chrono::steady_clock::now() + latency;
-    while (!reached()) {
-      if (std::chrono::steady_clock::now() >= deadline) return false;
-      std::this_thread::yield();
-    }
-    return true;
+    if (latency == microseconds::zero()) return reached();
+    spin_for(longest_hand_over, [&] {
+      return reached() || std::ranges::none_of(events, portability::is_held_by_scheduler);
+    });
+    return spin_for(latency, [&] { return reached(); });
   }
 
   void wait() override {
@@ -62,6 +74,15 @@ void sycl_timeline::abandon_errors() noexcept {
   if (!errors_) return;
   errors_->abandon();
   if (!exiting) queue_.throw_asynchronous();
+}
+
+void sycl_timeline::deliver_last_errors() noexcept {
+  if (errors_) return abandon_errors();
+  try {
+    queue_.throw_asynchronous();
+  } catch (...) {
+    error_log::print_uncollected(std::current_exception());
+  }
 }
 
 // An idle queue finishes a marker within a few microseconds on a GPU, and once a worker thread

@@ -22,6 +22,9 @@ public:
   // Prints the errors that nobody collected.
   void abandon_errors() noexcept;
 
+  // The same at exit, where an adopted queue's handler runs as well.
+  void deliver_last_errors() noexcept;
+
 private:
   std::shared_ptr<core::marker> submit_marker() override;
   void submit_wait(core::marker& point) override;

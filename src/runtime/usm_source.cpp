@@ -31,19 +31,16 @@ public:
     const core::address start = core::address_of(ask_driver(bytes));
     if (start == 0) {
       portability::discard_allocation_error();
-    } else {
-      immortal<directory>().add({start, bytes}, owner_);
+    } else if (!immortal<directory>().add({start, bytes}, owner_)) {
+      return_to_driver(start);
+      reject_collision();
     }
     return start;
   }
 
   void release(core::range slab) override {
     immortal<directory>().remove(slab.start);
-    if (kind_ == kind::host) {
-      ::operator delete(core::pointer_to(slab.start), std::align_val_t{core::granule});
-    } else {
-      call_sycl("free memory", [&] { sycl::free(core::pointer_to(slab.start), context_); });
-    }
+    return_to_driver(slab.start);
   }
 
   [[nodiscard]] std::size_t capacity() const override { return capacity_; }
@@ -69,14 +66,28 @@ private:
     return nullptr;
   }
 
+  void return_to_driver(core::address start) const {
+    if (kind_ == kind::host) {
+      ::operator delete(core::pointer_to(start), std::align_val_t{core::granule});
+    } else {
+      call_sycl("free memory", [&] { sycl::free(core::pointer_to(start), context_); });
+    }
+  }
+
+  [[noreturn]] void reject_collision() const {
+    throw unsupported{"the driver gave " + description_ +
+                      " an address that another context also uses; keep to one of the two"};
+  }
+
   [[nodiscard]] std::size_t page_size() const override {
     return call_sycl("query the page size", [&] { return pages_->page_size(); });
   }
 
   core::address reserve(std::size_t bytes) override {
     const core::address start = pages_->reserve(bytes);
-    if (start != 0) immortal<directory>().add({start, bytes}, owner_);
-    return start;
+    if (start == 0 || immortal<directory>().add({start, bytes}, owner_)) return start;
+    call_sycl("free address space", [&] { pages_->unreserve({start, bytes}); });
+    reject_collision();
   }
 
   void unreserve(core::range space) override {

@@ -41,7 +41,8 @@ class side {
 public:
   kind memory_of(queue_state& q, region r) {
     const core::range wanted = range_of(r);
-    if (covers(unpooled_, wanted)) return r.memory;
+    const bool is_settled = r.memory != kind::host || pageable_.contains(wanted.start);
+    if (is_settled && covers(unpooled_, wanted)) return r.memory;
     if (owner_ && (covers(block_, wanted) || covers(owner_->find_quickly(q, r.start), wanted)))
       return owner_->memory;
 
@@ -54,14 +55,20 @@ public:
       return end.is_on_device(q) ? kind::device : kind::pinned;
     } else {
       unpooled_ = immortal<directory>().vacancy_around(r.start);
+      if (end.memory == kind::host) pageable_ = {core::round_down(wanted.start, page), page};
     }
     return end.memory;
   }
 
 private:
+  // A host range may lie over somebody else's device memory, which only the runtime can tell. GPUs
+  // map at least this much at a time, so one answer holds for all of it.
+  static constexpr std::size_t page = 64 * core::KiB;
+
   std::shared_ptr<pool_state> owner_;
   core::range block_;
   core::range unpooled_;
+  core::range pageable_;
 };
 
 }  // namespace
@@ -72,8 +79,7 @@ event copy_pieces(queue_ref queue, const std::vector<piece>& pieces, const event
     std::vector<std::pair<kind, kind>> kinds(pieces.size());
     side sources;
     side destinations;
-    bool in_place_on_host =
-        false;  // pinned or shared ends, which the device reads and writes itself
+    bool in_place_on_host = false;  // pinned or shared ends, which the device touches itself
     for (std::size_t i = 0; i < pieces.size(); ++i) {
       if (pieces[i].to.bytes == 0) continue;
       kinds[i] = {sources.memory_of(q, pieces[i].from), destinations.memory_of(q, pieces[i].to)};

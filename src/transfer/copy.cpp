@@ -102,10 +102,15 @@ void* reallocate(queue_ref queue, void* pointer, std::size_t bytes, std::size_t 
   owner->require_reachable_from(q);
   if (owner->resize_in_place(q, pointer, bytes, options)) return pointer;
 
+  const std::size_t kept = std::min({bytes_to_keep, old->size, bytes});
+  if (kept != 0 && portability::is_recording_graph(q.queue)) {
+    throw unsupported{
+        "cannot move a block on a queue that is recording a graph: the copy would run after the "
+        "old block was freed; reserve the size before the recording begins"};
+  }
   void* const fresh = owner->allocate(q, bytes, options);
   try {
     // The caller gets no event, so unless the queue orders its next kernel, the copy ends here.
-    const std::size_t kept = std::min({bytes_to_keep, old->size, bytes});
     const bool ordered = q.timeline->in_order() && owner->wants_queue_order(options);
     if (kept != 0) {
       copy(queue, {{pointer, kept, owner->memory}, {fresh, kept, owner->memory}}, {},

@@ -1,6 +1,7 @@
 #include "transfer/engine.hpp"
 
 #include <algorithm>
+#include <chrono>
 #include <deque>
 #include <thread>
 
@@ -54,17 +55,22 @@ struct options_in_force {
 class engine::queue_link final : public core::link {
 public:
   explicit queue_link(const context_state& home)
-      : queue_{home.context, home.device.device,
-               [log = errors_](const sycl::exception_list& list) { log->receive(list); },
+      : queue_{home.context, home.device.device, error_log::handler_for(errors_),
                sycl::property::queue::in_order{}} {}
 
   void start(void* to, const void* from, std::size_t bytes) override {
     in_flight_.push_back(queue_.memcpy(to, from, bytes));
+    last_progress_ = clock::now();
   }
 
+  // SYCL promises progress only to a thread that blocks, so this does not poll for ever.
   bool retire_oldest() override {
-    if (!portability::has_finished(in_flight_.front())) return false;
+    if (!portability::has_finished(in_flight_.front())) {
+      if (clock::now() - last_progress_ < patience) return false;
+      in_flight_.front().wait();
+    }
     in_flight_.pop_front();
+    last_progress_ = clock::now();
     return true;
   }
 
@@ -79,9 +85,13 @@ public:
   }
 
 private:
+  using clock = std::chrono::steady_clock;
+  static constexpr std::chrono::milliseconds patience{2};
+
   std::shared_ptr<error_log> errors_ = std::make_shared<error_log>(nullptr);
   sycl::queue queue_;
   std::deque<sycl::event> in_flight_;
+  clock::time_point last_progress_;
 };
 
 engine::engine(context_state& home)

@@ -20,10 +20,11 @@ constexpr std::size_t most_items = std::size_t{1} << 24U;
 
 constexpr std::size_t divide_up(std::size_t a, std::size_t b) { return (a + b - 1) / b; }
 
-std::size_t group_size(const sycl::queue& q, std::size_t wanted) {
-  return std::bit_floor(
-      std::min(wanted, q.get_device().get_info<sycl::info::device::max_work_group_size>()));
-}
+// The runtime picks each kernel's work-group size. Ranges are multiples of this, so that it can
+// pick a good one.
+constexpr std::size_t group = 256;
+
+static_assert(std::endian::native == std::endian::little, "fill builds words from their low byte");
 
 // Every work-item builds one word of the pattern and stores it many times, at a stride that is a
 // whole number of periods. So a value of any size and alignment is written like memset's.
@@ -34,17 +35,16 @@ sycl::event fill_with(sycl::queue& q, const event_list& after, std::byte* to, st
       std::min(bytes, core::round_up(core::address_of(to), sizeof(word)) - core::address_of(to));
   const std::size_t words = (bytes - head) / sizeof(word);
   // Enough work-items to fill any device, and so few that building a word costs nothing.
-  const std::size_t group = group_size(q, 256);
   const std::size_t unit = std::lcm(period / std::gcd(period, sizeof(word)), group);
   const std::size_t wanted = std::clamp<std::size_t>(words / 16, 1, std::size_t{1} << 17U);
   const std::size_t stride =
       core::round_up(std::clamp<std::size_t>(words, 1, divide_up(wanted, unit) * unit), group);
 
-  return q.parallel_for(sycl::nd_range<1>{stride, group}, after, [=](sycl::nd_item<1> item) {
-    const std::size_t first = item.get_global_id(0);
+  return q.parallel_for(sycl::range<1>{stride}, after, [=](sycl::id<1> item) {
+    const std::size_t first = item[0];
     std::size_t phase = (head + first * sizeof(word)) % period;
     const auto next_eight = [&] {
-      std::uint64_t value = 0;  // little-endian, as every SYCL device is
+      std::uint64_t value = 0;
       for (unsigned shift = 0; shift < 64; shift += 8) {
         value |= static_cast<std::uint64_t>(pattern[phase]) << shift;
         phase = phase + 1 == period ? 0 : phase + 1;
@@ -96,18 +96,19 @@ sycl::event repeat(sycl::queue& q, const event_list& after, std::byte* to, std::
 }
 
 sycl::event copy_pieces(sycl::queue& q, const event_list& after, std::span<const piece> pieces) {
-  const std::size_t group = group_size(q, 64);
+  constexpr std::size_t team = 64;  // work-items to a piece
   const piece* const table = pieces.data();
-  return q.parallel_for(
-      sycl::nd_range<1>{pieces.size() * group, group}, after, [=](sycl::nd_item<1> item) {
-        const piece p = table[item.get_group(0)];
-        const std::size_t width =
-            widest_unit_dividing(core::address_of(p.to) | core::address_of(p.from));
-        const std::size_t units = p.bytes / width;
-        const std::size_t me = item.get_local_id(0);
-        for (std::size_t i = me; i < units; i += group) copy_unit(p.to, p.from, i, width);
-        for (std::size_t i = units * width + me; i < p.bytes; i += group) p.to[i] = p.from[i];
-      });
+  const std::size_t items = pieces.size() * team;
+  return q.parallel_for(sycl::range<1>{core::round_up(items, group)}, after, [=](sycl::id<1> item) {
+    if (item[0] >= items) return;
+    const piece p = table[item[0] / team];
+    const std::size_t width =
+        widest_unit_dividing(core::address_of(p.to) | core::address_of(p.from));
+    const std::size_t units = p.bytes / width;
+    const std::size_t me = item[0] % team;
+    for (std::size_t i = me; i < units; i += team) copy_unit(p.to, p.from, i, width);
+    for (std::size_t i = units * width + me; i < p.bytes; i += team) p.to[i] = p.from[i];
+  });
 }
 
 sycl::event copy_box(sycl::queue& q, const event_list& after, box to, box from,
@@ -118,7 +119,7 @@ sycl::event copy_box(sycl::queue& q, const event_list& after, box to, box from,
   const std::size_t width = widest_unit_dividing(bits_of(to) | bits_of(from) | row_bytes);
   const std::size_t per_row = row_bytes / width;
   const std::size_t total = per_row * rows * slices;
-  const std::size_t stride = std::min(core::round_up(total, 256), most_items);
+  const std::size_t stride = std::min(core::round_up(total, group), most_items);
 
   return q.parallel_for(sycl::range<1>{stride}, after, [=](sycl::id<1> item) {
     for (std::size_t i = item[0]; i < total; i += stride) {

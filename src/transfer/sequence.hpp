@@ -73,7 +73,7 @@ public:
 
   // For a transfer of nothing, an event that still follows what it should.
   event finish() && {
-    if (!last_ && portability::is_recording_graph(queue_)) return {};
+    if (!last_ && after_.empty() && portability::is_recording_graph(queue_)) return {};
     if (!last_) submit(portability::submit_nothing);
     return event{std::move(*last_), std::move(first_)};
   }

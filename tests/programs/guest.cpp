@@ -108,6 +108,30 @@ void free_inside_the_runtime(sycl::queue& q) {
   sycl::free(sum, q);
 }
 
+void drop_a_queue_with_an_error(sycl::queue& q) {
+  sycl::queue failing{q.get_device(), [](const sycl::exception_list&) { std::puts("handled"); }};
+  failing.submit([](sycl::handler& group) { group.host_task([] { throw std::exception{}; }); });
+  failing.wait();
+}
+
+// A handler lives as long as its queue.
+void drop_a_native_queue(sycl::queue& q) {
+  constexpr auto opencl = sycl::backend::opencl;
+  if (q.get_backend() != opencl) return;
+  const auto token = std::make_shared<int>();
+  {
+    sycl::queue native = sycl::make_queue<opencl>(sycl::get_native<opencl>(q), q.get_context(),
+                                                  [token](const sycl::exception_list&) {});
+    int* const result = sycl::malloc_host<int>(1, q);
+    *result = 0;
+    write_late(native, result, 1);
+    sycl::free(sycl::malloc_device(1, q), q);
+    EXPECT(*result == 1);
+    sycl::free(result, q);
+  }
+  EXPECT(token.use_count() == 1);
+}
+
 void three_bugs(sycl::queue& q) {
   char* const overrun = sycl::malloc_device<char>(11, q);
   char* const stale = sycl::malloc_device<char>(22, q);
@@ -126,6 +150,8 @@ int main(int argc, char** argv) {
       {"odd", odd_requests},
       {"inside", free_inside_the_runtime},
       {"bugs", three_bugs},
+      {"error", drop_a_queue_with_an_error},
+      {"native", drop_a_native_queue},
       {"waits", [](sycl::queue& q) { reuse_after_free(q, true, false); }},
       {"dropped", [](sycl::queue& q) { reuse_after_free(q, true, true); }},
       {"reuse", [](sycl::queue& q) { reuse_after_free(q, false, false); }}};

@@ -62,6 +62,14 @@ void late_error() {
   q.sycl_queue().wait();
 }
 
+void late_error_on_an_adopted_queue() {
+  sycl::queue theirs{device{}.sycl_device(),
+                     [](const sycl::exception_list&) { std::puts("their handler ran"); }};
+  deallocate(theirs, allocate<int>(theirs, 1));
+  raise_async_error(queue{theirs}, "a late fault");
+  theirs.wait();
+}
+
 void bugs_at_exit() {
   const queue q{device{}};
   int* const leaked = allocate<int>(q, 25, kind::device, {.label = "forgotten"});
@@ -101,6 +109,7 @@ int main(int argc, char** argv) {
       {"fork", use_after_fork},
       {"libraries", [&] { two_libraries(argv[2], argv[3]); }},
       {"late-error", late_error},
+      {"adopted-error", late_error_on_an_adopted_queue},
       {"bugs", bugs_at_exit},
       {"killed", killed_while_recording},
       {"reuse", reuse_between_lines},

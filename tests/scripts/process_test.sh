@@ -16,6 +16,8 @@ exits 0 "$program" libraries "$LIB/libplugin.so" "$PWD/second.so"
 
 exits 0 "$program" late-error
 prints 'a late fault'
+exits 0 "$program" adopted-error
+prints 'their handler ran'
 
 exits 0 "$program" bugs
 never_prints 'cistern:'

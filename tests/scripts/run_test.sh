@@ -9,13 +9,16 @@ exits 0 cistern run -- "$guest" forms
 prints '64 USM calls took 3 driver calls: 61 saved$' 'peak live .*, peak reserved'
 exits 0 cistern run --no-pool -- "$guest" forms
 prints '64 USM calls took 64 driver calls: 0 saved'
-for scenario in odd waits dropped inside; do
+for scenario in odd waits dropped inside native; do
   exits 0 timeout 120 "$BIN/cistern" run --check -- "$guest" $scenario
   prints '0 findings'
   exits 0 timeout 120 "$BIN/cistern" run -- "$guest" $scenario
 done
 exits 0 cistern run --async-free -- "$guest" reuse
 exits 99 cistern run --async-free -- "$guest" waits # which proves that "waits" can fail
+
+exits 0 cistern run -- "$guest" error
+prints '^handled$'
 
 exits 1 cistern run --check -- "$guest" bugs
 prints 'past the end.* of 11 bytes' 'after free.* of 22 bytes' 'leak .* of 33 bytes' '3 findings'

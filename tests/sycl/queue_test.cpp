@@ -1,4 +1,6 @@
 // Devices, queues and their errors.
+#include <cistern/accessors.hpp>
+
 #include "helpers.hpp"
 
 namespace cistern {
@@ -44,6 +46,18 @@ TEST(Queues, PointersWorkInAnOrdinarySyclQueue) {
   EXPECT_EQ(seen, 7);
   EXPECT_TRUE(q.sycl_queue().is_in_order());
   EXPECT_EQ(queue{q.sycl_queue()}, q);
+}
+
+TEST(Queues, AHighPriorityOneIsInOrderAndCanProfile) {
+  const queue q{device{}, {.profiling = true, .high_priority = true}};
+  EXPECT_TRUE(q.sycl_queue().is_in_order());
+  EXPECT_TRUE(q.sycl_queue().has_property<sycl::property::queue::enable_profiling>());
+#ifdef CISTERN_TEST_ADAPTIVECPP
+  EXPECT_TRUE(q.sycl_queue().has_property<sycl::property::queue::AdaptiveCpp_priority>());
+#else
+  EXPECT_TRUE(q.sycl_queue().has_property<sycl::ext::oneapi::property::queue::priority_high>());
+#endif
+  EXPECT_EQ((buffer<int>{q, 3, 5}).get(2), 5);
 }
 
 // The control for every ordering test: without a wait, the later write does overtake.
@@ -179,6 +193,33 @@ TEST(Graphs, CallsWorkOrAreNamedAndNoMarkerSlipsIn) {
   graph.end_recording();
   EXPECT_EQ(graph.get_nodes().size(), 1U);
   deallocate(other, p.allocate<int>(other, MiB));
+}
+
+TEST(Graphs, NothingIsRecordedThatWouldOutliveItsMemory) {
+  const queue q{device{}};
+  buffer<int> values{{q, plain_pool()}, 100, 7};
+  const buffer_range<int> legacy{sycl::buffer<int>{sycl::range<1>{100}}};
+  std::vector<int> on_host(100);
+  q.wait();
+  sycl::ext::oneapi::experimental::command_graph graph{q.sycl_queue()};
+  graph.begin_recording(q.sycl_queue());
+  expect_error<unsupported>([&] { values.resize(4 * MiB); }, {"graph"});
+  expect_error<unsupported>([&] { copy(q, on_host, legacy); }, {"graph"});
+  expect_error<unsupported>([&] { copy(q, legacy, on_host); }, {"graph"});
+  graph.end_recording();
+  EXPECT_TRUE(graph.get_nodes().empty());
+  EXPECT_EQ(values.to_vector(), std::vector<int>(100, 7));
+}
+
+TEST(Graphs, AnEmptyTransferPassesItsEventsOn) {
+  const queue q = out_of_order_queue();
+  buffer<int> value{device{}, 1};
+  sycl::ext::oneapi::experimental::command_graph graph{q.sycl_queue()};
+  graph.begin_recording(q.sycl_queue());
+  const sycl::event nothing = fill(q, view<int>{}, 0, {write(q, value.data(), 1, 1)});
+  write(q, value.data(), 1, 2, {nothing});
+  graph.end_recording();
+  EXPECT_EQ(graph.get_root_nodes().size(), 1U);
 }
 #endif
 

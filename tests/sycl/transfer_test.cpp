@@ -117,6 +117,22 @@ TEST(Transfers, ARangeCopiedOntoItselfIsLeftAlone) {
   EXPECT_EQ(values[3], 9);
 }
 
+TEST(Transfers, ABatchFindsDeviceMemoryBehindAHostRangeInAnyOrder) {
+  const queue q{device{}};
+  int* const theirs = sycl::malloc_device<int>(3, q.sycl_queue());
+  const std::vector<int> values = counting(3);
+  std::vector<int> pageable(3);
+  batch pieces;
+  pieces.add(std::span{values}.first(1), view<int>{theirs, 1});
+  pieces.add(std::span{values}.subspan(1, 1), std::span{theirs + 1, 1});
+  pieces.add(values, pageable);
+  pieces.add(std::span{values}.last(1), std::span{theirs + 2, 1});
+  copy(q, pieces);
+  EXPECT_EQ(pageable, values);
+  EXPECT_EQ((buffer<int>{q, view<int>{theirs, 3}}).to_vector(), values);
+  sycl::free(theirs, q.sycl_queue());
+}
+
 TEST(Transfers, WideValuesFillAtAnyAddress) {
   const queue q{device{}};
   const auto check = [&]<std::size_t Size>(std::array<char, Size> value) {
