@@ -47,7 +47,7 @@ private:
 
   // Sparseness saves mispredictions while the table is in cache, and costs misses once it is not.
   static constexpr std::size_t capacity_for(std::size_t buckets) {
-    return buckets <= 65536 ? buckets / 8 : buckets / 2;
+    return buckets <= 65536 ? buckets / 4 : buckets / 2;
   }
 
   [[gnu::noinline]] void grow() {

@@ -23,11 +23,11 @@ std::size_t free_lists::validate() const {
   for (unsigned bin = 0; bin < none; ++bin) {
     const std::uint64_t word = used_bins_[bin / 64];
     require(((word & bit(bin % 64)) != 0) == (heads_[bin] != nullptr));
-    require(((used_words_[bin / tier] & bit(bin % tier / 64)) != 0) == (word != 0));
+    require(((used_words_ & bit(bin / 64)) != 0) == (word != 0));
     for (block* const* link = &heads_[bin]; *link != nullptr; link = &(*link)->next, ++count) {
       const block& b = **link;
       require(b.is_free() && b.link == link && b.bin == bin);
-      require(bin == size_class(b.size) + (b.is_last() ? tier : 0));
+      require(bin == bin_for(b, b.is_last()));
     }
   }
   return count;

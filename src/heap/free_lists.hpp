@@ -19,18 +19,15 @@ public:
   free_lists(const free_lists&) = delete;
   free_lists& operator=(const free_lists&) = delete;
 
-  void insert(block& b) { insert(b, b.is_last()); }
+  // `is_last`: whether the block ends its segment.
+  void insert(block& b, bool is_last) { insert_at(bin_for(b, is_last), b); }
 
-  void insert(block& b, bool is_last) {
-    const unsigned bin = size_class(b.size) + (is_last ? tier : 0);
-    block* const head = heads_[bin];
-    b.bin = static_cast<std::uint16_t>(bin);
-    b.next = head;
-    b.link = &heads_[bin];
-    (head != nullptr ? head : &nobody_)->link = &b.next;
-    heads_[bin] = &b;
-    used_bins_[bin / 64] |= bit(bin % 64);
-    used_words_[bin / tier] |= bit(bin % tier / 64);
+  // After a listed block has changed. A large one usually stays in its bin.
+  [[gnu::always_inline]] void refile(block& b, bool is_last) {
+    const unsigned bin = bin_for(b, is_last);
+    if (bin == b.bin) return;
+    erase(b);
+    insert_at(bin, b);
   }
 
   // Free of branches: whether a list empties is too erratic to predict.
@@ -39,7 +36,7 @@ public:
     *b.link = b.next;
     (b.next != nullptr ? b.next : &nobody_)->link = b.link;
     used_bins_[bin / 64] ^= std::uint64_t{heads_[bin] == nullptr} << (bin % 64);
-    used_words_[bin / tier] ^= std::uint64_t{used_bins_[bin / 64] == 0} << (bin % tier / 64);
+    used_words_ ^= std::uint64_t{used_bins_[bin / 64] == 0} << (bin / 64);
   }
 
   // A block of at least `size`, within one bin of the best fit. Constant time: it may overlook a
@@ -83,24 +80,42 @@ private:
   static constexpr int probes = 4;
 
   static constexpr std::uint64_t bit(unsigned index) { return std::uint64_t{1} << index; }
+  static constexpr std::uint64_t bits_above(unsigned index) { return ~std::uint64_t{1} << index; }
 
-  // The size in granules as a small floating-point number, rounded down.
+  // The exponent and the leading mantissa bits of the size, which is at least a granule. The
+  // processor finds them faster by converting to a double than by counting zeros.
   static constexpr unsigned size_class(std::size_t size) {
-    const std::size_t granules = size / granule;
-    const auto exponent =
-        static_cast<unsigned>(std::bit_width(granules | bit(mantissa_bits))) - mantissa_bits - 1;
-    return (exponent << mantissa_bits) + static_cast<unsigned>(granules >> exponent);
+    const auto leading_bits = [](std::size_t bytes) {
+      const auto exact = static_cast<double>(static_cast<std::int64_t>(bytes));
+      return static_cast<unsigned>(std::bit_cast<std::uint64_t>(exact) >> (52 - mantissa_bits));
+    };
+    return leading_bits(size) - leading_bits(granule);
+  }
+
+  static unsigned bin_for(const block& b, bool is_last) {
+    return size_class(b.size) + (is_last ? tier : 0);
+  }
+
+  void insert_at(unsigned bin, block& b) {
+    block* const head = heads_[bin];
+    b.bin = static_cast<std::uint16_t>(bin);
+    b.next = head;
+    b.link = &heads_[bin];
+    (head != nullptr ? head : &nobody_)->link = &b.next;
+    heads_[bin] = &b;
+    used_bins_[bin / 64] |= bit(bin % 64);
+    used_words_ |= bit(bin / 64);
   }
 
   // The first bin in use after `bin`, in the same tier.
   [[nodiscard]] unsigned next_used(unsigned bin) const {
     unsigned word = bin / 64;
-    std::uint64_t bins = used_bins_[word] & (~std::uint64_t{1} << (bin % 64));
+    std::uint64_t bins = used_bins_[word] & bits_above(bin % 64);
     if (bins == 0) {
-      const std::uint64_t words =
-          used_words_[bin / tier] & (~std::uint64_t{1} << (bin % tier / 64));
+      const std::uint64_t own_tier = bin < tier ? bit(tier / 64) - 1 : UINT64_MAX;
+      const std::uint64_t words = used_words_ & own_tier & bits_above(word);
       if (words == 0) return none;
-      word = bin / tier * (tier / 64) + static_cast<unsigned>(std::countr_zero(words));
+      word = static_cast<unsigned>(std::countr_zero(words));
       bins = used_bins_[word];
     }
     return word * 64 + static_cast<unsigned>(std::countr_zero(bins));
@@ -116,7 +131,7 @@ private:
   }
 
   block nobody_;  // takes the writes meant for a neighbour that is not there
-  std::array<std::uint64_t, 2> used_words_{};
+  std::uint64_t used_words_ = 0;
   std::array<std::uint64_t, none / 64> used_bins_{};
   std::array<block*, none + 1> heads_{};  // heads_[none] stays null
 };

@@ -19,9 +19,7 @@ block& heap::new_edge(address where) {
 
 // A free block changes tier when it starts or stops being the last of its segment.
 void heap::refile(block& b) {
-  if (!b.is_free()) return;
-  free_.erase(b);
-  free_.insert(b);
+  if (b.is_free()) free_.refile(b, b.is_last());
 }
 
 block& heap::carve(block& hole, range part) {

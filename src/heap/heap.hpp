@@ -30,39 +30,46 @@ public:
   // Takes `size` bytes out of a free block. A block that fills most of a hole goes to its top:
   // leftovers then gather at low addresses, and tails stay clear.
   [[gnu::always_inline]] block& carve(block& hole, std::size_t size) {
-    free_.erase(hole);
     if (hole.size == size) {
+      free_.erase(hole);
       hole.state = block::status::taken;
       return hole;
     }
     const bool at_top = !hole.is_tail() && size > hole.size / 2;
     block& part = at_top ? split_back(hole, size) : split_front(hole, size);
-    free_.insert(hole, hole.is_tail());
+    free_.refile(hole, hole.is_tail());
     return part;
   }
 
   // Takes exactly `part`, which lies inside the free block.
   block& carve(block& hole, range part);
 
-  // Frees a block that is not free, merging it with free neighbours.
+  // Frees a block that is not free. A free neighbour, if there is one, absorbs it.
   [[gnu::always_inline]] block& release(block& b) {
-    __builtin_prefetch(b.before, 1);  // so that the two neighbours' cache misses overlap
-    if (block& next = *b.after; next.is_free()) {
-      free_.erase(next);
-      absorb(b, next);
-    }
-    block* merged = &b;
-    if (block& previous = *b.before; previous.is_free()) {
-      free_.erase(previous);
+    block& previous = *b.before;
+    block& next = *b.after;
+    __builtin_prefetch(&next, 1);  // so that the two neighbours' cache misses overlap
+    if (previous.is_free()) {
+      if (next.is_free()) {
+        free_.erase(next);
+        absorb(b, next);
+      }
       absorb(previous, b);
-      merged = &previous;
+      free_.refile(previous, previous.is_last());
+      return previous;
     }
-    merged->state = block::status::free;
-    free_.insert(*merged);
-    return *merged;
+    if (next.is_free()) {
+      next.start = b.start;
+      absorb(next, b);
+      free_.refile(next, next.is_tail());
+      return next;
+    }
+    b.state = block::status::free;
+    free_.insert(b, next.is_edge());
+    return b;
   }
 
-  // Cuts the last `size` bytes off a block that is not in a free list, as a taken block.
+  // Cuts the last `size` bytes off a block, as a taken block. A free one must then be refiled.
   [[gnu::always_inline]] block& split_back(block& b, std::size_t size) {
     b.size -= size;
     return insert_between(b, *b.after, {b.end(), size}, b.stamp);
@@ -144,11 +151,11 @@ private:
     return part;
   }
 
-  void absorb(block& b, block& next) {
-    b.size += next.size;
-    b.stamp = std::max(b.stamp, next.stamp);
-    join(b, *next.after);
-    recycle(next);
+  void absorb(block& b, block& neighbour) {
+    b.size += neighbour.size;
+    b.stamp = std::max(b.stamp, neighbour.stamp);
+    join(*neighbour.before, *neighbour.after);
+    recycle(neighbour);
   }
 
   void make_records();
