@@ -2,8 +2,8 @@
 add_library(cistern_core STATIC
   base/environment.cpp base/size.cpp base/text.cpp
   heap/free_lists.cpp heap/heap.cpp
-  pool/backing.cpp pool/budget.cpp pool/lane.cpp pool/miss.cpp pool/pool.cpp pool/slab_backing.cpp
-  pool/survey.cpp pool/timeline.cpp pool/trim.cpp pool/virtual_backing.cpp
+  pool/backing.cpp pool/budget.cpp pool/exchange.cpp pool/lane.cpp pool/miss.cpp pool/pool.cpp
+  pool/slab_backing.cpp pool/survey.cpp pool/timeline.cpp pool/trim.cpp pool/virtual_backing.cpp
   trace/csv.cpp trace/recorder.cpp trace/simulated_device.cpp trace/simulation.cpp
   runtime/selection.cpp
   transfer/crew.cpp transfer/staging.cpp transfer/streaming.cpp)

@@ -5,9 +5,7 @@
 
 namespace cistern::core {
 
-std::size_t budget::limit() const {
-  return std::min(limit_.load(), outer_ ? outer_->limit_.load() : unlimited);
-}
+std::size_t budget::limit() const { return std::min(own_limit(), outer_limit()); }
 
 std::size_t budget::room() const {
   const auto left = [](const budget& b) { return saturating_sub(b.limit_, b.used_); };

@@ -29,6 +29,8 @@ public:
   void set_limit(std::size_t bytes) { limit_ = bytes; }
   [[nodiscard]] std::size_t limit() const;
   [[nodiscard]] std::size_t room() const;
+  [[nodiscard]] std::size_t own_limit() const { return limit_; }
+  [[nodiscard]] std::size_t outer_limit() const { return outer_ ? outer_->own_limit() : unlimited; }
 
   // Charges `bytes` if they fit. An unused budget lets them pass as long as `asked`, the size
   // before rounding, fits: so an empty pool can always serve a request for its whole budget.

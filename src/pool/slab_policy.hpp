@@ -27,8 +27,11 @@ public:
     if (!hole.is_whole_segment()) [[likely]] {
       return false;
     }
-    return live == 0 ? wants_one_slab() : is_too_large(hole.size, size, held);
+    return starts_afresh(live) ? scattered_ : is_too_large(hole.size, size, held);
   }
+
+  // An empty queue may take any slab, unless other queues could soon need the room.
+  [[nodiscard]] bool starts_afresh(std::size_t live) const { return live == 0 && !cramped_; }
 
   [[nodiscard]] bool is_too_large(std::size_t slab, std::size_t size, std::size_t held) const {
     const std::size_t tolerated =
@@ -38,8 +41,9 @@ public:
 
   [[nodiscard]] bool cramped() const { return cramped_; }
 
-  // Asked when nothing is live.
-  [[nodiscard]] bool wants_one_slab() const { return scattered_ && !cramped_; }
+  [[nodiscard]] bool wants_one_slab(std::size_t live) const {
+    return starts_afresh(live) && scattered_;
+  }
 
   // `limit` is the lesser of the budget and the device's size.
   void note_peak(std::size_t own_peak, std::size_t pool_peak, std::size_t limit) {

@@ -41,6 +41,16 @@ TEST_P(Pressure, RunningOutExplainsItselfAndLeavesThePoolUsable) {
   EXPECT_NE(a.allocate(6 * MiB), 0U);
 }
 
+TEST_P(Pressure, AQueueThatIsEmptyForAMomentPinsNoLargeSlab) {
+  const auto p = make({.budget = 128 * MiB});
+  client a{*p};
+  client b{*p};
+  b.allocate(KiB);
+  a.cycle(100 * MiB);
+  a.allocate(KiB);
+  EXPECT_NE(b.allocate(110 * MiB), 0U);
+}
+
 TEST_P(Pressure, TheCallbackMayFreeMemoryAndAskForAnotherTry) {
   std::function<bool(std::size_t)> relieve;
   const auto p = make(
