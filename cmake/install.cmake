@@ -29,6 +29,9 @@ install(FILES "${PROJECT_BINARY_DIR}/cistern-config.cmake" "${PROJECT_BINARY_DIR
 
 file(RELATIVE_PATH prefix_from_pkgconfig /${CMAKE_INSTALL_LIBDIR}/pkgconfig /)
 list(JOIN cistern_sycl_flags " " sycl_flags)
+if(cistern_sycl_libdir)  # some linkers ignore a library's own path to what it needs
+  string(REPLACE " " "\\ " runtime_for_linker "-Wl,-rpath-link,${cistern_sycl_libdir}")
+endif()
 configure_file(cmake/cistern.pc.in cistern.pc @ONLY)
 install(FILES "${PROJECT_BINARY_DIR}/cistern.pc" DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
 

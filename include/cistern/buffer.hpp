@@ -51,7 +51,8 @@ public:
     modify([&] { return cistern::fill(get_queue(), view(), value); });
   }
 
-  /// A copy of any buffer, view or contiguous range.
+  /// A copy of any buffer, view or contiguous range, made on the new buffer's queue. If another
+  /// queue is still writing the source, wait for that one first.
   template <class From>
     requires copyable_to<From, cistern::view<T, Kind>>
   buffer(placement where, From&& from, const allocation_options& options = {})
@@ -69,9 +70,7 @@ public:
   buffer(const buffer&) = delete;
   buffer& operator=(const buffer&) = delete;
 
-  ~buffer() {
-    if (data_ != nullptr) where_->release(data_);
-  }
+  ~buffer() { reset(); }
 
   void swap(buffer& other) noexcept {
     where_.swap(other.where_);
@@ -183,13 +182,21 @@ public:
     if (data_ != nullptr) cistern::used_on(q, data_);
   }
 
-  /// Makes room for `count` elements, and keeps the contents.
+  /// Makes room for exactly `count` elements, and keeps the contents. If they must move, that
+  /// follows the work so far on every declared queue, and needs room for both blocks.
   void reserve(std::size_t count) {
     if (count > capacity_) set_capacity(count);
   }
 
   void shrink_to_fit() {
     if (size_ < capacity_) set_capacity(size_);
+  }
+
+  /// Frees the memory. Unlike assigning an empty buffer, it keeps the queue, the pool and the
+  /// label.
+  void reset() noexcept {
+    if (data_ != nullptr) where_->release(std::exchange(data_, nullptr));
+    size_ = capacity_ = 0;
   }
 
   /// Keeps the contents. New elements are uninitialised.
@@ -207,18 +214,18 @@ public:
   }
 
   /// Discards the contents. When it must grow it takes a fifth more, if that can be had, so that
-  /// sizes that creep upwards seldom move the buffer.
+  /// sizes that creep upwards seldom move the buffer. The old block goes only once the new one is
+  /// there: where both cannot fit, call reset() first.
   void resize_for_overwrite(std::size_t count) {
     if (count > capacity_) {
       std::size_t room = count + std::min(count / 5, SIZE_MAX - count);
-      T* fresh = nullptr;
-      try {
-        fresh = allocate(room);
-      } catch (const error&) {
+      const std::size_t bytes = detail::bytes_in<T>(room);
+      void* fresh = home().allocate_if_spare(bytes, Kind, options());
+      if (fresh == nullptr) {
         room = count;
         fresh = allocate(room);
       }
-      where_->release(std::exchange(data_, fresh));
+      where_->release(std::exchange(data_, static_cast<T*>(fresh)));
       capacity_ = room;
     }
     size_ = count;
@@ -231,10 +238,11 @@ private:
     return where_->adjusted(result);
   }
 
+  const placement& home() { return where_ ? *where_ : where_.emplace(device{}); }
+
   T* allocate(std::size_t count) {
     const std::size_t bytes = detail::bytes_in<T>(count);
-    if (!where_) where_.emplace(device{});
-    return static_cast<T*>(where_->allocate(bytes, Kind, options()));
+    return static_cast<T*>(home().allocate(bytes, Kind, options()));
   }
 
   void set_capacity(std::size_t count) {
@@ -262,6 +270,7 @@ private:
 
 /// `buffer values{q, host_vector}` is a device buffer of the vector's elements.
 template <class Where, memory_range From>
-buffer(Where&&, From&&) -> buffer<std::remove_const_t<element_of<From>>>;
+buffer(Where&&, From&&, const allocation_options& = {})
+    -> buffer<std::remove_const_t<element_of<From>>>;
 
 }  // namespace cistern

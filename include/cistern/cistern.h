@@ -153,6 +153,7 @@ CISTERN_API cistern_status cistern_block_kind(cistern_block block, cistern_kind*
 /** @} */
 
 /** @name Transfers, between memory of any kind
+ *  The source comes first, as in the C++ interface and unlike `memcpy`.
  *  @{ */
 /** Returns when the copy has finished. */
 CISTERN_API cistern_status cistern_copy(cistern_queue queue, const void* from, void* to,

@@ -17,6 +17,7 @@
 namespace cistern {
 
 class queue;
+class queue_ref;
 
 namespace detail {
 struct access;
@@ -90,7 +91,7 @@ public:
   /// stay valid.
   /// @throws context_mismatch for a queue on another device, or in another context while blocks
   /// are live.
-  void set_default_queue(const queue& replacement) const;
+  void set_default_queue(queue_ref replacement) const;
 
   /// Limits the device and shared memory of all pools on this device together, and gives back
   /// what they hold unused above it.

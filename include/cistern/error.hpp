@@ -31,7 +31,8 @@ public:
   using error::error;
 };
 
-/// The budget or the device is exhausted. The pool remains usable.
+/// The budget or the device is exhausted. The pool remains usable. Standard containers on
+/// Cistern's allocators throw this too; it is not a `std::bad_alloc`.
 class CISTERN_API out_of_memory : public error {
 public:
   using error::error;

@@ -44,6 +44,10 @@ private:
   [[nodiscard]] void* allocate(std::size_t bytes, kind memory,
                                const allocation_options& options) const;
 
+  /// Null, and no out-of-memory callback, if the memory is not there to spare.
+  [[nodiscard]] void* allocate_if_spare(std::size_t bytes, kind memory,
+                                        const allocation_options& options) const;
+
   /// For destructors: a failure can only be printed.
   void release(const void* pointer) const noexcept;
 

@@ -36,7 +36,9 @@ struct pool_options {
   /// more, the pool waits for them and does not grow.
   std::size_t pending_limit = std::size_t{64} << 20U;
 
-  /// The last resort, called with the size asked for. It may free blocks; true means try again.
+  /// The last resort, called with the size asked for, on the allocating thread and under no lock.
+  /// It may free blocks, but not touch a container that is in the middle of that allocation. True
+  /// means try again, as often as it is returned. What it throws reaches the allocating caller.
   std::function<bool(std::size_t bytes)> on_out_of_memory{};
 };
 

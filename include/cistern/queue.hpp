@@ -54,7 +54,7 @@ public:
 
   /// Makes work submitted here from now on wait for the work submitted to `other` so far. The host
   /// goes on.
-  void wait_for(const queue& other) const;
+  void wait_for(queue_ref other) const;
 
   /// Makes work submitted here from now on wait for `events`. The host goes on.
   void wait_for(const event_list& events) const;

@@ -134,7 +134,7 @@ event prefetch(queue_ref q, R&& range, const event_list& after = {}) {
 }
 
 /// Many small copies, in any direction, to be made as one. It borrows their ranges, and can be used
-/// again and again.
+/// again for as long as none of them moves, as a buffer may when it grows.
 class batch {
 public:
   /// No destination may overlap another piece's source or destination.
@@ -159,21 +159,21 @@ inline event copy(queue_ref q, const batch& pieces, const event_list& after = {}
 
 /// Limits of the engine that moves pageable memory.
 struct transfer_options {
-  /// Copying threads, the caller's included. With fewer than two, copies go direct.
+  /// Copying threads, the caller's included. With one, copies go direct; 0 means this process's
+  /// share of the node.
   std::size_t threads = 0;
 
   /// Pinned memory for staging, in each context. At least 256 KiB.
-  std::size_t pinned_bytes = 0;
+  std::size_t pinned_bytes = std::size_t{40} << 20U;
 
   /// Smaller pageable copies go direct.
-  std::size_t staging_threshold = 0;
+  std::size_t staging_threshold = std::size_t{4} << 20U;
 
   /// Stages on CPU devices too, where it is slower. For tests.
   bool stage_on_cpu = false;
 };
 
-/// The limits in force. They start from `CISTERN_COPY_THREADS` and `CISTERN_COPY_PINNED`, or else
-/// from this process's share of the node.
+/// The limits in force. They start from `CISTERN_COPY_THREADS` and `CISTERN_COPY_PINNED`.
 [[nodiscard]] CISTERN_API transfer_options get_transfer_options();
 
 /// Applies to the transfers that start after it, throughout the process.

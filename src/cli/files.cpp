@@ -1,5 +1,6 @@
 #include "cli/files.hpp"
 
+#include "base/size.hpp"
 #include "base/text.hpp"
 #include "cli/terminal.hpp"
 #include "trace/reader.hpp"
@@ -33,6 +34,11 @@ std::vector<std::string> remarks_on(const core::trace& t) {
     remarks.push_back(core::concat(
         "Allocations that failed in the recorded run, left out: ", t.failed_allocations, '.'));
   }
+  if (t.peak_wanted_bytes > t.peak_live_bytes) {
+    remarks.push_back(core::concat("With them, at least ", core::format_size(t.peak_wanted_bytes),
+                                   " would have been live: no smaller budget is enough."));
+  }
+  if (t.events.empty()) remarks.emplace_back("The trace has no blocks, or none of that kind.");
   if (t.unmatched_frees != 0) {
     remarks.push_back(core::concat(
         "Frees of blocks from before the log began, left out: ", t.unmatched_frees, '.'));

@@ -42,7 +42,10 @@ public:
       return status_;
     } catch (const CLI::ParseError& failure) {
       if (argc == 1) std::cerr << app_.help();
-      return app_.exit(failure) == 0 ? 0 : exit_bad_input;
+      if (app_.exit(failure) == 0) return 0;
+      if (argc > 1 && words[1] == "run" && dashes == words.end())
+        std::cerr << "Put -- before the program: cistern run [OPTIONS] -- PROGRAM [ARGS...]\n";
+      return exit_bad_input;
     }
   }
 

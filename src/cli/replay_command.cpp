@@ -142,8 +142,10 @@ void check_arguments(const replay_arguments& a) {
   if (a.allocator != "pool" && (a.budget || !a.simulate.empty())) {
     throw invalid_argument{"--budget and --simulate apply only to --allocator pool"};
   }
-  if (a.budget && !a.simulate.empty())
-    core::parse_size(*a.budget);  // it has no size to take a share of
+  if (a.budget && !a.simulate.empty() && a.budget->find('%') != std::string::npos) {
+    throw invalid_argument{
+        "a simulated device has no size to take a share of; give --budget in bytes"};
+  }
   if (a.budget) core::parse_budget(*a.budget, core::GiB);
 }
 

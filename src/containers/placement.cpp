@@ -20,6 +20,17 @@ void* placement::allocate(std::size_t bytes, kind memory, const allocation_optio
   return pool_->allocate<std::byte>(*queue_, bytes, options);
 }
 
+void* placement::allocate_if_spare(std::size_t bytes, kind memory,
+                                   const allocation_options& options) const {
+  if (bytes > core::largest_request) return nullptr;
+  try {
+    const detail::wish only;
+    return allocate(bytes, memory, options);
+  } catch (const out_of_memory&) {
+    return nullptr;
+  }
+}
+
 void placement::release(const void* pointer) const noexcept {
   if (detail::forked) return;
   if (device_) return detail::release(device_->default_queue(), pointer);

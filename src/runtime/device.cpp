@@ -44,8 +44,8 @@ sycl::context device::sycl_context() const { return state_->home()->context; }
 queue device::default_queue() const { return detail::access::handle(state_->default_queue()); }
 std::size_t device::budget_bytes() const noexcept { return state_->budget->limit(); }
 
-void device::set_default_queue(const queue& replacement) const {
-  state_->set_default_queue(detail::access::shared(replacement));
+void device::set_default_queue(queue_ref replacement) const {
+  state_->set_default_queue(detail::access::shared(replacement.handle()));
 }
 
 void device::set_budget(const budget& limit) const {

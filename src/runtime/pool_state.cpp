@@ -15,6 +15,7 @@ using action = core::recorded_event::action;
 constexpr std::uint64_t key_of_no_lane = UINT64_MAX - 1;
 std::atomic<std::uint64_t> next_key{2};
 std::atomic<core::recorder*> started_recorder{nullptr};
+thread_local bool only_wishing = false;
 
 struct process_recording {
   process_recording() {
@@ -87,7 +88,7 @@ void pool_state::start(pool_options options) {
 
   const auto last_resort = [this, ask = std::move(options.on_out_of_memory)](std::size_t bytes) {
     const recent_queues in_use = hold_recent_queues();
-    return (checker_ && checker_->empty_quarantine()) || (ask && ask(bytes));
+    return (checker_ && checker_->empty_quarantine()) || (ask && !only_wishing && ask(bytes));
   };
   const bool on_device = memory == kind::device || memory == kind::shared;
   engine_ = core::pool::create(source, {.caching = caching,
@@ -119,7 +120,7 @@ std::size_t pool_state::live_blocks_in(const context_state& context) {
 }
 
 core::lane& pool_state::lane_for(queue_state& q, bool queue_order) {
-  const std::uint64_t key = key_ + (queue_order ? 1 : 0);
+  const std::uint64_t key = lane_key(key_, queue_order);
   if (core::lane* l = q.find_lane(key)) return *l;
   require_reachable_from(q);
   return q.open_lane(key, *this, queue_order);
@@ -149,7 +150,7 @@ void* pool_state::allocate_slowly(queue_state& q, std::size_t bytes,
     record(action::allocate, q, {start, bytes}, &options);
     return core::pointer_to(start);
   } catch (const out_of_memory&) {
-    record(action::failure, q, {0, bytes}, &options);
+    if (!only_wishing) record(action::failure, q, {0, bytes}, &options);
     throw;
   }
 }
@@ -162,8 +163,7 @@ void pool_state::deallocate(queue_state& q, const void* pointer, const event_lis
   }
   const auto until = events.empty() ? nullptr : timeline_of(events);
   if (recorder_ != nullptr) {  // first: once the block is free, another thread may record it
-    core::lane* const l =
-        checker_ || until ? nullptr : q.find_lane(key_ + (memory == kind::device ? 1 : 0));
+    core::lane* const l = checker_ || until ? nullptr : usual_lane(q, key_);
     core::range block = l != nullptr ? core::pool::find(*l, start) : core::range{};
     if (block.size == 0) block = find(pointer).value_or(block);
     if (block.size != 0 && block.start == start) record(action::free, q, block);
@@ -182,12 +182,14 @@ void pool_state::deallocate(queue_state& q, const void* pointer, const event_lis
 }
 
 // Check mode always moves a block, so that stale pointers to it show.
-bool pool_state::resize_in_place(queue_state& q, const void* pointer, std::size_t bytes,
+bool pool_state::resize_in_place(queue_state& q, core::range block, std::size_t bytes,
                                  const allocation_options& options) {
-  const core::address start = core::address_of(pointer);
-  if (checker_ || recorder_ != nullptr || bytes > core::largest_request) return false;
-  if (!std::has_single_bit(options.alignment) || start % options.alignment != 0) return false;
-  return engine_->resize(q.as_core, start, bytes, !wants_queue_order(options));
+  if (checker_ || bytes > core::largest_request) return false;
+  if (!std::has_single_bit(options.alignment) || block.start % options.alignment != 0) return false;
+  if (!engine_->resize(q.as_core, block.start, bytes, !wants_queue_order(options))) return false;
+  record(action::free, q, block);
+  record(action::allocate, q, {block.start, bytes}, &options);
+  return true;
 }
 
 std::optional<core::range> pool_state::find(const void* pointer) {
@@ -243,6 +245,9 @@ void pool_state::record(action what, const queue_state& q, core::range block,
   }
   recorder_->record(e);
 }
+
+wish::wish() { only_wishing = true; }
+wish::~wish() { only_wishing = false; }
 
 void reject_foreign_free(const void* pointer) {
   const std::string message =

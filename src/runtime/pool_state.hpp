@@ -40,32 +40,31 @@ public:
                                         const allocation_options& options) {
     require_unforked();
     const bool queue_order = wants_queue_order(options);
-    core::lane* const l = q.find_lane(fast_key_ + (queue_order ? 1 : 0));
-    const bool ordinary = bytes - 1 < core::largest_request &&
-                          std::has_single_bit(options.alignment) &&
-                          options.alignment <= core::largest_request;
+    core::lane* const l = q.find_lane(lane_key(fast_key_, queue_order));
+    const bool ordinary = bytes - 1 < core::largest_request && options.alignment <= core::granule &&
+                          std::has_single_bit(options.alignment);
     if (l == nullptr || !ordinary) [[unlikely]] {
       return allocate_slowly(q, bytes, options, queue_order);
     }
-    return core::pointer_to(engine_->allocate(*l, {bytes, options.alignment}));
+    return core::pointer_to(engine_->allocate(*l, {bytes}));
   }
 
   // The common free: of a block from this queue's usual lane, which no other queue used.
   [[gnu::always_inline]] bool deallocate_quickly(const queue_state& q, const void* pointer) const {
-    core::lane* const l = usual_lane(q);
+    core::lane* const l = usual_lane(q, fast_key_);
     return l != nullptr && core::pool::deallocate(*l, core::address_of(pointer));
   }
 
   // The live block around `pointer`, if it is of that usual lane and so needs no declaring.
   [[nodiscard]] core::range find_quickly(const queue_state& q, const void* pointer) const {
-    core::lane* const l = usual_lane(q);
+    core::lane* const l = usual_lane(q, fast_key_);
     return l != nullptr ? core::pool::find(*l, core::address_of(pointer)) : core::range{};
   }
 
   // Throws invalid_pointer.
   void deallocate(queue_state& q, const void* pointer, const event_list& events);
 
-  bool resize_in_place(queue_state& q, const void* pointer, std::size_t bytes,
+  bool resize_in_place(queue_state& q, core::range block, std::size_t bytes,
                        const allocation_options& options);
 
   std::optional<core::range> find(const void* pointer);
@@ -93,8 +92,12 @@ public:
   const kind memory;
 
 private:
-  [[nodiscard]] core::lane* usual_lane(const queue_state& q) const {
-    return q.find_lane(fast_key_ + (memory == kind::device ? 1 : 0));
+  static std::uint64_t lane_key(std::uint64_t pool_key, bool queue_order) {
+    return pool_key + (queue_order ? 1 : 0);
+  }
+
+  [[nodiscard]] core::lane* usual_lane(const queue_state& q, std::uint64_t pool_key) const {
+    return q.find_lane(lane_key(pool_key, memory == kind::device));
   }
 
   void start(pool_options options);
@@ -104,7 +107,7 @@ private:
   void record(core::recorded_event::action what, const queue_state& q, core::range block,
               const allocation_options* options = nullptr) const;
 
-  const std::uint64_t key_;  // even; a lane's key is this, plus one for queue order
+  const std::uint64_t key_;  // even
 
   // The same, unless calls must be checked or recorded. It then matches no lane, so that the fast
   // paths turn aside without a test of their own.
@@ -114,6 +117,16 @@ private:
   std::shared_ptr<checker> checker_;
   core::recorder* recorder_ = nullptr;
   cistern::backing backing_ = backing::slabs;
+};
+
+// While one lives, this thread's allocations are for memory that it can do without. A failure runs
+// no callback, and is not recorded.
+class wish {
+public:
+  wish();
+  wish(const wish&) = delete;
+  wish& operator=(const wish&) = delete;
+  ~wish();
 };
 
 // Reports a free of memory that no pool holds.

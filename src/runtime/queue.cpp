@@ -19,7 +19,7 @@ sycl::queue& queue::sycl_queue() const {
 
 device queue::get_device() const noexcept { return detail::access::handle(state_->home->device); }
 void queue::wait() const { state_->synchronize(); }
-void queue::wait_for(const queue& other) const { state_->follow(*other.state_); }
+void queue::wait_for(queue_ref other) const { state_->follow(detail::access::state(other)); }
 
 void queue::wait_for(const event_list& events) const {
   detail::require_unforked();

@@ -59,6 +59,7 @@ public:
     while (rows_.next(1)) read_row();
     trace result = std::move(builder_).finish();
     result.failed_allocations = failed_;
+    result.peak_wanted_bytes = peak_wanted_;
     result.unmatched_frees = unmatched_;
     result.interrupted_line = rows_.interrupted_line();
     return result;
@@ -79,7 +80,7 @@ private:
     } else if (action == "free") {
       free();
     } else if (action == "allocatefailure") {
-      ++failed_;
+      note_failure();
     } else {
       rows_.reject(column::action, "allocate, free or allocate failure");
     }
@@ -114,6 +115,13 @@ private:
     live_.erase(found);
   }
 
+  // The size may be absurd, which is often why it failed.
+  void note_failure() {
+    ++failed_;
+    const std::size_t bytes = to_unsigned(rows_.text(column::size)).value_or(0);
+    peak_wanted_ = std::max(peak_wanted_, builder_.live_bytes() + std::min(bytes, unlimited / 2));
+  }
+
   std::uint16_t stream() {
     if (!rows_.has(column::stream)) return 0;
     const auto [known, is_new] =
@@ -141,6 +149,7 @@ private:
   std::unordered_multimap<address, std::uint32_t> live_;
   std::unordered_map<std::uint64_t, std::uint16_t> streams_;
   std::uint64_t failed_ = 0;
+  std::size_t peak_wanted_ = 0;
   std::uint64_t unmatched_ = 0;
 };
 

@@ -48,6 +48,7 @@ struct trace {
   std::size_t peak_live_bytes = 0;
 
   std::uint64_t failed_allocations = 0;  // rows that are not events
+  std::size_t peak_wanted_bytes = 0;     // the most that a failed allocation would have made live
   std::uint64_t unmatched_frees = 0;
   std::uint64_t interrupted_line = 0;  // where a killed recorder left half a row, or 0
 

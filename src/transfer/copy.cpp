@@ -100,7 +100,7 @@ void* reallocate(queue_ref queue, void* pointer, std::size_t bytes, std::size_t 
         core::concat("cannot reallocate ", pointer, ": no live block starts there")};
   }
   owner->require_reachable_from(q);
-  if (owner->resize_in_place(q, pointer, bytes, options)) return pointer;
+  if (owner->resize_in_place(q, *old, bytes, options)) return pointer;
 
   const std::size_t kept = std::min({bytes_to_keep, old->size, bytes});
   if (kept != 0 && portability::is_recording_graph(q.queue)) {
@@ -113,6 +113,7 @@ void* reallocate(queue_ref queue, void* pointer, std::size_t bytes, std::size_t 
     // The caller gets no event, so unless the queue orders its next kernel, the copy ends here.
     const bool ordered = q.timeline->in_order() && owner->wants_queue_order(options);
     if (kept != 0) {
+      owner->users_of(q, old->start).impose_on(*q.timeline);  // they may still be writing
       copy(queue, {{pointer, kept, owner->memory}, {fresh, kept, owner->memory}}, {},
            ordered ? completion::later : completion::all);
     }

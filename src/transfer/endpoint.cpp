@@ -38,10 +38,11 @@ bool endpoint::is_on_device(const queue_state& q) const {
 
 void endpoint::require_local(const queue_state& q) const {
   if (!foreign) return;
-  throw context_mismatch{
-      core::concat("this ", to_string(memory), " memory on ", owner->device.info.resource,
-                   " is out of reach of the queue on ", q.home->device.info.resource,
-                   "; only a plain copy can cross contexts or devices")};
+  const bool same_device = &owner->device == &q.home->device;
+  throw context_mismatch{core::concat(
+      "this ", to_string(memory), " memory on ", owner->device.info.resource,
+      " belongs to another ", same_device ? "context" : "device", " than the queue on ",
+      q.home->device.info.resource, "; only a plain copy can cross contexts or devices")};
 }
 
 }  // namespace cistern::detail

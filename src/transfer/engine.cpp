@@ -12,7 +12,15 @@
 namespace cistern::detail {
 namespace {
 
-void validate(const transfer_options& options) {
+// Ranks that are bound have their share in their affinity; those that are not divide the node.
+std::size_t default_threads() {
+  constexpr std::size_t enough_for_a_link = 14;
+  const std::size_t share =
+      std::thread::hardware_concurrency() / core::local_rank_count().value_or(1);
+  return std::min({core::usable_cpus(), std::max<std::size_t>(share, 1), enough_for_a_link});
+}
+
+transfer_options settled(transfer_options options) {
   if (options.threads > 1024) {
     throw invalid_argument{
         core::concat(options.threads, " copying threads are too many; the most is 1024")};
@@ -22,31 +30,24 @@ void validate(const transfer_options& options) {
         core::concat(core::format_size(options.pinned_bytes),
                      " of pinned memory is too little for staging; the least is 256 KiB")};
   }
+  if (options.threads == 0) options.threads = default_threads();
+  return options;
 }
 
-// Ranks that are bound have their share in their affinity; those that are not divide the node.
-std::size_t default_threads() {
-  constexpr std::size_t enough_for_a_link = 14;
-  const std::size_t share =
-      std::thread::hardware_concurrency() / core::local_rank_count().value_or(1);
-  return std::min({core::usable_cpus(), std::max<std::size_t>(share, 1), enough_for_a_link});
+transfer_options from_environment() {
+  transfer_options options{.threads = core::count_variable("CISTERN_COPY_THREADS").value_or(0)};
+  try {
+    if (const auto pinned = core::process_variable("CISTERN_COPY_PINNED"))
+      options.pinned_bytes = core::parse_size(*pinned);
+  } catch (const invalid_argument& cause) {
+    throw invalid_argument{core::concat("CISTERN_COPY_PINNED: ", cause.what())};
+  }
+  return options;
 }
 
 struct options_in_force {
-  options_in_force() {
-    options.threads = core::count_variable("CISTERN_COPY_THREADS").value_or(default_threads());
-    try {
-      options.pinned_bytes =
-          core::parse_size(core::process_variable("CISTERN_COPY_PINNED").value_or("40MiB"));
-    } catch (const invalid_argument& cause) {
-      throw invalid_argument{core::concat("CISTERN_COPY_PINNED: ", cause.what())};
-    }
-    options.staging_threshold = 4 * core::MiB;
-    validate(options);
-  }
-
   core::spin_lock lock;
-  transfer_options options;
+  transfer_options options = settled(from_environment());
 };
 
 }  // namespace
@@ -128,10 +129,10 @@ transfer_options get_transfer_options() {
 }
 
 void set_transfer_options(const transfer_options& options) {
-  detail::validate(options);
+  const transfer_options replacement = detail::settled(options);
   auto& in_force = detail::immortal<detail::options_in_force>();
   const std::lock_guard lock{in_force.lock};
-  in_force.options = options;
+  in_force.options = replacement;
 }
 
 }  // namespace cistern

@@ -78,6 +78,13 @@ void bugs_at_exit() {
   EXPECT(leaked != nullptr);
 }
 
+void resize_under_a_budget() {
+  const pool tight{device{}, kind::device, {.budget = "4MiB"}};
+  tight.reserve(4 * MiB);
+  buffer<char> values{{queue{device{}}, tight}, 3 * MiB};
+  values.resize(4 * MiB);
+}
+
 void killed_while_recording() {
   const queue q{device{}};
   const buffer<int, kind::pinned> kept{q, 3, {.label = "=kept, \"too\""}};
@@ -111,6 +118,7 @@ int main(int argc, char** argv) {
       {"late-error", late_error},
       {"adopted-error", late_error_on_an_adopted_queue},
       {"bugs", bugs_at_exit},
+      {"resize", resize_under_a_budget},
       {"killed", killed_while_recording},
       {"reuse", reuse_between_lines},
       {"share", describe_share}};

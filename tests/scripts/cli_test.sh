@@ -36,6 +36,10 @@ exits 0 cistern replay streams.csv --verify --allocator sycl --passes 1
 exits 0 cistern replay streams.csv --compare
 prints '^Cistern ' '^sycl::malloc_device '
 
+printf 'Action,Pointer,Size\nallocate,0x100,1024\nallocate failure,(nil),2048\n' >short.csv
+exits 0 cistern replay short.csv --simulate slabs --budget 2KiB
+prints 'at least 3 KiB would have been live'
+
 for bad in "--budget lots" "--passes 0" "--device gpu:99" "--allocator magic" "--allocator sycl --budget 1G" \
   "--simulate slabs --verify" "--simulate slabs --budget 50%" "--lag 5"; do
   read -ra words <<<"$bad"

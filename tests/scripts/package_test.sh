@@ -41,7 +41,7 @@ tar -xf packages/cistern-*.tar.gz
 unpacked=$(echo "$PWD"/cistern-*/)
 consume packaged -DCMAKE_PREFIX_PATH="$unpacked"
 read -ra flags <<<"$(PKG_CONFIG_PATH=$unpacked/lib/pkgconfig pkg-config --cflags --libs cistern)"
-exits 0 "$(cached CMAKE_C_COMPILER)" -std=c99 -pedantic-errors consumer/from_c.c "${flags[@]}" -Wl,--allow-shlib-undefined,-rpath,"$unpacked/lib" -o plain_c
+exits 0 "$(cached CMAKE_C_COMPILER)" -std=c99 -pedantic-errors consumer/from_c.c "${flags[@]}" -Wl,-rpath,"$unpacked/lib" -o plain_c
 exits 0 ./plain_c
 
 mkdir repository

@@ -32,6 +32,10 @@ if [[ $SYCL == dpcpp ]]; then
   ((calls == 2)) || fail "a free and reuse called the runtime"
 fi
 
+CISTERN_RECORD=resize.csv exits 0 "$program" resize
+exits 0 cut -d, -f3,5 resize.csv
+prints '^free,3145728$' '^allocate,4194304$'
+
 CISTERN_RECORD=/dev/full exits 0 "$program" static
 (($(grep -c 'has stopped' output) == 1)) || fail "a full disk must give one warning"
 CISTERN_RECORD=no/such/folder.csv exits 1 "$program" static

@@ -39,6 +39,8 @@ kill -TERM $!
 exits 5 wait $!
 exits 2 cistern run -- ./missing
 exits 2 cistern run
+exits 2 cistern run ./no_dashes
+prints 'Put -- before'
 
 # A runtime of another version is left alone, and named.
 if command -v "${CC:-cc}" >/dev/null; then

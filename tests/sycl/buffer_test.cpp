@@ -93,6 +93,36 @@ TEST(Buffers, AFailedResizeLeavesThemUnchanged) {
   EXPECT_EQ(values.capacity(), 10U);
 }
 
+TEST(Buffers, AMoveFollowsTheDeclaredQueues) {
+  const queue q{device{}};
+  const queue writer{device{}};
+  buffer<int> values{{q, plain_pool()}, 1, 0};
+  q.wait();
+  values.used_on(writer);
+  const stall held{writer};
+  write(writer, values.data(), 1, 7);
+  values.resize(4 * MiB);
+  EXPECT_EQ(values.get(0), 7);
+}
+
+TEST(Buffers, SpareRoomAsksNoCallbackAndResetKeepsThePool) {
+  int calls = 0;
+  const pool tight{device{},
+                   kind::device,
+                   {.budget = "1MiB", .check = false, .on_out_of_memory = [&](std::size_t) {
+                      ++calls;
+                      return false;
+                    }}};
+  buffer<char> values{{queue{device{}}, tight}, 0};
+  values.resize_for_overwrite(900 * KiB);
+  EXPECT_TRUE(calls == 0 && values.capacity() == 900 * KiB);
+  EXPECT_THROW(values.resize_for_overwrite(MiB), out_of_memory);
+  EXPECT_EQ(calls, 1);
+  values.reset();
+  values.resize_for_overwrite(MiB);
+  EXPECT_TRUE(tight.owns(values.data()));
+}
+
 TEST(Buffers, ClonesAreSeparateAndSharedHandlesAreNot) {
   buffer<int> original{queue{device{}}, counting(4)};
   const buffer<int> clone = original.clone();

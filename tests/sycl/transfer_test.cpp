@@ -178,7 +178,7 @@ TEST(Transfers, TheEventTimesTheWholeTransfer) {
   const queue q{device{}, {.profiling = true}};
   const std::vector<int> values = counting(16 * MiB);
   buffer<int> target{q, values.size()};
-  for (const std::size_t threads : {0U, 2U}) {
+  for (const std::size_t threads : {1U, 2U}) {
     set_transfer_options({threads, 8 * MiB, MiB, true});
     const auto start = std::chrono::steady_clock::now();
     const auto reported = copy(q, values, target).duration();

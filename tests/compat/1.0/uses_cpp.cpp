@@ -39,9 +39,11 @@ void devices_and_queues(const device& d, const queue& q) {
   EXPECT(d.budget_bytes() == SIZE_MAX && budget{"1k"}.text() == "1k" &&
          q.sycl_queue().get_context() == d.sycl_context());
 
-  const queue other{
-      d, queue_options{.profiling = false, .on_error = [](const std::exception_ptr&) {}}};
+  const queue other{d, queue_options{.profiling = false,
+                                     .on_error = [](const std::exception_ptr&) {},
+                                     .high_priority = true}};
   other.wait_for(q);
+  other.wait_for(q.sycl_queue());
   other.wait_for(event_list{});
   other.wait();
   d.set_default_queue(other);
@@ -104,6 +106,7 @@ void containers(const device& d, const queue& q) {
   a.resize(3);
   a.resize(4, 5);
   a.shrink_to_fit();
+  a.clone().reset();
   a.set(2, 6);
   a.used_on(q);
   b.resize_for_overwrite(1);
