@@ -106,6 +106,7 @@ void bench_bandwidth(bench_session& s) {
       contenders.push_back(from_pinned[1]);
       const auto times = race(s.repeats(g.bytes == GiB ? 7 : 41), contenders);
       s.add(name, gigabytes_per_second(bytes, times[0]), "GB/s");
+      s.add(name + " by queue::memcpy", gigabytes_per_second(bytes, times[1]), "GB/s");
       s.add(name + " over queue::memcpy", times[1] / times[0], "times", s.gpu(at_least(target)));
       s.add(name + " against pinned", 100 * times[2] / times[0], "%");
     };
