@@ -31,7 +31,7 @@ public:
   }
 
   // Free of branches: whether a list empties is too erratic to predict.
-  void erase(block& b) {
+  [[gnu::always_inline]] void erase(block& b) {
     const unsigned bin = b.bin;
     *b.link = b.next;
     (b.next != nullptr ? b.next : &nobody_)->link = b.link;
@@ -96,7 +96,7 @@ private:
     return size_class(b.size) + (is_last ? tier : 0);
   }
 
-  void insert_at(unsigned bin, block& b) {
+  [[gnu::always_inline]] void insert_at(unsigned bin, block& b) {
     block* const head = heads_[bin];
     b.bin = static_cast<std::uint16_t>(bin);
     b.next = head;
