@@ -12,7 +12,7 @@ namespace {
 
 using action = core::recorded_event::action;
 
-constexpr std::uint64_t key_of_no_lane = UINT64_MAX - 1;
+constexpr std::uint64_t key_of_no_lane = UINT64_MAX;
 std::atomic<std::uint64_t> next_key{2};
 std::atomic<core::recorder*> started_recorder{nullptr};
 thread_local bool only_wishing = false;
@@ -120,7 +120,7 @@ std::size_t pool_state::live_blocks_in(const context_state& context) {
 }
 
 core::lane& pool_state::lane_for(queue_state& q, bool queue_order) {
-  const std::uint64_t key = lane_key(key_, queue_order);
+  const std::uint64_t key = key_ + (queue_order == wants_queue_order({}) ? 0 : 1);
   if (core::lane* l = q.find_lane(key)) return *l;
   require_reachable_from(q);
   return q.open_lane(key, *this, queue_order);
@@ -135,7 +135,7 @@ void pool_state::require_reachable_from(const queue_state& q) const {
 }
 
 void* pool_state::allocate_slowly(queue_state& q, std::size_t bytes,
-                                  const allocation_options& options, bool queue_order) {
+                                  const allocation_options& options) {
   if (!std::has_single_bit(options.alignment) || options.alignment > core::largest_request) {
     throw invalid_argument{core::concat("the alignment is ", options.alignment,
                                         "; it must be a power of two, at most 2^47")};
@@ -146,7 +146,7 @@ void* pool_state::allocate_slowly(queue_state& q, std::size_t bytes,
     q.for_submitting();
     const core::address start =
         checker_ ? checker_->allocate(lane_for(q, false), bytes, options)
-                 : engine_->allocate(lane_for(q, queue_order), {bytes, options.alignment});
+                 : engine_->allocate(lane_for(q, wants_queue_order(options)), {bytes, options.alignment});
     record(action::allocate, q, {start, bytes}, &options);
     return core::pointer_to(start);
   } catch (const out_of_memory&) {
@@ -163,7 +163,7 @@ void pool_state::deallocate(queue_state& q, const void* pointer, const event_lis
   }
   const auto until = events.empty() ? nullptr : timeline_of(events);
   if (recorder_ != nullptr) {  // first: once the block is free, another thread may record it
-    core::lane* const l = checker_ || until ? nullptr : usual_lane(q, key_);
+    core::lane* const l = checker_ || until ? nullptr : q.find_lane(key_);
     core::range block = l != nullptr ? core::pool::find(*l, start) : core::range{};
     if (block.size == 0) block = find(pointer).value_or(block);
     if (block.size != 0 && block.start == start) record(action::free, q, block);

@@ -39,25 +39,24 @@ public:
   [[gnu::always_inline]] void* allocate(queue_state& q, std::size_t bytes,
                                         const allocation_options& options) {
     require_unforked();
-    const bool queue_order = wants_queue_order(options);
-    core::lane* const l = q.find_lane(lane_key(fast_key_, queue_order));
-    const bool ordinary = bytes - 1 < core::largest_request && options.alignment <= core::granule &&
-                          std::has_single_bit(options.alignment);
+    const bool ordinary = bytes - 1 < core::largest_request && options.alignment == core::granule &&
+                          options.ready == readiness::automatic;
+    core::lane* const l = q.find_lane(fast_key_);
     if (l == nullptr || !ordinary) [[unlikely]] {
-      return allocate_slowly(q, bytes, options, queue_order);
+      return allocate_slowly(q, bytes, options);
     }
     return core::pointer_to(engine_->allocate(*l, {bytes}));
   }
 
   // The common free: of a block from this queue's usual lane, which no other queue used.
   [[gnu::always_inline]] bool deallocate_quickly(const queue_state& q, const void* pointer) const {
-    core::lane* const l = usual_lane(q, fast_key_);
+    core::lane* const l = q.find_lane(fast_key_);
     return l != nullptr && core::pool::deallocate(*l, core::address_of(pointer));
   }
 
   // The live block around `pointer`, if it is of that usual lane and so needs no declaring.
   [[nodiscard]] core::range find_quickly(const queue_state& q, const void* pointer) const {
-    core::lane* const l = usual_lane(q, fast_key_);
+    core::lane* const l = q.find_lane(fast_key_);
     return l != nullptr ? core::pool::find(*l, core::address_of(pointer)) : core::range{};
   }
 
@@ -92,22 +91,16 @@ public:
   const kind memory;
 
 private:
-  static std::uint64_t lane_key(std::uint64_t pool_key, bool queue_order) {
-    return pool_key + (queue_order ? 1 : 0);
-  }
-
-  [[nodiscard]] core::lane* usual_lane(const queue_state& q, std::uint64_t pool_key) const {
-    return q.find_lane(lane_key(pool_key, memory == kind::device));
-  }
-
   void start(pool_options options);
   [[gnu::noinline]] void* allocate_slowly(queue_state& q, std::size_t bytes,
-                                          const allocation_options& options, bool queue_order);
+                                          const allocation_options& options);
   core::lane& lane_for(queue_state& q, bool queue_order);
   void record(core::recorded_event::action what, const queue_state& q, core::range block,
               const allocation_options* options = nullptr) const;
 
-  const std::uint64_t key_;  // even
+  // A queue has up to two lanes here. This names the usual one, whose readiness is the automatic one
+  // for the pool's kind, and the next number names the other.
+  const std::uint64_t key_;
 
   // The same, unless calls must be checked or recorded. It then matches no lane, so that the fast
   // paths turn aside without a test of their own.

@@ -1,6 +1,5 @@
 #include "runtime/queue_state.hpp"
 
-#include <algorithm>
 #include <cstdlib>
 #include <utility>
 
@@ -50,8 +49,8 @@ queue_state::queue_state(const sycl::queue& q, std::shared_ptr<context_state> co
 
 queue_state::~queue_state() {
   unregister_queue(queue);
-  for (const binding& b : binding_storage_) {
-    if (const auto pool = b.pool.lock()) pool->engine().close_lane(*b.lane);
+  for (const binding* b = &first_binding_; b != nullptr; b = b->next) {
+    if (const auto pool = b->pool.lock()) pool->engine().close_lane(*b->lane);
   }
   timeline->abandon_errors();
 }
@@ -60,17 +59,19 @@ core::lane& queue_state::open_lane(std::uint64_t key, pool_state& pool, bool que
   const std::lock_guard lock{mutex_};
   if (core::lane* raced = find_lane(key)) return *raced;
 
-  auto b =
-      std::ranges::find_if(binding_storage_, [](const binding& old) { return old.pool.expired(); });
-  if (b == binding_storage_.end()) {
-    binding_storage_.emplace_front().next = bindings_;
-    b = binding_storage_.begin();
-    bindings_ = &*b;
+  binding& b = spare_binding();
+  b.lane = &pool.engine().open_lane(timeline, queue_order);
+  b.pool = pool.weak_from_this();
+  b.key.store(key, std::memory_order_release);
+  return *b.lane;
+}
+
+queue_state::binding& queue_state::spare_binding() {
+  binding* b = &first_binding_;
+  for (; !b->pool.expired(); b = b->next) {
+    if (b->next == nullptr) b->next = &further_bindings_.emplace_front();
   }
-  b->lane = &pool.engine().open_lane(timeline, queue_order);
-  b->pool = pool.weak_from_this();
-  b->key.store(key, std::memory_order_release);
-  return *b->lane;
+  return *b;
 }
 
 void queue_state::defer(std::function<void(queue_state&)> submission) {
@@ -108,8 +109,8 @@ void queue_state::synchronize() {
   std::vector<std::shared_ptr<pool_state>> pools;
   {
     const std::lock_guard lock{mutex_};
-    for (const binding& b : binding_storage_) {
-      if (auto pool = b.pool.lock()) pools.push_back(std::move(pool));
+    for (const binding* b = &first_binding_; b != nullptr; b = b->next) {
+      if (auto pool = b->pool.lock()) pools.push_back(std::move(pool));
     }
   }
   for (const auto& pool : pools) pool->after_synchronizing();

@@ -27,9 +27,12 @@ public:
 
   // A lane's key names its pool, and whether it was opened for queue order.
   [[nodiscard]] core::lane* find_lane(std::uint64_t key) const {
-    for (const binding* b = bindings_.load(std::memory_order_acquire); b != nullptr; b = b->next) {
-      if (b->key.load(std::memory_order_acquire) == key) return b->lane;
-    }
+    const binding* b = &first_binding_;
+    do {
+      if (b->key.load(std::memory_order_acquire) == key) [[likely]] {
+        return b->lane;
+      }
+    } while ((b = b->next.load(std::memory_order_acquire)) != nullptr);
     return nullptr;
   }
   core::lane& open_lane(std::uint64_t key, pool_state& pool, bool queue_order);
@@ -62,16 +65,17 @@ private:
   struct binding {
     std::atomic<std::uint64_t> key{0};
     core::lane* lane = nullptr;
-    const binding* next = nullptr;
+    std::atomic<binding*> next{nullptr};
     std::weak_ptr<pool_state> pool;
   };
 
+  binding& spare_binding();
   void submit_deferred();
 
-  std::atomic<const binding*> bindings_{nullptr};
+  binding first_binding_;  // here, which saves most calls a load
   std::atomic<bool> has_deferred_{false};
   std::mutex mutex_;
-  std::forward_list<binding> binding_storage_;
+  std::forward_list<binding> further_bindings_;
   std::vector<std::function<void(queue_state&)>> deferred_;
 };
 
