@@ -54,6 +54,8 @@ void pool::miss::choose_lenders() {
 address pool::miss::from_own_blocks() {
   const auto allocate = [&](lane& l) { return l.allocate(request_, false); };
   if (const address a = with_lane(allocate)) return a;
+  reap(lane_);  // what is known already may save a marker
+  if (const address a = with_lane(allocate)) return a;
   pool_.collect(lane_, unlimited);
   return with_lane(allocate);
 }

@@ -135,6 +135,7 @@ private:
     const lane* on_behalf_of = nullptr;
     std::size_t smallest_piece = granule;  // overlook smaller free blocks
   };
+  static void reap(lane& l);
   void collect(lane& l, std::size_t free_blocks_from);
   std::size_t give_back(const lane_list& lanes, const give_back_terms& terms);
   std::size_t give_back_idle(std::size_t keep);

@@ -7,6 +7,12 @@
 
 namespace cistern::core {
 
+void pool::reap(lane& l) {
+  std::vector<obligations> spent;  // destroyed after the lock is released
+  const std::lock_guard lock{l};
+  spent = l.reap();
+}
+
 // Asks the devices about a lane's parked blocks and its free blocks of some size, then frees the
 // parked ones that have finished.
 void pool::collect(lane& l, std::size_t free_blocks_from) {
@@ -23,9 +29,7 @@ void pool::collect(lane& l, std::size_t free_blocks_from) {
     }
   }
   poll(owed);
-  std::vector<obligations> spent;
-  const std::lock_guard lock{l};
-  spent = l.reap();
+  reap(l);
 }
 
 std::size_t pool::give_back(const lane_list& lanes, const give_back_terms& terms) {

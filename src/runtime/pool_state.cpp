@@ -144,9 +144,10 @@ void* pool_state::allocate_slowly(queue_state& q, std::size_t bytes,
   if (bytes == 0) return nullptr;
   try {
     q.for_submitting();
-    const core::address start =
-        checker_ ? checker_->allocate(lane_for(q, false), bytes, options)
-                 : engine_->allocate(lane_for(q, wants_queue_order(options)), {bytes, options.alignment});
+    const core::address start = checker_
+                                    ? checker_->allocate(lane_for(q, false), bytes, options)
+                                    : engine_->allocate(lane_for(q, wants_queue_order(options)),
+                                                        {bytes, options.alignment});
     record(action::allocate, q, {start, bytes}, &options);
     return core::pointer_to(start);
   } catch (const out_of_memory&) {

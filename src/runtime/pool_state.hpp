@@ -98,8 +98,8 @@ private:
   void record(core::recorded_event::action what, const queue_state& q, core::range block,
               const allocation_options* options = nullptr) const;
 
-  // A queue has up to two lanes here. This names the usual one, whose readiness is the automatic one
-  // for the pool's kind, and the next number names the other.
+  // A queue has up to two lanes here. This names the usual one, whose readiness is the automatic
+  // one for the pool's kind, and the next number names the other.
   const std::uint64_t key_;
 
   // The same, unless calls must be checked or recorded. It then matches no lane, so that the fast

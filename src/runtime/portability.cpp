@@ -175,6 +175,7 @@ sycl::event submit_nothing(sycl::queue& queue, const std::vector<sycl::event>& e
   return events.empty() ? queue.ext_oneapi_submit_barrier() : submit_timestamp(queue, events);
 }
 
+void flush() {}
 bool has_finished(const sycl::event& event) { return status_of(event) == command_status::complete; }
 bool is_held_by_scheduler(const sycl::event& /*event*/) { return false; }
 
@@ -254,10 +255,12 @@ sycl::event submit_nothing(sycl::queue& queue, const std::vector<sycl::event>& e
   });
 }
 
-// Workaround "lazy scheduler": polling alone never starts work that is still held back.
+// Workaround "lazy scheduler": it holds work back until somebody waits, and polling is not waiting.
+void flush() { rt::runtime_keep_alive_token{}.get()->dag().flush_async(); }
+
 bool has_finished(const sycl::event& event) {
   if (status_of(event) == command_status::complete) return true;
-  rt::runtime_keep_alive_token{}.get()->dag().flush_async();
+  flush();
   return false;
 }
 

@@ -41,6 +41,9 @@ sycl::event submit_nothing(sycl::queue& queue, const std::vector<sycl::event>& e
 // The same, with profiling times that can be relied on.
 sycl::event submit_timestamp(sycl::queue& queue, const std::vector<sycl::event>& events);
 
+// Makes the runtime start what it holds back, without waiting for that.
+void flush();
+
 bool has_finished(const sycl::event& event);
 
 // Whether a thread of the runtime has yet to hand the command to the device.

@@ -61,9 +61,10 @@ public:
   }
 
 private:
-  // A host range may lie over somebody else's device memory, which only the runtime can tell. GPUs
-  // map at least this much at a time, so one answer holds for all of it.
-  static constexpr std::size_t page = 64 * core::KiB;
+  // A host range may lie over somebody else's device memory, which only the runtime can tell.
+  // Drivers set aside at least this much address space at a time, so one answer holds for all of
+  // it.
+  static constexpr std::size_t page = 2 * core::MiB;
 
   std::shared_ptr<pool_state> owner_;
   core::range block_;

@@ -76,7 +76,7 @@ void packer::flush() {
     commands_.submit([&](sycl::queue& q, const event_list& after) {
       return kernels::copy_pieces(q, after, table);
     });
-    if (unpacks) commands_.wait_quietly();
+    unpacks ? commands_.wait_quietly() : portability::flush();
     for (std::size_t i = 0; unpacks && i < entries_.size(); ++i) {
       if (entries_[i].way == route::unpacked)
         std::memcpy(entries_[i].piece.to, table[i].to, table[i].bytes);

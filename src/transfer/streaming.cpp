@@ -36,12 +36,12 @@ void stream_copy(std::byte* to, const std::byte* from, std::size_t bytes) {
   if (bytes >= 2 * line && __builtin_cpu_supports("avx") != 0) {
     const std::size_t head = round_up(address_of(to), line) - address_of(to);
     const std::size_t body = round_down(bytes - head, line);
-    std::memcpy(to, from, head);
+    if (head != 0) std::memcpy(to, from, head);
     stream_lines(to + head, from + head, body);
     done = head + body;
   }
 #endif
-  std::memcpy(to + done, from + done, bytes - done);
+  if (done != bytes) std::memcpy(to + done, from + done, bytes - done);
 }
 
 void finish_streaming() {

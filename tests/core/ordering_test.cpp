@@ -16,6 +16,16 @@ TEST(Ordering, AFreeAndReuseOnOneInOrderQueueMakeNoCall) {
   EXPECT_EQ(p->stats().driver_calls(), 1U);
 }
 
+TEST(Ordering, ABlockKnownToHaveFinishedIsReusedWithoutAMarker) {
+  const auto p = simulated_pool();
+  client pinned{*p, false};
+  const address first = pinned.cycle(MiB);
+  pinned.queue->drain([] {});
+  pinned.cycle(MiB);
+  EXPECT_EQ(pinned.allocate(MiB), first);
+  EXPECT_EQ(pinned.queue->calls(), 0);
+}
+
 TEST(Ordering, AFinishedBlockOfAnotherQueueIsPreferredToGrowth) {
   const auto p = simulated_pool();
   client a{*p};
