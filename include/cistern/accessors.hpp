@@ -52,7 +52,7 @@ namespace detail {
 /// Submits a command group over `count` elements, unless there are none.
 template <class Commands>
 sycl::event submit_over(queue_ref q, std::size_t count, std::size_t other_count,
-                        Commands commands) {
+                        const Commands& commands) {
   if (count != other_count) throw_unequal(count, other_count);
   try {
     return count == 0 ? sycl::event{} : q.handle().sycl_queue().submit(commands);
