@@ -118,7 +118,7 @@ private:
   // The size may be absurd, which is often why it failed.
   void note_failure() {
     ++failed_;
-    const std::size_t bytes = to_unsigned(rows_.text(column::size)).value_or(0);
+    const std::size_t bytes = rows_.text(column::size).empty() ? 0 : rows_.number(column::size);
     peak_wanted_ = std::max(peak_wanted_, builder_.live_bytes() + std::min(bytes, unlimited / 2));
   }
 

@@ -36,7 +36,7 @@ exits 0 cistern replay streams.csv --verify --allocator sycl --passes 1
 exits 0 cistern replay streams.csv --compare
 prints '^Cistern ' '^sycl::malloc_device '
 
-printf 'Action,Pointer,Size\nallocate,0x100,1024\nallocate failure,(nil),2048\n' >short.csv
+printf 'Action,Pointer,Size\nallocate,0x100,1024\nallocate failure,(nil),2048.0\n' >short.csv
 exits 0 cistern replay short.csv --simulate slabs --budget 2KiB
 prints 'at least 3 KiB would have been live'
 
