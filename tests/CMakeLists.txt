@@ -1,8 +1,8 @@
 find_package(GTest REQUIRED)
 
 add_executable(core_tests
-  core/fuzz_test.cpp core/heap_test.cpp core/ordering_test.cpp core/pressure_test.cpp
-  core/selection_test.cpp core/staging_test.cpp core/trace_test.cpp)
+  core/call_stack_test.cpp core/fuzz_test.cpp core/heap_test.cpp core/ordering_test.cpp
+  core/pressure_test.cpp core/selection_test.cpp core/staging_test.cpp core/trace_test.cpp)
 cistern_target(core_tests)
 set_target_properties(core_tests PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 target_compile_options(core_tests PRIVATE -O0)

@@ -1,11 +1,11 @@
 // Serves an unmodified program's USM calls from pools, with plain SYCL's meaning.
-#include <unwind.h>
 #include <cistern/cistern.hpp>
 
 #include <atomic>
 #include <bit>
 #include <sstream>
 
+#include "preload/call_stack.hpp"
 #include "preload/program_queues.hpp"
 #include "preload/protocol.hpp"
 
@@ -187,20 +187,7 @@ private:
 
   // A free inside a host task, a command group or the runtime's own clean-up can neither wait for
   // the queues nor submit to them. It is postponed until the program next allocates.
-  [[nodiscard]] bool called_by_runtime() const {
-    struct search {
-      const library* runtime;
-      bool found = false;
-    } s{&runtime_};
-    _Unwind_Backtrace(
-        [](_Unwind_Context* frame, void* state) {
-          auto& [runtime, found] = *static_cast<search*>(state);
-          found = runtime->contains(_Unwind_GetIP(frame));
-          return found ? _URC_END_OF_STACK : _URC_NO_REASON;
-        },
-        &s);
-    return s.found;
-  }
+  [[nodiscard]] bool called_by_runtime() const { return is_called_by(runtime_); }
 
   void postpone(const std::shared_ptr<arena>& a, void* pointer) {
     const std::lock_guard lock{mutex_};
