@@ -24,12 +24,14 @@ address pool::miss::from_one_slab() {
 address pool::miss::from_a_smaller_slab() {
   const range hole = with_lane([&](lane& l) {
     const block* b = l.blocks().find(request_.span());
-    const bool objected = b != nullptr && !l.notes.slabs.starts_afresh(l.live_bytes()) &&
+    const bool objected = b != nullptr && !l.notes.slabs.may_pin_any_slab(l.live_bytes()) &&
                           l.notes.slabs.objects(*b, request_.size(), l.live_bytes(), held_);
     if (objected) l.notes.slabs.note_objection();
     return objected ? range{*b} : range{};
   });
-  return hole.size != 0 ? instead_of(hole, lenders_) : 0;
+  if (hole.size == 0) return 0;
+  if (!is_too_large(hole)) with_lane([](lane& l) { l.notes.slabs.note_needless_objection(); });
+  return instead_of(hole, lenders_);
 }
 
 // If `memory` lies in such a slab, exchanges that for one that fits.

@@ -27,11 +27,13 @@ public:
     if (!hole.is_whole_segment()) [[likely]] {
       return false;
     }
-    return starts_afresh(live) ? scattered_ : is_too_large(hole.size, size, held);
+    return may_pin_any_slab(live) ? wants_one_slab(live) : is_too_large(hole.size, size, held);
   }
 
-  // An empty queue may take any slab, unless other queues could soon need the room.
-  [[nodiscard]] bool starts_afresh(std::size_t live) const { return live == 0 && !cramped_; }
+  // An empty queue starts afresh, unless other queues could soon need the room.
+  [[nodiscard]] bool may_pin_any_slab(std::size_t live) const {
+    return live == 0 && !(cramped_ && has_company_);
+  }
 
   [[nodiscard]] bool is_too_large(std::size_t slab, std::size_t size, std::size_t held) const {
     const std::size_t tolerated =
@@ -42,12 +44,13 @@ public:
   [[nodiscard]] bool cramped() const { return cramped_; }
 
   [[nodiscard]] bool wants_one_slab(std::size_t live) const {
-    return starts_afresh(live) && scattered_;
+    return live == 0 && scattered_ && !cramped_;
   }
 
   // `limit` is the lesser of the budget and the device's size.
   void note_peak(std::size_t own_peak, std::size_t pool_peak, std::size_t limit) {
     cramped_ = pool_peak > limit / 4 * 3;
+    has_company_ = own_peak < pool_peak;
     if (own_peak <= rationed_peak_ + rationed_peak_ / 16) return;
     rationed_peak_ = own_peak;
     renew_ration();
@@ -55,6 +58,7 @@ public:
 
   // Close to the limit, memory matters more than driver calls, and exchanges are free.
   void note_objection() { spend(cramped_ ? 0 : 1); }
+  void note_needless_objection() { spend(1); }
   void note_exchange() {
     scattered_ = enabled_;
     note_objection();
@@ -94,6 +98,7 @@ private:
   unsigned ration_ = 0;
   bool enabled_;
   bool cramped_ = false;
+  bool has_company_ = false;
   bool scattered_ = false;
   bool consolidated_ = false;
 };

@@ -7,6 +7,8 @@
 #include <mutex>
 #include <vector>
 
+#include "preload/protocol.hpp"
+
 namespace cistern::preload {
 
 // Every queue that the program has made. A queue that the program has dropped is kept until its
@@ -49,26 +51,34 @@ public:
 
   // Lets go of the queues that are dropped and finished.
   void sweep() {
-    std::vector<sycl::queue> dropped = dropped_queues();
+    std::vector<sycl::queue> dropped;
+    {
+      const std::lock_guard lock{mutex_};
+      for (const sycl::queue& q : queues_) {
+        if (sycl::detail::getSyclObjImpl(q).use_count() == 1) dropped.push_back(q);
+      }
+    }
     std::erase_if(dropped, [](const sycl::queue& q) { return !is_finished(q); });
     const std::lock_guard lock{mutex_};
     for (const sycl::queue& q : dropped) std::erase(queues_, q);
     next_sweep_ = 2 * queues_.size() + 8;
   }
 
-  // What the destructors of the dropped queues would have done.
+  // What the queues' destructors would have done. They too let no handler's exception out.
   void deliver_last_errors() {
-    for (sycl::queue& q : dropped_queues()) q.throw_asynchronous();
+    for (sycl::queue& q : kept()) {
+      try {
+        q.throw_asynchronous();
+      } catch (...) {
+        write_journal(remark, "a queue's asynchronous handler threw an exception at exit");
+      }
+    }
   }
 
 private:
-  std::vector<sycl::queue> dropped_queues() {
-    std::vector<sycl::queue> dropped;
+  std::vector<sycl::queue> kept() {
     const std::lock_guard lock{mutex_};
-    for (const sycl::queue& q : queues_) {
-      if (sycl::detail::getSyclObjImpl(q).use_count() == 1) dropped.push_back(q);
-    }
-    return dropped;
+    return queues_;
   }
 
   static bool is_finished(const sycl::queue& q) {

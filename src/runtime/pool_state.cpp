@@ -182,10 +182,12 @@ void pool_state::deallocate(queue_state& q, const void* pointer, const event_lis
   }
 }
 
-// Check mode always moves a block, so that stale pointers to it show.
+// Check mode always moves a block, so that stale pointers to it show. Recording moves one that
+// shrinks, or another thread could record its tail as allocated before it was recorded as freed.
 bool pool_state::resize_in_place(queue_state& q, core::range block, std::size_t bytes,
                                  const allocation_options& options) {
-  if (checker_ || bytes > core::largest_request) return false;
+  if (checker_ || (recorder_ != nullptr && bytes < block.size)) return false;
+  if (bytes > core::largest_request) return false;
   if (!std::has_single_bit(options.alignment) || block.start % options.alignment != 0) return false;
   if (!engine_->resize(q.as_core, block.start, bytes, !wants_queue_order(options))) return false;
   record(action::free, q, block);

@@ -77,7 +77,7 @@ void sycl_timeline::abandon_errors() noexcept {
 }
 
 void sycl_timeline::deliver_last_errors() noexcept {
-  if (errors_) return abandon_errors();
+  if (errors_) errors_->abandon();
   try {
     queue_.throw_asynchronous();
   } catch (...) {

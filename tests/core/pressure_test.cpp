@@ -51,6 +51,20 @@ TEST_P(Pressure, AQueueThatIsEmptyForAMomentPinsNoLargeSlab) {
   EXPECT_NE(b.allocate(110 * MiB), 0U);
 }
 
+TEST_P(Pressure, ASmallTemporaryAfterALargeOneComesToRestOnTheFastPath) {
+  for (const bool has_company : {false, true}) {
+    const auto p = make({.budget = 128 * MiB});
+    client a{*p};
+    client b{*p};
+    const address other = has_company ? b.allocate(KiB) : 0;
+    a.cycle(100 * MiB);
+    b.free(other);
+    for (int i = 0; i < 2000; ++i) a.cycle(KiB);
+    const std::lock_guard lock{a.own};
+    EXPECT_NE(a.own.allocate({KiB}, true), 0U);
+  }
+}
+
 TEST_P(Pressure, TheCallbackMayFreeMemoryAndAskForAnotherTry) {
   std::function<bool(std::size_t)> relieve;
   const auto p = make(

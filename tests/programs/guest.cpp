@@ -109,7 +109,10 @@ void free_inside_the_runtime(sycl::queue& q) {
 }
 
 void drop_a_queue_with_an_error(sycl::queue& q) {
-  sycl::queue failing{q.get_device(), [](const sycl::exception_list&) { std::puts("handled"); }};
+  sycl::queue failing{q.get_device(), [](const sycl::exception_list&) {
+                        std::puts("handled");
+                        throw std::exception{};
+                      }};
   failing.submit([](sycl::handler& group) { group.host_task([] { throw std::exception{}; }); });
   failing.wait();
 }

@@ -14,10 +14,12 @@ done
 cp "$LIB/libplugin.so" second.so
 exits 0 "$program" libraries "$LIB/libplugin.so" "$PWD/second.so"
 
-exits 0 "$program" late-error
-prints 'a late fault'
-exits 0 "$program" adopted-error
-prints 'their handler ran'
+for check in 0 1; do
+  CISTERN_CHECK=$check exits 0 "$program" late-error
+  prints 'a late fault'
+  CISTERN_CHECK=$check exits 0 "$program" adopted-error
+  prints 'their handler ran'
+done
 
 exits 0 "$program" bugs
 never_prints 'cistern:'
