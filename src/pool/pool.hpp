@@ -67,6 +67,9 @@ public:
     return l.deallocate(start);
   }
 
+  // Makes reusable the lane's freed blocks that are known to have finished. Calls no device.
+  static void reap(lane& l);
+
   // Frees any block, on any queue. `events`, if given, is further work that uses the block; on an
   // out-of-order queue it stands in for the queue. False if no live block starts there.
   bool deallocate(const std::shared_ptr<timeline>& queue, address start,
@@ -135,7 +138,6 @@ private:
     const lane* on_behalf_of = nullptr;
     std::size_t smallest_piece = granule;  // overlook smaller free blocks
   };
-  static void reap(lane& l);
   void collect(lane& l, std::size_t free_blocks_from);
   std::size_t give_back(const lane_list& lanes, const give_back_terms& terms);
   std::size_t give_back_idle(std::size_t keep);

@@ -4,12 +4,16 @@
 
 namespace cistern::detail {
 
-// One thread is slower than the runtime's own staging, and on a CPU device any is slower than none.
-bool is_worth_staging(const queue_state& q, std::size_t bytes) {
+// A CPU device has better use for them.
+std::size_t copying_threads(const queue_state& q) {
   const transfer_options limits = get_transfer_options();
-  return bytes >= limits.staging_threshold && limits.threads >= 2 &&
-         q.home->device.info.pinned_memory &&
-         (limits.stage_on_cpu || q.home->device.info.type != "cpu");
+  return limits.stage_on_cpu || q.home->device.info.type != "cpu" ? limits.threads : 1;
+}
+
+// One thread is slower than the runtime's own staging.
+bool is_worth_staging(const queue_state& q, std::size_t bytes) {
+  return bytes >= get_transfer_options().staging_threshold && copying_threads(q) >= 2 &&
+         q.home->device.info.pinned_memory;
 }
 
 void copy_staged(queue_state& q, sequence& commands, const kernels::piece& p, core::direction way) {

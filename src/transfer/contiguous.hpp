@@ -7,6 +7,9 @@
 
 namespace cistern::detail {
 
+// How many threads may copy for this queue, the caller included.
+std::size_t copying_threads(const queue_state& q);
+
 // Whether a copy of this size should be staged, if exactly one of its ends is pageable.
 bool is_worth_staging(const queue_state& q, std::size_t bytes);
 

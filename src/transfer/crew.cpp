@@ -39,7 +39,7 @@ crew::~crew() {
 void crew::run(std::size_t size, const std::function<void(std::size_t)>& job) {
   try {
     while (threads_.size() + 1 < size) {
-      std::thread& fresh = threads_.emplace_back(&crew::serve, this, threads_.size() + 1);
+      std::thread& fresh = threads_.emplace_back(&crew::serve, this);
       pthread_setname_np(fresh.native_handle(), "cistern-copy");
     }
   } catch (const std::system_error&) {  // out of threads: the others do more each
@@ -48,28 +48,43 @@ void crew::run(std::size_t size, const std::function<void(std::size_t)>& job) {
   {
     const std::lock_guard lock{mutex_};
     job_ = &job;
-    size_ = size;
+    vacancies_ = size - 1;
     ++jobs_started_;
   }
-  called_.notify_all();
+  if (size > threads_.size()) {
+    called_.notify_all();
+  } else {
+    for (std::size_t member = 1; member < size; ++member) called_.notify_one();
+  }
   attempt(job, 0);
 
   std::unique_lock lock{mutex_};
-  job_ = nullptr;
+  vacancies_ = 0;
+  lock.unlock();
+  // The others are about to finish, and to sleep for that would take longer.
+  for (int spins = 0; working_ != 0 && spins < 1000; ++spins) std::this_thread::yield();
+  lock.lock();
   finished_.wait(lock, [&] { return working_ == 0; });
   if (failure_) std::rethrow_exception(std::exchange(failure_, nullptr));
 }
 
-void crew::serve(std::size_t member) {
+void crew::share(std::size_t size, std::size_t count,
+                 const std::function<void(std::size_t)>& work) {
+  std::atomic<std::size_t> next{0};
+  run(std::clamp<std::size_t>(count, 1, size), [&](std::size_t /*member*/) {
+    for (std::size_t i = next++; i < count; i = next++) work(i);
+  });
+}
+
+void crew::serve() {
   if (const auto cpus = process_affinity()) sched_setaffinity(0, sizeof *cpus, &*cpus);
 
   std::unique_lock lock{mutex_};
   for (std::size_t served = 0;;) {
-    called_.wait(lock, [&] {
-      return dismissed_ || (job_ != nullptr && member < size_ && served != jobs_started_);
-    });
+    called_.wait(lock, [&] { return dismissed_ || (vacancies_ != 0 && served != jobs_started_); });
     if (dismissed_) return;
     served = jobs_started_;
+    const std::size_t member = vacancies_--;
     const auto& job = *job_;
     ++working_;
     lock.unlock();

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <condition_variable>
 #include <cstddef>
 #include <exception>
@@ -26,17 +27,20 @@ public:
   // has returned. Then waits for them, and rethrows the first exception.
   void run(std::size_t size, const std::function<void(std::size_t member)>& job);
 
+  // Calls work(0) to work(count - 1), shared out among at most `size` threads.
+  void share(std::size_t size, std::size_t count, const std::function<void(std::size_t)>& work);
+
 private:
-  void serve(std::size_t member);
+  void serve();
   void attempt(const std::function<void(std::size_t)>& job, std::size_t member);
 
   std::mutex mutex_;
   std::condition_variable called_;
   std::condition_variable finished_;
   const std::function<void(std::size_t)>* job_ = nullptr;
-  std::size_t size_ = 0;
+  std::size_t vacancies_ = 0;
   std::size_t jobs_started_ = 0;
-  std::size_t working_ = 0;
+  std::atomic<std::size_t> working_{0};
   bool dismissed_ = false;
   std::exception_ptr failure_;
   std::vector<std::thread> threads_;

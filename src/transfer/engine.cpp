@@ -106,6 +106,7 @@ engine::lease::lease(queue_state& q, std::size_t bytes, std::size_t limit)
       lock_{engine_.mutex_} {
   core::pool& pool = engine_.pinned_->engine();
   if (pool.budget_limit() != limit) pool.set_budget(limit);
+  engine_.pinned_->reap(q);  // the same pages again are in both sides' address caches
   pinned_ = {static_cast<std::byte*>(engine_.pinned_->allocate(q, bytes, {})), bytes};
 }
 

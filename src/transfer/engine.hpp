@@ -29,6 +29,7 @@ public:
     ~lease();
 
     [[nodiscard]] std::span<std::byte> pinned() const { return pinned_; }
+    [[nodiscard]] core::crew& helpers() const { return engine_.crew_; }
 
     // Returns when the copy has finished.
     void stage(const core::staged_copy& copy, std::size_t threads);

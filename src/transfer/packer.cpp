@@ -16,8 +16,28 @@ constexpr std::size_t large_piece = 256 * core::KiB;
 constexpr std::size_t bytes_per_group = 16 * core::KiB;
 
 // The device works on one round while the host packs the next.
-constexpr std::size_t largest_round = 384 * core::KiB;
+constexpr std::size_t largest_round = 2 * core::MiB;
 constexpr std::size_t pinned_alignment = 16;
+
+// A thread is woken only for this much, and takes this many pieces at a time.
+constexpr std::size_t bytes_per_thread = 192 * core::KiB;
+constexpr std::size_t pieces_per_turn = 16;
+
+// The caller is about to read what it downloads, so that stays in the cache.
+void plain_copy(std::byte* to, const std::byte* from, std::size_t bytes) {
+  std::memcpy(to, from, bytes);
+}
+
+void copy_on_host(std::span<const kernels::piece> pieces, auto copy, core::crew& helpers,
+                  std::size_t threads) {
+  const std::size_t turns = (pieces.size() + pieces_per_turn - 1) / pieces_per_turn;
+  helpers.share(threads, turns, [&](std::size_t turn) {
+    const auto rest = pieces.subspan(turn * pieces_per_turn);
+    for (const kernels::piece& p : rest.first(std::min(pieces_per_turn, rest.size())))
+      copy(p.to, p.from, p.bytes);
+    core::finish_streaming();
+  });
+}
 
 }  // namespace
 
@@ -54,38 +74,40 @@ void packer::add(const kernels::piece& p, bool from_pageable, bool to_pageable) 
 }
 
 void packer::flush() {
-  if (!entries_.empty()) {
-    const engine::lease lease{queue_, pinned_bytes_, pinned_limit_};
-    const std::size_t table_bytes = entries_.size() * sizeof(kernels::piece);
-    const std::span table{
-        reinterpret_cast<kernels::piece*>(lease.pinned().last(table_bytes).data()),
-        entries_.size()};
-    std::byte* next = lease.pinned().data();
-    bool unpacks = false;
-    for (std::size_t i = 0; i < entries_.size(); ++i) {
-      auto [piece, way] = entries_[i];
-      if (way == route::packed)
-        core::stream_copy(next, std::exchange(piece.from, next), piece.bytes);
-      if (way == route::unpacked) piece.to = next;
-      if (way != route::direct) next += core::round_up(piece.bytes, pinned_alignment);
-      unpacks = unpacks || way == route::unpacked;
-      std::construct_at(&table[i], piece);
-    }
-    core::finish_streaming();
-
-    commands_.submit([&](sycl::queue& q, const event_list& after) {
-      return kernels::copy_pieces(q, after, table);
-    });
-    unpacks ? commands_.wait_quietly() : portability::flush();
-    for (std::size_t i = 0; unpacks && i < entries_.size(); ++i) {
-      if (entries_[i].way == route::unpacked)
-        std::memcpy(entries_[i].piece.to, table[i].to, table[i].bytes);
-    }
-    entries_.clear();
-    pinned_bytes_ = 0;
-    must_wait_ = must_wait_ || unpacks;
-  }
+  if (!entries_.empty()) send_round();
   if (std::exchange(must_wait_, false)) commands_.wait();
+}
+
+// The pinned block holds the pageable ends' bytes, and then the kernel's table.
+void packer::send_round() {
+  const engine::lease lease{queue_, pinned_bytes_, pinned_limit_};
+  const std::size_t table_bytes = entries_.size() * sizeof(kernels::piece);
+  const std::span table{reinterpret_cast<kernels::piece*>(lease.pinned().last(table_bytes).data()),
+                        entries_.size()};
+  std::vector<kernels::piece> packing;
+  std::vector<kernels::piece> unpacking;
+  packing.reserve(entries_.size());
+  std::byte* next = lease.pinned().data();
+  for (std::size_t i = 0; i < entries_.size(); ++i) {
+    auto [p, way] = entries_[i];
+    if (way == route::packed) packing.push_back({next, std::exchange(p.from, next), p.bytes});
+    if (way == route::unpacked) unpacking.push_back({std::exchange(p.to, next), next, p.bytes});
+    if (way != route::direct) next += core::round_up(p.bytes, pinned_alignment);
+    std::construct_at(&table[i], p);
+  }
+
+  const std::size_t threads =
+      std::clamp<std::size_t>(pinned_bytes_ / bytes_per_thread, 1, copying_threads(queue_));
+  copy_on_host(packing, core::stream_copy, lease.helpers(), threads);
+  commands_.submit([&](sycl::queue& q, const event_list& after) {
+    return kernels::copy_pieces(q, after, table);
+  });
+  unpacking.empty() ? portability::flush() : commands_.wait_quietly();
+  copy_on_host(unpacking, plain_copy, lease.helpers(), threads);
+
+  entries_.clear();
+  pinned_bytes_ = 0;
+  must_wait_ = must_wait_ || !unpacking.empty();
 }
 
 }  // namespace cistern::detail

@@ -26,6 +26,8 @@ private:
     route way;
   };
 
+  void send_round();
+
   queue_state& queue_;
   sequence& commands_;
   const std::size_t pinned_limit_;

@@ -67,6 +67,14 @@ TEST_F(Staging, AFailureHalfwayLeavesNothingInFlightAndTheCrewUsable) {
   }
 }
 
+TEST_F(Staging, SharedWorkIsDoneExactlyOnceWhateverTheCrewsSize) {
+  for (std::size_t round = 0; round < 300; ++round) {
+    std::vector<int> done(round % 40);
+    helpers.share(1 + round % 7, done.size(), [&](std::size_t i) { ++done[i]; });
+    ASSERT_EQ(done, std::vector<int>(done.size(), 1));
+  }
+}
+
 TEST_F(Staging, StreamingStoresHandleEveryAlignment) {
   for (std::size_t offset = 0; offset < 70; ++offset) {
     std::vector<std::byte> target(1024);

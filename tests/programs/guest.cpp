@@ -12,10 +12,12 @@ using sycl::usm::alloc;
 
 // Takes a noticeable time, then writes.
 sycl::event write_late(sycl::queue& q, int* to, int value) {
-  const int rounds = q.get_device().is_gpu() ? 3'000'000 : 50'000'000;
+  const int rounds = q.get_device().is_gpu() ? 500'000 : 50'000'000;
   return q.single_task([=] {
-    for (volatile int i = 0; i < rounds;) i = i + 1;
-    *to = value;
+    // The counter is in memory, because a GPU's compiler may drop a loop over a private one.
+    volatile int& left = *to;
+    for (left = -rounds; left < 0;) left = left + 1;
+    left = value;
   });
 }
 

@@ -109,7 +109,10 @@ TEST(Buffers, SpareRoomAsksNoCallbackAndResetKeepsThePool) {
   int calls = 0;
   const pool tight{device{},
                    kind::device,
-                   {.budget = "1MiB", .check = false, .on_out_of_memory = [&](std::size_t) {
+                   {.budget = "1MiB",
+                    .backing = backing::slabs,
+                    .check = false,
+                    .on_out_of_memory = [&](std::size_t) {
                       ++calls;
                       return false;
                     }}};

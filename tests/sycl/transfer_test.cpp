@@ -133,6 +133,26 @@ TEST(Transfers, ABatchFindsDeviceMemoryBehindAHostRangeInAnyOrder) {
   sycl::free(theirs, q.sycl_queue());
 }
 
+TEST(Transfers, ALargeBatchIsPackedAndUnpackedBySeveralThreads) {
+  const transfer_options before = get_transfer_options();
+  set_transfer_options({.threads = 3, .stage_on_cpu = true});
+  const queue q{device{}};
+  constexpr std::size_t piece = 251;
+  const std::vector<int> values = counting(5000 * piece);
+  std::vector<int> back(values.size());
+  buffer<int> on_device{q, values.size()};
+  batch up;
+  batch down;
+  for (std::size_t i = 0; i < values.size(); i += piece) {
+    up.add(std::span{values}.subspan(i, piece), on_device.view(i, piece));
+    down.add(on_device.view(i, piece), std::span{back}.subspan(i, piece));
+  }
+  copy(q, up);
+  copy(q, down);
+  EXPECT_TRUE(back == values);
+  set_transfer_options(before);
+}
+
 TEST(Transfers, WideValuesFillAtAnyAddress) {
   const queue q{device{}};
   const auto check = [&]<std::size_t Size>(std::array<char, Size> value) {
