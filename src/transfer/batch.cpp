@@ -93,7 +93,7 @@ event copy_pieces(queue_ref queue, const std::vector<piece>& pieces, const event
     sequence commands{q, after};
     commands.wait();
     commands.note_time();
-    packer packed{q, commands};
+    packer packed{q, commands, pieces.size()};
     for (std::size_t i = 0; i < pieces.size(); ++i) {
       const auto& [from, to] = pieces[i];
       if (to.bytes == 0) continue;

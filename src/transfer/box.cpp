@@ -98,7 +98,7 @@ event copy_box(queue_ref queue, region from, const layout& from_layout, region t
     if (from_pageable || to_pageable) {
       commands.wait();
       commands.note_time();
-      packer packed{q, commands};
+      packer packed{q, commands, box.y * box.z};
       for (std::size_t z = 0; z < box.z; ++z) {
         for (std::size_t y = 0; y < box.y; ++y) {
           packed.add({destination.row(y, z), source.row(y, z), row_bytes}, from_pageable,

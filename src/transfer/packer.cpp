@@ -15,12 +15,13 @@ namespace {
 constexpr std::size_t large_piece = 256 * core::KiB;
 constexpr std::size_t bytes_per_group = 16 * core::KiB;
 
-// The device works on one round while the host packs the next.
+// The device works on one round while the host packs the next. In smaller ones, the launches cost
+// more than that overlap saves.
 constexpr std::size_t largest_round = 2 * core::MiB;
 constexpr std::size_t pinned_alignment = 16;
 
-// A thread is woken only for this much, and takes this many pieces at a time.
-constexpr std::size_t bytes_per_thread = 192 * core::KiB;
+// Waking a thread is slow, so one is woken only for this much. It takes this many pieces at a time.
+constexpr std::size_t bytes_per_thread = 384 * core::KiB;
 constexpr std::size_t pieces_per_turn = 16;
 
 // The caller is about to read what it downloads, so that stays in the cache.
@@ -41,8 +42,10 @@ void copy_on_host(std::span<const kernels::piece> pieces, auto copy, core::crew&
 
 }  // namespace
 
-packer::packer(queue_state& q, sequence& commands)
-    : queue_{q}, commands_{commands}, pinned_limit_{get_transfer_options().pinned_bytes} {}
+packer::packer(queue_state& q, sequence& commands, std::size_t pieces)
+    : queue_{q}, commands_{commands}, pinned_limit_{get_transfer_options().pinned_bytes} {
+  entries_.reserve(std::min(pieces, largest_round / sizeof(kernels::piece)));
+}
 
 void packer::add(const kernels::piece& p, bool from_pageable, bool to_pageable) {
   if (from_pageable && to_pageable) {

@@ -12,7 +12,7 @@ namespace cistern::detail {
 class packer {
 public:
   // The queue's earlier work must have finished.
-  packer(queue_state& q, sequence& commands);
+  packer(queue_state& q, sequence& commands, std::size_t pieces);
 
   void add(const kernels::piece& p, bool from_pageable, bool to_pageable);
 
