@@ -20,10 +20,11 @@ struct stretch : range {
 };
 
 struct growth {
-  std::size_t asked = 0;       // the user's bytes
-  std::size_t needed = 0;      // contiguous bytes without which the request fails
-  std::size_t wanted = 0;      // what to take if it can be had
-  std::vector<range> fringes;  // free blocks that new pages could extend, in address order
+  std::size_t asked = 0;         // the user's bytes
+  std::size_t needed = 0;        // contiguous bytes without which the request fails
+  std::size_t wanted = 0;        // what to take if it can be had
+  bool exact = false;            // offer only what is needed, however much is taken
+  std::vector<range> fringes{};  // free blocks that new pages could extend, in address order
 };
 
 // What a pool holds from the driver, in units that can only be given back whole: slabs or
@@ -42,6 +43,7 @@ public:
   void give_back(range unit);
 
   [[nodiscard]] std::size_t reserved() const { return reserved_; }
+  [[nodiscard]] std::size_t peak_reserved() const { return peak_reserved_; }
   void report(statistics& into) const;
 
 protected:
@@ -55,7 +57,7 @@ protected:
 
   struct holding {
     std::size_t size;
-    range driver_memory;  // wider than the unit if the driver's address had to be aligned
+    range driver_memory;  // wider than the unit after an exact fit, or to align it
   };
 
   budget& budget_;

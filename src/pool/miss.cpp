@@ -36,7 +36,9 @@ address pool::miss::search() {
 void pool::miss::choose_lenders() {
   const std::thread::id me = std::this_thread::get_id();
   lane_.notes.thread.set(me);
+  const demand all = pool_.current_demand();
   with_lane([&](lane& l) {
+    l.notes.slabs.note_demand(l.notes.peak_live.get(), all);
     l.notes.regrets += std::exchange(l.notes.robbed, false) ? 1U : 0U;
     policy_ = l.notes.slabs;
     held_ = l.blocks().size();
@@ -148,10 +150,11 @@ address pool::miss::by_growing() {
 }
 
 address pool::miss::grow(std::size_t wanted) {
-  growth plan{request_.bytes,
-              request_.span(),
-              round_up(std::max(wanted, request_.span()), pool_.slab_unit()),
-              {}};
+  const std::size_t needed = request_.span();
+  growth plan{.asked = request_.bytes,
+              .needed = needed,
+              .wanted = round_up(std::max(wanted, needed), pool_.slab_unit()),
+              .exact = wanted <= needed && policy_.wants_exact_fit(needed)};
   for (;;) {  // again only if another thread took from a fringe meanwhile
     if (pool_.settings_.virtual_backing) plan.fringes = with_lane(fringes_of);
     budget::transit passage{pool_.budget_};
@@ -253,7 +256,7 @@ std::size_t pool::limit() const { return std::min(budget_.limit(), source_->capa
 // Slab sizes are multiples of this: the driver's own page, or less where a budget is small.
 std::size_t pool::slab_unit() const {
   if (!settings_.caching) return granule;
-  return std::clamp(std::bit_floor(budget_.limit() / 256), granule, 2 * MiB);
+  return std::clamp(std::bit_floor(budget_.limit() / 256), granule, slab_policy::driver_page);
 }
 
 std::string pool::explain_shortage(std::size_t bytes) {

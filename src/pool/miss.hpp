@@ -39,6 +39,7 @@ private:
 
   // exchange.cpp
   address from_one_slab();
+  bool workload_has_drained();
   address from_a_smaller_slab();
   address instead_of(range memory, const lane_list& lanes);
   bool is_too_large(range memory);

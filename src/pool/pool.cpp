@@ -186,7 +186,6 @@ void pool::forget_abandoned_users(address start) {
 // ceilings: that makes concurrent peaks approximate, and keeps threads out of each other's way.
 void pool::note_peak(lane& l) {
   const std::thread::id me = std::this_thread::get_id();
-  const std::size_t most = limit();
   l.notes.thread.set(me);
 
   const std::lock_guard lock{mutex_};
@@ -199,6 +198,7 @@ void pool::note_peak(lane& l) {
   const bool is_new = live > peak_live_;
   peak_live_ = std::max(peak_live_, live);
   const std::size_t share = (peak_live_ - live) / std::max<std::size_t>(mine, 1);
+  const demand all = demand_of_lanes();
   for (const auto& other : lanes_) {
     lane_notes& notes = other->notes;
     if (notes.thread.get() != me) continue;
@@ -206,10 +206,22 @@ void pool::note_peak(lane& l) {
     if (is_new || own > notes.peak_live.get()) {
       const std::lock_guard lane_lock{*other};
       notes.peak_live.set(std::max(notes.peak_live.get(), own));
-      notes.slabs.note_peak(notes.peak_live.get(), peak_live_, most);
+      notes.slabs.note_demand(notes.peak_live.get(), all);
     }
     notes.ceiling.set(std::min(own + share, notes.peak_live.get()));
   }
+}
+
+demand pool::current_demand() {
+  const std::lock_guard lock{mutex_};
+  return demand_of_lanes();
+}
+
+demand pool::demand_of_lanes() const {
+  demand all{.peak = peak_live_, .peak_reserved = backing_->peak_reserved(), .limit = limit()};
+  for (const auto& l : lanes_)
+    all.separate_peaks += std::max(l->notes.peak_live.get(), l->live_bytes());
+  return all;
 }
 
 void pool::poll(const obligations& owed) {

@@ -117,6 +117,8 @@ private:
   bool visit_live(address where, bool interior, Visit visit);
   lane_list all_lanes();
   void note_peak(lane& l);
+  demand current_demand();
+  [[nodiscard]] demand demand_of_lanes() const;  // under mutex_
   void forget_abandoned_users(address start);
   void poll(const obligations& owed);
   void wait(const obligations& owed);

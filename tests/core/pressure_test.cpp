@@ -51,6 +51,38 @@ TEST_P(Pressure, AQueueThatIsEmptyForAMomentPinsNoLargeSlab) {
   EXPECT_NE(b.allocate(110 * MiB), 0U);
 }
 
+TEST_P(Pressure, ACrumbDoesNotPinALargeSlabThroughItsRounding) {
+  const auto p = make({.budget = 128 * MiB});
+  client a{*p};
+  const address large = a.allocate(99 * MiB);
+  a.allocate(KiB);
+  a.free(large);
+  EXPECT_NE(a.allocate(120 * MiB), 0U);
+}
+
+TEST_P(Pressure, OneQueueRunningEmptyIsNotTheEndOfTheWorkload) {
+  const auto p = make({.budget = 256 * MiB});
+  client a{*p};
+  client b{*p};
+  b.allocate(KiB);
+  a.cycle(40 * MiB);
+  a.cycle(100 * MiB);
+  a.allocate(KiB);
+  EXPECT_NE(b.allocate(240 * MiB), 0U);
+}
+
+TEST_P(Pressure, ALoopNearTheLimitComesToRestWhileThereIsRoomToSpare) {
+  const auto p = make({.budget = 8 * GiB});
+  client a{*p};
+  a.allocate(6 * GiB);
+  std::uint64_t calls = 0;
+  for (int step = 0; step < 2000; ++step) {
+    calls = p->stats().driver_calls();
+    for (const std::size_t bytes : {200 * MiB, 100 * MiB}) a.cycle(bytes);
+  }
+  EXPECT_EQ(p->stats().driver_calls(), calls);
+}
+
 TEST_P(Pressure, ASmallTemporaryAfterALargeOneComesToRestOnTheFastPath) {
   for (const bool has_company : {false, true}) {
     const auto p = make({.budget = 128 * MiB});
@@ -212,6 +244,23 @@ TEST(Slabs, AWorkloadThatNeverDrainsStillComesToRest) {
       slot = a.allocate(1 + random() % (GiB >> random() % 8));
     }
     for (const address b : live) a.free(b);
+  }
+  EXPECT_EQ(p->stats().driver_calls(), calls);
+}
+
+TEST(Slabs, QueuesThatShareAWorkloadComeToRest) {
+  const auto p = simulated_pool();
+  std::array clients{client{*p}, client{*p}};
+  std::uint64_t calls = 0;
+  for (int round = 0; round < 30; ++round) {
+    calls = p->stats().driver_calls();
+    const address kept = clients[0].allocate(KiB);
+    for (client& c : clients) {
+      const address small = c.allocate(KiB);
+      for (const std::size_t bytes : {300 * MiB, 20 * MiB, 500 * MiB}) c.cycle(bytes);
+      c.free(small);
+    }
+    clients[0].free(kept);
   }
   EXPECT_EQ(p->stats().driver_calls(), calls);
 }

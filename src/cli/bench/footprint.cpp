@@ -1,4 +1,7 @@
 // How much memory the pool reserves.
+#include <array>
+#include <span>
+
 #include "cli/bench/bench.hpp"
 #include "cli/device_replay.hpp"
 #include "trace/simulation.hpp"
@@ -12,14 +15,22 @@ double ratio(std::size_t a, std::size_t b) {
   return static_cast<double>(a) / static_cast<double>(b);
 }
 
-// The trace with its allocations dealt out to four queues, a few at a time.
-core::trace spread_over_queues(core::trace t) {
-  t.streams = 4;
+// Allocations are dealt out to several queues, some at a time. A free follows its allocation.
+struct spread {
+  std::size_t queues;
+  std::size_t in_a_row;
+};
+
+constexpr std::array<spread, 6> spreads{{{2, 50}, {3, 1}, {4, 1}, {4, 7}, {8, 1}, {8, 3}}};
+
+core::trace spread_over_queues(core::trace t, spread how) {
+  t.streams = how.queues;
   std::vector<std::uint16_t> stream_of(t.slots);
   std::size_t allocations = 0;
   for (auto* events : {&t.events, &t.closing_frees}) {
     for (core::trace_event& e : *events) {
-      if (!e.is_free) stream_of[e.slot] = static_cast<std::uint16_t>(allocations++ / 7 % t.streams);
+      if (!e.is_free)
+        stream_of[e.slot] = static_cast<std::uint16_t>(allocations++ / how.in_a_row % how.queues);
       e.stream = stream_of[e.slot];
     }
   }
@@ -51,9 +62,11 @@ void measure_backing(bench_session& s, bool is_virtual) {
   const double budget = s.over_traces([&](const core::trace& t) {
     const std::size_t least = core::smallest_budget(t, keeping_up, passes);
     worst_budget = std::max(worst_budget, ratio(least, t.peak_live_bytes));
-    worst_spread =
-        std::max(worst_spread,
-                 ratio(core::smallest_budget(spread_over_queues(t), keeping_up, passes), least));
+    for (const spread how : std::span{spreads}.first(s.quick ? 1 : spreads.size())) {
+      const std::size_t needed =
+          core::smallest_budget(spread_over_queues(t, how), keeping_up, passes);
+      worst_spread = std::max(worst_spread, ratio(needed, least));
+    }
     return ratio(least, t.peak_live_bytes);
   });
 
@@ -67,7 +80,7 @@ void measure_backing(bench_session& s, bool is_virtual) {
         at_most(is_virtual ? 1.03 : 1.10));
   s.add(prefix + "smallest budget, worst trace", worst_budget, "times live",
         is_virtual ? std::optional{at_most(1.03)} : std::nullopt);
-  s.add(prefix + "the same on four queues, worst trace", worst_spread, "times one queue",
+  s.add(prefix + "the same on 2 to 8 queues, worst case", worst_spread, "times one queue",
         at_most(1.05));
   s.add(prefix + "footprint, 1,000 events of lag",
         s.over_traces([&](const core::trace& t) { return core::simulate(t, lagging).footprint(); }),
