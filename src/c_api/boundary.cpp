@@ -1,19 +1,39 @@
 #include "c_api/boundary.hpp"
 
+#include <pthread.h>
+
 #include <array>
+#include <cstdlib>
+#include <cstring>
+#include <optional>
 #include <string>
 
 namespace cistern::detail::c_api {
 namespace {
 
-// Not an array: the library's thread-local data must stay small enough for dlopen.
-thread_local std::string last_message;
+// Each thread's last message. A thread_local string would be gone by the time exit handlers call,
+// and a thread_local array too large for dlopen.
+std::optional<pthread_key_t> message_key() {
+  static const auto key = []() -> std::optional<pthread_key_t> {
+    pthread_key_t made{};
+    if (pthread_key_create(&made, std::free) != 0) return std::nullopt;
+    return made;
+  }();
+  return key;
+}
+
+const char* last_message() {
+  const auto key = message_key();
+  const void* const message = key ? pthread_getspecific(*key) : nullptr;
+  return message != nullptr ? static_cast<const char*>(message) : "";
+}
 
 cistern_status keep(cistern_status status, const char* message) noexcept {
-  try {
-    last_message = message;
-  } catch (const std::bad_alloc&) {
-    last_message.clear();
+  if (const auto key = message_key()) {
+    void* const old = pthread_getspecific(*key);
+    char* const copy = strdup(message);
+    // NOLINTNEXTLINE(cppcoreguidelines-no-malloc,cppcoreguidelines-owning-memory)
+    std::free(pthread_setspecific(*key, copy) == 0 ? old : copy);
   }
   return status;
 }
@@ -58,7 +78,7 @@ void reject(const char* argument, const char* fault) {
 
 }  // namespace cistern::detail::c_api
 
-const char* cistern_last_error() { return cistern::detail::c_api::last_message.c_str(); }
+const char* cistern_last_error() { return cistern::detail::c_api::last_message(); }
 
 const char* cistern_status_name(cistern_status status) {
   constexpr std::array names{

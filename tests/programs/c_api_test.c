@@ -1,6 +1,7 @@
 /* The C interface, from plain C99. */
 #include <cistern/cistern.h>
 #include <pthread.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "expect.h"
@@ -89,6 +90,14 @@ static void faults_have_distinct_codes(cistern_device device, cistern_queue q) {
   EXPECT(strcmp(cistern_status_name(CISTERN_OUT_OF_MEMORY), "CISTERN_OUT_OF_MEMORY") == 0);
 }
 
+/* By now the thread's C++ objects are destroyed. */
+static void fail_at_exit(void) {
+  if (strncmp(cistern_last_error(), "cannot free", 11) != 0 ||
+      cistern_synchronize(NULL) != CISTERN_INVALID_ARGUMENT ||
+      strcmp(cistern_last_error(), "the queue is null") != 0)
+    _Exit(1);
+}
+
 int main(void) {
   cistern_device device = NULL;
   cistern_queue made = NULL;
@@ -104,6 +113,7 @@ int main(void) {
   only_owned_blocks_are_freed(adopted);
   faults_have_distinct_codes(device, adopted);
 
+  EXPECT(atexit(fail_at_exit) == 0);
   OK(cistern_synchronize(adopted));
   OK(cistern_queue_release(adopted));
   OK(cistern_device_release(device));
