@@ -23,16 +23,16 @@ endif()
 
 add_library(cistern SHARED
   runtime/adoption.cpp runtime/checker.cpp runtime/device.cpp runtime/device_state.cpp
-  runtime/error_log.cpp runtime/machine.cpp runtime/memory.cpp runtime/pool_state.cpp
-  runtime/portability.cpp runtime/process.cpp runtime/queue.cpp runtime/queue_state.cpp
-  runtime/sycl_timeline.cpp runtime/usm_source.cpp
+  runtime/error_log.cpp runtime/machine.cpp runtime/memory.cpp runtime/painter.cpp
+  runtime/pool_state.cpp runtime/portability.cpp runtime/process.cpp runtime/queue.cpp
+  runtime/queue_state.cpp runtime/sycl_timeline.cpp runtime/usm_source.cpp
   transfer/batch.cpp transfer/box.cpp transfer/contiguous.cpp transfer/copy.cpp transfer/endpoint.cpp
   transfer/engine.cpp transfer/fill.cpp transfer/kernels.cpp transfer/packer.cpp
   containers/accessors.cpp containers/default_allocator.cpp containers/placement.cpp
   c_api/blocks.cpp c_api/boundary.cpp c_api/queues.cpp)
 add_library(cistern::cistern ALIAS cistern)
 cistern_sycl_target(cistern)
-target_link_libraries(cistern PRIVATE cistern_core)
+target_link_libraries(cistern PRIVATE cistern_core ${CMAKE_DL_LIBS})
 target_compile_options(cistern PRIVATE -fno-semantic-interposition)
 target_link_options(cistern PRIVATE
   "LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map" LINKER:-Bsymbolic-functions LINKER:-z,nodelete)

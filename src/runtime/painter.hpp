@@ -3,67 +3,37 @@
 #include <cistern/kind.hpp>
 #include <sycl/sycl.hpp>
 
-#include <algorithm>
-#include <cstring>
 #include <optional>
-#include <vector>
+#include <span>
 
-#include "base/size.hpp"
 #include "heap/block.hpp"
-#include "runtime/error_log.hpp"
-#include "runtime/portability.hpp"
-#include "runtime/process.hpp"
 
 namespace cistern::detail {
 
 // Writes and reads check mode's patterns in idle memory of any kind, and waits until that is done.
+//
+// It does without the device where it can, because a free may not submit and a CPU device's threads
+// may all be running the user's kernels. SYCL forbids the host to dereference device memory even
+// on a CPU, so there it has the operating system copy, if a trial shows that the device agrees.
 class painter {
 public:
-  painter(const sycl::context& context, const sycl::device& device, kind memory)
-      : context_{context}, device_{device} {
-    if (portability::host_may_always_touch(device, memory)) return;
-    const auto errors = std::make_shared<error_log>(nullptr);
-    errors->abandon();
-    queue_.emplace(context, device, error_log::handler_for(errors));
-  }
+  painter(const sycl::context& context, const sycl::device& device, kind memory);
 
-  [[nodiscard]] bool is_beside(const sycl::queue& q) const {
-    return q.get_device() == device_ &&
-           (q.get_context() == context_ || !portability::contexts_are_separate());
-  }
-  [[nodiscard]] bool works_on_host() const { return !queue_; }
+  [[nodiscard]] bool is_beside(const sycl::queue& q) const;
+  [[nodiscard]] bool works_on_host() const { return !queue_ || system_can_copy_; }
 
-  void paint(core::range memory, unsigned char pattern) {
-    void* const start = core::pointer_to(memory.start);
-    if (queue_) {
-      call_sycl("paint a block", [&] { queue_->memset(start, pattern, memory.size).wait(); });
-    } else {
-      std::memset(start, pattern, memory.size);
-    }
-  }
+  void paint(core::range memory, unsigned char pattern);
 
   // The first address that no longer holds the pattern.
-  std::optional<core::address> first_change(core::range memory, unsigned char pattern) {
-    constexpr std::size_t step = 16 * core::MiB;
-    std::vector<unsigned char> copy(queue_ ? std::min(step, memory.size) : 0);
-    for (core::address next = memory.start; next < memory.end(); next += step) {
-      const std::size_t size = std::min(step, memory.end() - next);
-      const auto* bytes = static_cast<const unsigned char*>(core::pointer_to(next));
-      if (queue_) {
-        call_sycl("inspect a block", [&] { queue_->memcpy(copy.data(), bytes, size).wait(); });
-        bytes = copy.data();
-      }
-      if (bytes[0] == pattern && std::memcmp(bytes, bytes + 1, size - 1) == 0) continue;
-      const auto* changed = std::find_if(bytes, bytes + size, [&](auto b) { return b != pattern; });
-      return next + static_cast<std::size_t>(changed - bytes);
-    }
-    return std::nullopt;
-  }
+  std::optional<core::address> first_change(core::range memory, unsigned char pattern);
 
 private:
+  void read(core::address from, std::span<unsigned char> to);
+
   sycl::context context_;
   sycl::device device_;
-  std::optional<sycl::queue> queue_;
+  std::optional<sycl::queue> queue_;  // unless the host may touch the memory
+  bool system_can_copy_ = false;
 };
 
 }  // namespace cistern::detail

@@ -1,5 +1,6 @@
 #include "runtime/portability.hpp"
 
+#include <dlfcn.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -37,22 +38,6 @@ std::size_t host_memory_size() {
 std::size_t memory_size(const sycl::device& device) {
   const std::size_t reported = device.get_info<sycl::info::device::global_mem_size>();
   return device.is_cpu() ? std::min(reported, host_memory_size()) : reported;
-}
-
-// Workaround "shared slabs": the aspect also promises atomics, so CUDA and HIP lack it although on
-// Linux they migrate page by page. Level Zero may migrate a whole allocation under a running
-// kernel.
-bool has_concurrent_shared_memory(const sycl::device& device) {
-  const std::string backend = backend_name(device);
-  return device.is_cpu() || backend == "cuda" || backend == "hip" ||
-         device.has(sycl::aspect::usm_atomic_shared_allocations);
-}
-
-// Workaround "busy workers": a CPU device's threads may all be running the user's kernels. SYCL
-// keeps the host out of device memory, but there both implementations take it from the host's heap.
-bool host_may_always_touch(const sycl::device& device, kind memory) {
-  if (memory == kind::device) return device.is_cpu();
-  return memory != kind::shared || has_concurrent_shared_memory(device);
 }
 
 #if defined(SYCL_IMPLEMENTATION_ONEAPI) || defined(SYCL_IMPLEMENTATION_INTEL)  // ---- DPC++
@@ -148,6 +133,10 @@ bool is_integrated(const sycl::device& device) {
 #pragma GCC diagnostic pop
 }
 
+bool has_concurrent_shared_memory(const sycl::device& device) {
+  return device.has(sycl::aspect::usm_atomic_shared_allocations);
+}
+
 bool contexts_are_separate() { return true; }
 
 sycl::property_list in_order_properties(bool profiling, bool high_priority) {
@@ -170,9 +159,10 @@ void hold_until(sycl::queue& queue, const std::vector<sycl::event>& events, bool
 }
 
 // Workaround "empty command groups": one whose events have all finished is never enqueued, and so
-// does not follow the queue's earlier work. A kernel always does.
+// does not follow the queue's earlier work. A kernel always does, and any graph can hold one.
 sycl::event submit_nothing(sycl::queue& queue, const std::vector<sycl::event>& events) {
-  return events.empty() ? queue.ext_oneapi_submit_barrier() : submit_timestamp(queue, events);
+  if (events.empty() && !is_recording_graph(queue)) return queue.ext_oneapi_submit_barrier();
+  return submit_timestamp(queue, events);
 }
 
 void flush() {}
@@ -227,6 +217,22 @@ std::string backend_name(const sycl::device& device) {
 
 std::string uuid(const sycl::device& /*device*/) { return {}; }
 bool is_integrated(const sycl::device& /*device*/) { return false; }
+
+// Workaround "unasked aspect": on CUDA it is always denied, so ask the driver that is loaded.
+bool has_concurrent_shared_memory(const sycl::device& device) {
+  if (device.has(sycl::aspect::usm_atomic_shared_allocations)) return true;
+  if (device.get_backend() != sycl::backend::cuda) return false;
+  const std::unique_ptr<void, int (*)(void*)> driver{
+      dlopen("libcuda.so.1", RTLD_LAZY | RTLD_NOLOAD), dlclose};
+  if (!driver) return false;
+  const auto ask =
+      reinterpret_cast<int (*)(int*, int, int)>(dlsym(driver.get(), "cuDeviceGetAttribute"));
+  constexpr int concurrent_managed_access = 89;
+  int answer = 0;
+  return ask != nullptr &&
+         ask(&answer, concurrent_managed_access, device.AdaptiveCpp_device_id().get_id()) == 0 &&
+         answer != 0;
+}
 
 // Workaround "a context for every queue": they differ in name only, so one pool serves them all.
 bool contexts_are_separate() { return false; }

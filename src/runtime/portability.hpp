@@ -1,7 +1,6 @@
 // Every difference between SYCL implementations lives behind these functions.
 #pragma once
 
-#include <cistern/kind.hpp>
 #include <sycl/sycl.hpp>
 
 #include <memory>
@@ -20,9 +19,6 @@ bool is_integrated(const sycl::device& device);
 
 // Whether the host may touch one part of a shared allocation while a kernel uses another.
 bool has_concurrent_shared_memory(const sycl::device& device);
-
-// Whether the host may touch an idle part of such memory, whatever kernels do to the rest.
-bool host_may_always_touch(const sycl::device& device, kind memory);
 
 // Whether a pointer from one context is unknown to another on the same device.
 bool contexts_are_separate();
