@@ -49,21 +49,15 @@ private:
 
 namespace detail {
 
+using command_group = std::function<void(sycl::handler&)>;
+
 /// Submits a command group over `count` elements, unless there are none.
-template <class Commands>
-sycl::event submit_over(queue_ref q, std::size_t count, std::size_t other_count,
-                        const Commands& commands) {
-  if (count != other_count) throw_unequal(count, other_count);
-  try {
-    return count == 0 ? sycl::event{} : q.handle().sycl_queue().submit(commands);
-  } catch (const sycl::exception& failure) {
-    throw sycl_error{failure.what()};
-  }
-}
+CISTERN_API sycl::event submit_over(queue_ref q, std::size_t count, std::size_t other_count,
+                                    const command_group& commands);
 
 /// The same, for commands that borrow host memory: waits for them, and reports asynchronous errors.
 CISTERN_API sycl::event complete_over(queue_ref q, std::size_t count, std::size_t other_count,
-                                      const std::function<void(sycl::handler&)>& commands);
+                                      const command_group& commands);
 
 }  // namespace detail
 

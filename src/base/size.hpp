@@ -21,6 +21,7 @@ constexpr std::size_t round_up(std::size_t value, std::size_t unit) {
   return round_down(value + unit - 1, unit);
 }
 
+constexpr std::size_t divide_up(std::size_t a, std::size_t b) { return (a + b - 1) / b; }
 constexpr std::size_t saturating_sub(std::size_t a, std::size_t b) { return a > b ? a - b : 0; }
 
 // "4096", "512MiB", "1.5 GB". Throws invalid_argument.

@@ -2,18 +2,33 @@
 #include <cistern/accessors.hpp>
 
 #include "runtime/access.hpp"
-#include "runtime/portability.hpp"
+#include "runtime/graphs.hpp"
 #include "runtime/process.hpp"
 #include "runtime/queue_state.hpp"
 
-sycl::event cistern::detail::complete_over(queue_ref q, std::size_t count, std::size_t other_count,
-                                           const std::function<void(sycl::handler&)>& commands) {
+namespace cistern::detail {
+
+sycl::event submit_over(queue_ref q, std::size_t count, std::size_t other_count,
+                        const command_group& commands) {
+  if (count != other_count) throw_unequal(count, other_count);
+  require_unforked();
+  sycl::queue& on = access::state(q).for_submitting();
+  return call_sycl("submit a command group", [&] {
+    if (count != 0) return submit_or_explain(on, [&] { return on.submit(commands); });
+    return portability::is_recording_graph(on) ? portability::submit_timestamp(on, {})
+                                               : sycl::event{};
+  });
+}
+
+sycl::event complete_over(queue_ref q, std::size_t count, std::size_t other_count,
+                          const command_group& commands) {
   queue_state& state = access::state(q);
   require_unforked();
-  if (portability::is_recording_graph(state.queue))
-    throw unsupported{"this copy must wait, but its queue is recording a graph"};
+  require_not_recording(state.queue, "wait for this copy");
   sycl::event done = submit_over(q, count, other_count, commands);
   call_sycl("wait for a copy", [&] { done.wait(); });
   state.timeline->report_errors();
   return done;
 }
+
+}  // namespace cistern::detail

@@ -4,8 +4,8 @@
 
 #include "base/text.hpp"
 #include "runtime/access.hpp"
+#include "runtime/graphs.hpp"
 #include "runtime/pool_state.hpp"
-#include "runtime/portability.hpp"
 
 namespace cistern {
 
@@ -43,9 +43,7 @@ bool placement::must_wait(kind memory) const {
   const queue on = get_queue();
   const detail::queue_state& q = detail::access::state(on);
   const bool waits = host_accessible(memory) || device_ || !q.timeline->in_order();
-  if (waits && detail::portability::is_recording_graph(q.queue)) {
-    throw unsupported{"this buffer must wait for its contents, but its queue is recording a graph"};
-  }
+  if (waits) detail::require_not_recording(q.queue, "wait for this buffer's contents");
   return waits;
 }
 

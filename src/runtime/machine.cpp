@@ -60,7 +60,7 @@ std::size_t machine::ranks_on(const device_info& d) const {
     alike += c.has_usm && c.type == d.type && c.integrated == d.integrated ? 1U : 0U;
   }
   alike = std::max<std::size_t>(alike, 1);
-  return (core::local_rank_count().value_or(1) + alike - 1) / alike;
+  return core::divide_up(core::local_rank_count().value_or(1), alike);
 }
 
 }  // namespace cistern::detail

@@ -4,6 +4,7 @@
 #include "base/text.hpp"
 #include "runtime/adoption.hpp"
 #include "runtime/checker.hpp"
+#include "runtime/graphs.hpp"
 #include "runtime/portability.hpp"
 #include "runtime/usm_source.hpp"
 
@@ -158,10 +159,7 @@ void* pool_state::allocate_slowly(queue_state& q, std::size_t bytes,
 
 void pool_state::deallocate(queue_state& q, const void* pointer, const event_list& events) {
   const core::address start = core::address_of(pointer);
-  if (!events.empty() && portability::is_recording_graph(q.queue)) {
-    throw unsupported{
-        "cannot free after events on a queue that is recording a graph: they never finish"};
-  }
+  if (!events.empty()) require_not_recording(q.queue, "free after events", "they never finish");
   const auto until = events.empty() ? nullptr : timeline_of(events);
   if (recorder_ != nullptr) {  // first: once the block is free, another thread may record it
     core::lane* const l = checker_ || until ? nullptr : q.find_lane(key_);

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "runtime/adoption.hpp"
+#include "runtime/graphs.hpp"
 #include "runtime/pool_state.hpp"
 #include "runtime/portability.hpp"
 
@@ -96,9 +97,7 @@ void queue_state::follow(queue_state& other) {
 
 void queue_state::drain() {
   require_unforked();
-  if (portability::is_recording_graph(queue)) {
-    throw unsupported{"cannot wait for a queue that is recording a graph"};
-  }
+  require_not_recording(queue, "wait");
   sycl::queue& q = for_submitting();
   timeline->drain([&] { call_sycl("wait for a queue", [&] { q.wait(); }); });
   timeline->report_errors();

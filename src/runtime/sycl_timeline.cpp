@@ -5,6 +5,7 @@
 #include <optional>
 #include <thread>
 
+#include "runtime/graphs.hpp"
 #include "runtime/portability.hpp"
 #include "runtime/process.hpp"
 
@@ -97,11 +98,8 @@ std::shared_ptr<core::marker> sycl_timeline::submit_marker() {
 
 void sycl_timeline::submit_wait(core::marker& point) {
   const auto& marker = dynamic_cast<event_marker&>(point);
-  if (portability::is_recording_graph(queue_)) {
-    throw unsupported{
-        "a queue that is recording a graph cannot wait for work outside it; make "
-        "this call before the recording begins"};
-  }
+  require_not_recording(queue_, "wait for other queues or events",
+                        "make this call before the recording begins");
   if (marker.events.empty()) return;
   call_sycl("make one queue wait for another",
             [&] { portability::hold_until(queue_, marker.events, marker.context != context_); });

@@ -77,7 +77,7 @@ inline trace excerpt_of(const trace& whole, std::size_t events, std::size_t divi
     if (e.is_free) {
       builder.free(slots[e.slot], e.stream);
     } else {
-      slots[e.slot] = builder.allocate((e.bytes + divisor - 1) / divisor, e.stream, e.alignment());
+      slots[e.slot] = builder.allocate(divide_up(e.bytes, divisor), e.stream, e.alignment());
     }
   }
   return std::move(builder).finish();

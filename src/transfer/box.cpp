@@ -94,7 +94,7 @@ event copy_box(queue_ref queue, region from, const layout& from_layout, region t
                                                          in_place_on_host(writing, to_pageable));
 
     sequence commands{q, after};
-    if (waits) commands.require_not_recording("wait");
+    if (waits) commands.will_wait();
     if (from_pageable || to_pageable) {
       commands.wait();
       commands.note_time();

@@ -69,7 +69,7 @@ event copy(queue_ref queue, const piece& p, const event_list& after, completion 
     const bool waits = done == completion::all || (done == completion::host_ends && touches_host);
 
     sequence commands{q, after};
-    if (waits || onto_itself) commands.require_not_recording("wait");
+    if (waits) commands.will_wait();
     if (onto_itself) {
       commands.submit(portability::submit_nothing);
     } else if (from.foreign || to.foreign) {
@@ -103,10 +103,10 @@ void* reallocate(queue_ref queue, void* pointer, std::size_t bytes, std::size_t 
   if (owner->resize_in_place(q, *old, bytes, options)) return pointer;
 
   const std::size_t kept = std::min({bytes_to_keep, old->size, bytes});
-  if (kept != 0 && portability::is_recording_graph(q.queue)) {
-    throw unsupported{
-        "cannot move a block on a queue that is recording a graph: the copy would run after the "
-        "old block was freed; reserve the size before the recording begins"};
+  if (kept != 0) {
+    require_not_recording(q.queue, "move a block",
+                          "the copy would run after the old block was freed; reserve the size "
+                          "before the recording begins");
   }
   void* const fresh = owner->allocate(q, bytes, options);
   try {

@@ -18,8 +18,6 @@ using word [[gnu::vector_size(16)]] = std::uint64_t;
 // Some compilers assume that work-item numbers fit an int, so kernels stride over larger ranges.
 constexpr std::size_t most_items = std::size_t{1} << 24U;
 
-constexpr std::size_t divide_up(std::size_t a, std::size_t b) { return (a + b - 1) / b; }
-
 // The runtime picks each kernel's work-group size. Ranges are multiples of this, so that it can
 // pick a good one.
 constexpr std::size_t group = 256;
@@ -37,8 +35,8 @@ sycl::event fill_with(sycl::queue& q, const event_list& after, std::byte* to, st
   // Enough work-items to fill any device, and so few that building a word costs nothing.
   const std::size_t unit = std::lcm(period / std::gcd(period, sizeof(word)), group);
   const std::size_t wanted = std::clamp<std::size_t>(words / 16, 1, std::size_t{1} << 17U);
-  const std::size_t stride =
-      core::round_up(std::clamp<std::size_t>(words, 1, divide_up(wanted, unit) * unit), group);
+  const std::size_t stride = core::round_up(
+      std::clamp<std::size_t>(words, 1, core::divide_up(wanted, unit) * unit), group);
 
   return q.parallel_for(sycl::range<1>{stride}, after, [=](sycl::id<1> item) {
     const std::size_t first = item[0];

@@ -31,7 +31,7 @@ void plain_copy(std::byte* to, const std::byte* from, std::size_t bytes) {
 
 void copy_on_host(std::span<const kernels::piece> pieces, auto copy, core::crew& helpers,
                   std::size_t threads) {
-  const std::size_t turns = (pieces.size() + pieces_per_turn - 1) / pieces_per_turn;
+  const std::size_t turns = core::divide_up(pieces.size(), pieces_per_turn);
   helpers.share(threads, turns, [&](std::size_t turn) {
     const auto rest = pieces.subspan(turn * pieces_per_turn);
     for (const kernels::piece& p : rest.first(std::min(pieces_per_turn, rest.size())))

@@ -4,6 +4,7 @@
 
 #include <optional>
 
+#include "runtime/graphs.hpp"
 #include "runtime/portability.hpp"
 #include "runtime/process.hpp"
 #include "runtime/queue_state.hpp"
@@ -16,7 +17,8 @@ public:
   sequence(queue_state& q, const event_list& after)
       : state_{q}, queue_{q.for_submitting()}, after_{after} {
     if (after.empty() && !q.timeline->in_order()) {
-      require_not_recording("follow all earlier work on an out-of-order queue");
+      require_not_recording(queue_, "follow all earlier work",
+                            "it is out of order, so give events");
       after_ = portability::mark(queue_);
     }
   }
@@ -24,7 +26,7 @@ public:
   // `command` submits one command to the queue, after the events, and returns its event.
   template <class Command>
   void submit(Command command) {
-    sycl::event done = command(queue_, after_);
+    sycl::event done = submit_or_explain(queue_, [&] { return command(queue_, after_); });
     after_.clear();
     if (!state_.timeline->in_order()) after_.push_back(done);
     if (last_ && !first_) first_ = std::move(last_);
@@ -46,7 +48,7 @@ public:
 
   // Blocks until all that comes before this point has finished.
   void wait() {
-    require_not_recording("wait");
+    will_wait();
     if (!last_ && after_.empty()) {
       if (state_.timeline->in_order()) state_.drain();
       return;
@@ -65,15 +67,10 @@ public:
   }
 
   // For a transfer that must wait: call this before its first command.
-  void require_not_recording(const char* need) const {
-    if (!portability::is_recording_graph(queue_)) return;
-    throw unsupported{std::string{"this transfer must "} + need +
-                      ", but its queue is recording a graph"};
-  }
+  void will_wait() const { require_not_recording(queue_, "wait for this transfer"); }
 
   // For a transfer of nothing, an event that still follows what it should.
   event finish() && {
-    if (!last_ && after_.empty() && portability::is_recording_graph(queue_)) return {};
     if (!last_) submit(portability::submit_nothing);
     return event{std::move(*last_), std::move(first_)};
   }

@@ -25,7 +25,7 @@ public:
       : copy_{copy},
         pinned_{pinned.data()},
         chunk_{std::min(largest_chunk, round_down(pinned.size() / 8, 4 * KiB))},
-        chunks_{(copy.bytes + chunk_ - 1) / chunk_},
+        chunks_{divide_up(copy.bytes, chunk_)},
         host_done_(pinned.size() / chunk_) {}
 
   [[nodiscard]] std::size_t chunks() const { return chunks_; }

@@ -180,7 +180,6 @@ TEST(Graphs, CallsWorkOrAreNamedAndNoMarkerSlipsIn) {
   const sycl::event node = write(recorded, block, 1, 1);
   expect_error<unsupported>([&] { deallocate(recorded, block, {node}); }, {"graph"});
   expect_error<unsupported>([&] { return buffer<int, kind::pinned>{recorded, 1, 7}; }, {"graph"});
-  fill(recorded, view<int>{}, 1);
   deallocate(recorded, block);
   block = p.allocate<int>(recorded, MiB);
   int on_host = 0;
@@ -220,6 +219,30 @@ TEST(Graphs, AnEmptyTransferPassesItsEventsOn) {
   write(q, value.data(), 1, 2, {nothing});
   graph.end_recording();
   EXPECT_EQ(graph.get_root_nodes().size(), 1U);
+}
+
+TEST(Graphs, TheEventOfACallThatDoesNothingCanBeFollowed) {
+  const queue q{device{}};
+  buffer<int> value{q, 1};
+  const buffer_range<int> legacy{sycl::buffer<int>{sycl::range<1>{1}}, 0, 0};
+  sycl::ext::oneapi::experimental::command_graph graph{q.sycl_queue()};
+  graph.begin_recording(q.sycl_queue());
+  const event_list nothing{fill(q, view<int>{}, 0), prefetch(q, value), fill(q, legacy, 0)};
+  EXPECT_NO_THROW(write(q, value.data(), 1, 1, nothing));
+  graph.end_recording();
+}
+
+TEST(Graphs, WhatAGraphRefusesIsUnsupported) {
+  const queue q{device{}};
+  buffer<int> value{q, 1};
+  const buffer_range<int> legacy{sycl::buffer<int>{sycl::range<1>{1}}};
+  const sycl::event outside = write(q, value.data(), 1, 1);
+  q.wait();
+  sycl::ext::oneapi::experimental::command_graph graph{q.sycl_queue()};
+  graph.begin_recording(q.sycl_queue());
+  expect_error<unsupported>([&] { fill(q, value, 0, {outside}); }, {"graph"});
+  expect_error<unsupported>([&] { fill(q, legacy, 0); }, {"graph"});
+  graph.end_recording();
 }
 #endif
 

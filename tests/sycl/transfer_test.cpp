@@ -229,14 +229,14 @@ TEST(Engine, ThreadsStartOnFirstNeedWithinTheirLimit) {
                                  });
   };
   const transfer_options usual = get_transfer_options();
-  const queue q{device{}};
+  const queue q{queue_in_own_context()};
   const auto before = copying_threads();
-  set_transfer_options({static_cast<std::size_t>(before) + 3, 8 * MiB, MiB, true});
+  set_transfer_options({3, 8 * MiB, MiB, true});
   EXPECT_EQ((buffer<int>{q, counting(1000)}).get(5), 5);
   EXPECT_EQ(copying_threads(), before);
   EXPECT_EQ((buffer<int>{q, counting(8 * MiB)}).get(5), 5);
-  EXPECT_GT(copying_threads(), before);
-  EXPECT_LE(copying_threads(), before + (before + 2));  // other contexts' engines, and this one
+  EXPECT_LE(copying_threads(), before + 2);
+  if (!is_adaptivecpp) EXPECT_GT(copying_threads(), before);  // there, contexts share one engine
   EXPECT_THROW(set_transfer_options({2, 100, 0}), invalid_argument);
   set_transfer_options(usual);
 }
