@@ -165,6 +165,7 @@ sycl::event submit_nothing(sycl::queue& queue, const std::vector<sycl::event>& e
   return submit_timestamp(queue, events);
 }
 
+bool orders_host_copies() { return true; }
 void flush() {}
 bool has_finished(const sycl::event& event) { return status_of(event) == command_status::complete; }
 bool is_held_by_scheduler(const sycl::event& /*event*/) { return false; }
@@ -260,6 +261,9 @@ sycl::event submit_nothing(sycl::queue& queue, const std::vector<sycl::event>& e
     group.AdaptiveCpp_enqueue_custom_operation([](sycl::interop_handle&) {});
   });
 }
+
+// Workaround "stray host copies": they go to the CPU backend, which knows nothing of the stream.
+bool orders_host_copies() { return false; }
 
 // Workaround "lazy scheduler": it holds work back until somebody waits, and polling is not waiting.
 void flush() { rt::runtime_keep_alive_token{}.get()->dag().flush_async(); }

@@ -37,6 +37,9 @@ sycl::event submit_nothing(sycl::queue& queue, const std::vector<sycl::event>& e
 // The same, with profiling times that can be relied on.
 sycl::event submit_timestamp(sycl::queue& queue, const std::vector<sycl::event>& events);
 
+// Whether a queue on a GPU keeps a copy between two host ends in order with its other work.
+bool orders_host_copies();
+
 // Makes the runtime start what it holds back, without waiting for that.
 void flush();
 

@@ -77,7 +77,7 @@ event copy(queue_ref queue, const piece& p, const event_list& after, completion 
     } else if (const auto way = staging_direction(q, from, to, bytes)) {
       copy_staged(q, commands, {to.start, from.start, bytes}, *way);
     } else {
-      commands.copy(to.start, from.start, bytes);
+      copy_directly(q, commands, {to.start, from.start, bytes});
     }
     if (waits) commands.wait();
     return std::move(commands).finish();

@@ -79,6 +79,14 @@ constexpr std::size_t widest_unit_dividing(std::size_t bits) {
   return bits % 4 == 0 ? 4 : 1;
 }
 
+// What work-item `me` of `team` copies of a piece.
+void copy_share(piece p, std::size_t me, std::size_t team) {
+  const std::size_t width = widest_unit_dividing(core::address_of(p.to) | core::address_of(p.from));
+  const std::size_t units = p.bytes / width;
+  for (std::size_t i = me; i < units; i += team) copy_unit(p.to, p.from, i, width);
+  for (std::size_t i = units * width + me; i < p.bytes; i += team) p.to[i] = p.from[i];
+}
+
 }  // namespace
 
 sycl::event fill(sycl::queue& q, const event_list& after, std::byte* to, std::size_t bytes,
@@ -93,19 +101,20 @@ sycl::event repeat(sycl::queue& q, const event_list& after, std::byte* to, std::
   return fill_with<const std::byte*>(q, after, to, bytes, to - period, period);
 }
 
+sycl::event copy(sycl::queue& q, const event_list& after, const piece& p) {
+  const std::size_t stride =
+      std::min(core::round_up(core::divide_up(p.bytes, sizeof(word)), group), most_items);
+  return q.parallel_for(sycl::range<1>{stride}, after,
+                        [=](sycl::id<1> item) { copy_share(p, item[0], stride); });
+}
+
 sycl::event copy_pieces(sycl::queue& q, const event_list& after, std::span<const piece> pieces) {
   constexpr std::size_t team = 64;  // work-items to a piece
   const piece* const table = pieces.data();
   const std::size_t items = pieces.size() * team;
   return q.parallel_for(sycl::range<1>{core::round_up(items, group)}, after, [=](sycl::id<1> item) {
     if (item[0] >= items) return;
-    const piece p = table[item[0] / team];
-    const std::size_t width =
-        widest_unit_dividing(core::address_of(p.to) | core::address_of(p.from));
-    const std::size_t units = p.bytes / width;
-    const std::size_t me = item[0] % team;
-    for (std::size_t i = me; i < units; i += team) copy_unit(p.to, p.from, i, width);
-    for (std::size_t i = units * width + me; i < p.bytes; i += team) p.to[i] = p.from[i];
+    copy_share(table[item[0] / team], item[0] % team, team);
   });
 }
 

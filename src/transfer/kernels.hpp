@@ -24,6 +24,8 @@ struct piece {
   std::size_t bytes;
 };
 
+sycl::event copy(sycl::queue& q, const event_list& after, const piece& p);
+
 // `pieces` must be memory that the device can read. One work-group copies each.
 sycl::event copy_pieces(sycl::queue& q, const event_list& after, std::span<const piece> pieces);
 

@@ -58,7 +58,7 @@ void packer::add(const kernels::piece& p, bool from_pageable, bool to_pageable) 
       copy_staged(queue_, commands_, p,
                   from_pageable ? core::direction::upload : core::direction::download);
     } else {
-      commands_.copy(p.to, p.from, p.bytes);
+      copy_directly(queue_, commands_, p);
     }
     must_wait_ = must_wait_ || pageable;
     return;

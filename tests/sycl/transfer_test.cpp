@@ -108,6 +108,31 @@ TEST(Transfers, GivenFinishedEventsTheyStillFollowAnInOrderQueue) {
   }
 }
 
+TEST(Transfers, BetweenHostEndsTheyKeepTheirPlaceInTheQueue) {
+  const queue q{device{}};
+  constexpr std::size_t count = MiB + 1;
+  buffer<int, kind::pinned> first{q, count, 0};
+  buffer<int, kind::pinned> second{q, count, 0};
+  buffer<int> last{q, count, 0};
+  const auto expect_after_a_late_write = [&](int value, auto transfer) {
+    const stall held{q};
+    write(q, first.data(), count, value);
+    EXPECT_TRUE(transfer() == std::vector<int>(count, value)) << "value " << value;
+  };
+  expect_after_a_late_write(1, [&] { return first.to_vector(); });
+  expect_after_a_late_write(2, [&] {
+    copy_async(q, first, second);
+    transcribe(q, second.data(), last.data(), count);
+    return last.to_vector();
+  });
+  expect_after_a_late_write(3, [&] {
+    batch pieces;
+    pieces.add(first, second);
+    copy(q, pieces);
+    return second.to_vector();
+  });
+}
+
 TEST(Transfers, ARangeCopiedOntoItselfIsLeftAlone) {
   const queue q{device{}};
   buffer<int, kind::shared> values{q, 4, 0};
