@@ -1,6 +1,7 @@
 #include "pool/lane.hpp"
 
 #include <stdexcept>
+#include <tuple>
 
 namespace cistern::core {
 
@@ -83,6 +84,23 @@ bool lane::resize(block& b, std::size_t bytes, const obligations& others) {
   b.padding = static_cast<std::uint16_t>(size - bytes);
   live_.set(live_.get() - before + bytes);
   return true;
+}
+
+// In a crowd, a block's neighbours are seldom in the cache. So a small block is parked until the
+// next free, while they are fetched.
+void lane::release_later(block& b) {
+  if (!ordered_) return park(b);
+  if (block* const previous = first_parked_; previous != nullptr && !previous->declared) {
+    std::ignore = unpark(*previous);
+    heap_.release(*previous);
+  }
+  if (first_parked_ != nullptr || b.size > 64 * KiB || live_blocks_.size() == crowd_) {
+    heap_.release(b);
+    return;
+  }
+  __builtin_prefetch(b.before, 1);
+  __builtin_prefetch(b.after, 1);
+  park(b);
 }
 
 void lane::park(block& b) {

@@ -49,8 +49,12 @@ struct lane_notes {
 // Hold the lane's lock to call any member but the const accessors at the top. None calls a device.
 class lane : public spin_lock {
 public:
-  lane(std::shared_ptr<timeline> queue, bool ordered, bool fit_slabs)
-      : notes{.slabs = slab_policy{fit_slabs}}, ordered_{ordered}, queue_{std::move(queue)} {}
+  // `crowd` live blocks are too many for their records to stay in the processor's cache.
+  lane(std::shared_ptr<timeline> queue, bool ordered, bool fit_slabs, std::size_t crowd)
+      : notes{.slabs = slab_policy{fit_slabs}},
+        ordered_{ordered},
+        crowd_{ordered ? crowd : 0},
+        queue_{std::move(queue)} {}
 
   lane_notes notes;
 
@@ -82,12 +86,11 @@ public:
     block* const b = *link;
     if (b == nullptr || b->declared) return false;
     b->stamp = queue_->now();
-    if (ordered_) [[likely]] {
-      take_back(link);
+    take_back(link);
+    if (live_blocks_.size() < crowd_) [[likely]] {
       heap_.release(*b);
     } else {
-      take_back(link);
-      park(*b);
+      release_later(*b);
     }
     return true;
   }
@@ -179,12 +182,14 @@ private:
 
   address allocate_aligned(request r);
   address allocate_in(block& hole, request r);
+  void release_later(block& b);
   void park(block& b);
   void park(block& b, obligations others);
   [[nodiscard]] obligations unpark(block& b);
   void release_or_park(block& b, obligations others);
 
   const bool ordered_;
+  const std::size_t crowd_;  // with fewer live blocks a free merges at once; 0 unless ordered
   const std::shared_ptr<timeline> queue_;
   relaxed<std::size_t> live_;
   std::uint64_t allocations_ = 0;

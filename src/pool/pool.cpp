@@ -45,7 +45,7 @@ pool::pool(std::shared_ptr<memory_source> source, pool_settings settings)
       budget_{settings_.budget, settings_.device_budget},
       backing_{settings_.virtual_backing ? make_virtual_backing(*source_, budget_)
                                          : make_slab_backing(*source_, budget_)},
-      common_{std::make_shared<lane>(nullptr, false, false)},
+      common_{std::make_shared<lane>(nullptr, false, false, 0)},
       lanes_{common_} {}
 
 // The backing gives everything back after this, so every queue must be done with it.
@@ -69,7 +69,7 @@ pool::~pool() {
 lane& pool::open_lane(std::shared_ptr<timeline> queue, bool queue_order) {
   const bool ordered = queue_order && queue->in_order() && settings_.caching;
   const bool fit_slabs = settings_.caching && !settings_.virtual_backing;
-  auto fresh = std::make_shared<lane>(std::move(queue), ordered, fit_slabs);
+  auto fresh = std::make_shared<lane>(std::move(queue), ordered, fit_slabs, settings_.crowd);
   const std::lock_guard lock{mutex_};
   return *lanes_.emplace_back(std::move(fresh));
 }

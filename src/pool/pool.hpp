@@ -22,6 +22,7 @@ struct pool_settings {
   std::shared_ptr<core::budget> device_budget{};
   std::size_t release_threshold = unlimited;
   std::size_t pending_limit = 64 * MiB;
+  std::size_t crowd = 65536;                            // see lane
   std::function<bool(std::size_t)> on_out_of_memory{};  // true: try again
 };
 

@@ -133,6 +133,24 @@ TEST_P(Pressure, BlocksFreedInAnyOrderAllGoBack) {
   EXPECT_EQ(p->stats().reserved_bytes, 0U);
 }
 
+TEST_P(Pressure, ACrowdOfBlocksIsReusedAndLeavesNothingBehind) {
+  const auto p = make({.crowd = 10});
+  client a{*p};
+  std::vector<address> blocks(100);
+  for (address& b : blocks) b = a.allocate(20 * KiB);
+  const std::size_t reserved = p->stats().reserved_bytes;
+  for (std::size_t i = 0; i < 1000; ++i) {
+    address& b = blocks[i * 7 % blocks.size()];
+    ASSERT_TRUE(a.free(b));
+    ASSERT_FALSE(a.free(b));
+    b = a.allocate(20 * KiB);
+  }
+  EXPECT_EQ(p->stats().reserved_bytes, reserved);
+  EXPECT_EQ(a.queue->calls(), 0);
+  for (const address b : blocks) a.free(b);
+  EXPECT_EQ(p->stats().pending_bytes, 0U);
+}
+
 TEST_P(Pressure, ReservingAheadSavesEveryLaterDriverCall) {
   const auto p = make();
   p->reserve(512 * MiB);

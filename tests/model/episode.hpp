@@ -30,7 +30,8 @@ public:
                                 .virtual_backing = pick(3) == 0,
                                 .budget = random_budget(),
                                 .release_threshold = pick(4) == 0 ? 4 * scale_ : core::unlimited,
-                                .pending_limit = scale_ << pick(6)});
+                                .pending_limit = scale_ << pick(6),
+                                .crowd = pick(3) == 0 ? pick(8) : core::unlimited});
     open_queue();
   }
 
