@@ -20,11 +20,10 @@ struct stretch : range {
 };
 
 struct growth {
-  std::size_t asked = 0;         // the user's bytes
-  std::size_t needed = 0;        // contiguous bytes without which the request fails
-  std::size_t wanted = 0;        // what to take if it can be had
-  bool exact = false;            // offer only what is needed, however much is taken
-  std::vector<range> fringes{};  // free blocks that new pages could extend, in address order
+  std::size_t asked = 0;       // the user's bytes
+  std::size_t needed = 0;      // contiguous bytes without which the request fails
+  std::size_t wanted = 0;      // what to take if it can be had
+  std::vector<range> fringes;  // free blocks that new pages could extend, in address order
 };
 
 // What a pool holds from the driver, in units that can only be given back whole: slabs or
@@ -57,7 +56,7 @@ protected:
 
   struct holding {
     std::size_t size;
-    range driver_memory;  // wider than the unit after an exact fit, or to align it
+    range driver_memory;  // wider than the unit if the driver's address had to be aligned
   };
 
   budget& budget_;

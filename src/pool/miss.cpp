@@ -151,10 +151,11 @@ address pool::miss::by_growing() {
 
 address pool::miss::grow(std::size_t wanted) {
   const std::size_t needed = request_.span();
-  growth plan{.asked = request_.bytes,
-              .needed = needed,
-              .wanted = round_up(std::max(wanted, needed), pool_.slab_unit()),
-              .exact = wanted <= needed && policy_.wants_exact_fit(needed)};
+  const bool exact = wanted <= needed && policy_.wants_exact_fit(needed);
+  growth plan{request_.bytes,
+              needed,
+              round_up(std::max(wanted, needed), exact ? granule : pool_.slab_unit()),
+              {}};
   for (;;) {  // again only if another thread took from a fringe meanwhile
     if (pool_.settings_.virtual_backing) plan.fringes = with_lane(fringes_of);
     budget::transit passage{pool_.budget_};

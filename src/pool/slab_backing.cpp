@@ -16,20 +16,19 @@ public:
     std::size_t surplus = round_down(saturating_sub(most, plan.needed), granule);
     for (;; surplus = surplus < MiB ? 0 : round_down(surplus / 2, granule)) {
       const std::size_t size = plan.needed + surplus;
-      if (auto slab = take(size, surplus == 0 ? plan.asked : size, plan.exact ? plan.needed : size))
-        return slab;
+      if (auto slab = take(size, surplus == 0 ? plan.asked : size)) return slab;
       if (surplus == 0) return std::nullopt;
     }
   }
 
 private:
   // Some runtimes ignore alignment. Once one has, every slab gets a granule of slack.
-  std::optional<stretch> take(std::size_t size, std::size_t asked, std::size_t offered) {
+  std::optional<stretch> take(std::size_t size, std::size_t asked) {
     for (;;) {
       const std::size_t padded = size + (misaligns_ ? granule : 0);
       if (!budget_.charge(padded, asked)) return std::nullopt;
       const range got = ask_source(padded);
-      const range slab{round_up(got.start, granule), offered};
+      const range slab{round_up(got.start, granule), size};
       if (got.start != 0 && slab.end() <= got.end()) {
         record(slab, got);
         return stretch{slab, slab.start};

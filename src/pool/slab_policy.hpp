@@ -55,8 +55,7 @@ public:
     return ration_ > 0 && slab - size > std::max({tolerated, spare, worthwhile()});
   }
 
-  // Whether a slab made for `size` bytes should serve no more. A crumb in what the driver's
-  // rounding adds would pin it.
+  // Whether a slab for `size` bytes should not be rounded up. A crumb in the rest would pin it.
   [[nodiscard]] bool wants_exact_fit(std::size_t size) const {
     return ration_ > 0 && size > std::max(negligible_, worth_a_call);
   }

@@ -104,7 +104,7 @@ void pool::reserve(std::size_t bytes) {
   if (const std::size_t missing = saturating_sub(bytes, backing_->reserved())) {
     const std::size_t size = round_up(missing, granule);
     budget::transit passage{budget_};
-    const auto memory = bytes <= limit() ? backing_->grow({missing, size, size}) : std::nullopt;
+    const auto memory = bytes <= limit() ? backing_->grow({missing, size, size, {}}) : std::nullopt;
     if (!memory) throw out_of_memory{explain_shortage(missing)};
     passage.note_movement();
     put_aside({*memory, {}});

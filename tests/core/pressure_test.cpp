@@ -54,10 +54,18 @@ TEST_P(Pressure, AQueueThatIsEmptyForAMomentPinsNoLargeSlab) {
 TEST_P(Pressure, ACrumbDoesNotPinALargeSlabThroughItsRounding) {
   const auto p = make({.budget = 128 * MiB});
   client a{*p};
-  const address large = a.allocate(99 * MiB);
+  const address large = a.allocate(99 * MiB + granule);
   a.allocate(KiB);
   a.free(large);
   EXPECT_NE(a.allocate(120 * MiB), 0U);
+}
+
+TEST(Slabs, AnExactFitStrandsNothing) {
+  const auto p = simulated_pool({.budget = GiB});
+  client a{*p};
+  for (const address b : {a.allocate(1022 * MiB + granule), a.allocate(KiB)}) a.free(b);
+  const std::size_t reserved = p->stats().reserved_bytes;
+  EXPECT_EQ(p->trim(0), reserved);
 }
 
 TEST_P(Pressure, OneQueueRunningEmptyIsNotTheEndOfTheWorkload) {
