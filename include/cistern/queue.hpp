@@ -11,6 +11,12 @@
 #include <memory>
 #include <vector>
 
+// Workaround "instant submission": such commands go straight to the device, past the library's own.
+#if defined(ACPP_ALLOW_INSTANT_SUBMISSION) && ACPP_ALLOW_INSTANT_SUBMISSION && \
+    ACPP_VERSION_MAJOR < 25
+#error "With AdaptiveCpp's instant submission, kernels would overtake Cistern's copies; turn it off"
+#endif
+
 namespace cistern {
 
 namespace detail {

@@ -12,7 +12,7 @@ struct statistics {
   std::size_t live_bytes = 0;            ///< Requested and not yet freed.
   std::size_t live_blocks = 0;           ///< Allocations not yet freed.
   std::size_t reserved_bytes = 0;        ///< Held from the driver.
-  std::size_t pending_bytes = 0;         ///< Freed, but not reusable until a queue has passed.
+  std::size_t pending_bytes = 0;         ///< Freed, but not yet back among the free blocks.
   std::size_t largest_free_bytes = 0;    ///< The largest single free block.
   std::size_t peak_live_bytes = 0;       ///< Exact on one thread; sampled when threads overlap.
   std::size_t peak_reserved_bytes = 0;   ///< Always exact.

@@ -122,7 +122,7 @@ void checker::deallocate(queue_state& q, core::address start,
     freed.owed = {};
     painter_.paint(r.user, freed_pattern);
     inspect_guards(r);
-  } else if (only_this_queue && kind_ != kind::host && painter_.is_beside(q.queue)) {
+  } else if (only_this_queue && kind_ != kind::host && painter_.is_beside(*q.home)) {
     q.defer([self = weak_from_this(), start](queue_state& later) {
       if (const auto c = self.lock()) c->poison_in_queue_order(later, start);
     });

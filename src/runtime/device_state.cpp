@@ -75,8 +75,17 @@ std::size_t device_state::resolve(const cistern::budget& limit, kind memory) con
   return core::parse_budget(limit.text(), total_memory(device, memory), sharers);
 }
 
+bool device_state::contexts_are_separate() {
+  const std::lock_guard lock{mutex_};
+  if (!separate_)
+    separate_ =
+        call_sycl("open the device", [&] { return portability::contexts_are_separate(device); });
+  return *separate_;
+}
+
 std::shared_ptr<context_state> device_state::home() {
   require_unforked();
+  contexts_are_separate();  // asked now, so that a later free does not have to wait for it
   const std::lock_guard lock{mutex_};
   if (!home_) {
     const sycl::context context = call_sycl("open the device", [&] {
@@ -95,7 +104,7 @@ std::shared_ptr<context_state> device_state::home() {
 // Nobody reports that a context is finished with, so meeting a new one sweeps out those that no
 // queue, block or handle refers to.
 std::shared_ptr<context_state> device_state::context_for(const sycl::context& context) {
-  if (!portability::contexts_are_separate()) return home();
+  if (!contexts_are_separate()) return home();
   std::vector<std::shared_ptr<context_state>> unused;  // destroyed after the lock is released
   const std::lock_guard lock{mutex_};
   const auto known = std::ranges::find(contexts_, context, &context_state::context);

@@ -80,8 +80,11 @@ public:
   const std::shared_ptr<core::budget> budget = std::make_shared<core::budget>();
 
 private:
+  bool contexts_are_separate();
+
   const bool own_context_;
   std::mutex mutex_;
+  std::optional<bool> separate_;
   std::mutex switching_;  // one change of the default queue at a time
   std::shared_ptr<context_state> home_;
   std::vector<std::shared_ptr<context_state>> contexts_;

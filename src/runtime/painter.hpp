@@ -3,37 +3,70 @@
 #include <cistern/kind.hpp>
 #include <sycl/sycl.hpp>
 
+#include <algorithm>
+#include <cstring>
 #include <optional>
-#include <span>
+#include <vector>
 
+#include "base/size.hpp"
 #include "heap/block.hpp"
+#include "runtime/device_state.hpp"
+#include "runtime/error_log.hpp"
+#include "runtime/portability.hpp"
+#include "runtime/process.hpp"
 
 namespace cistern::detail {
 
 // Writes and reads check mode's patterns in idle memory of any kind, and waits until that is done.
-//
-// It does without the device where it can, because a free may not submit and a CPU device's threads
-// may all be running the user's kernels. SYCL forbids the host to dereference device memory even
-// on a CPU, so there it has the operating system copy, if a trial shows that the device agrees.
+// The host does it where it may touch a block whatever kernels do to the rest of its slab.
 class painter {
 public:
-  painter(const sycl::context& context, const sycl::device& device, kind memory);
+  painter(const sycl::context& context, const sycl::device& device, kind memory)
+      : context_{context}, device_{device} {
+    if (memory == kind::shared ? portability::has_concurrent_shared_memory(device)
+                               : host_accessible(memory))
+      return;
+    const auto errors = std::make_shared<error_log>(nullptr);
+    errors->abandon();
+    queue_.emplace(context, device, error_log::handler_for(errors));
+  }
 
-  [[nodiscard]] bool is_beside(const sycl::queue& q) const;
-  [[nodiscard]] bool works_on_host() const { return !queue_ || system_can_copy_; }
+  [[nodiscard]] bool is_beside(const context_state& home) const {
+    return home.device.device == device_ && home.context == context_;
+  }
+  [[nodiscard]] bool works_on_host() const { return !queue_; }
 
-  void paint(core::range memory, unsigned char pattern);
+  void paint(core::range memory, unsigned char pattern) {
+    void* const start = core::pointer_to(memory.start);
+    if (queue_) {
+      call_sycl("paint a block", [&] { queue_->memset(start, pattern, memory.size).wait(); });
+    } else {
+      std::memset(start, pattern, memory.size);
+    }
+  }
 
   // The first address that no longer holds the pattern.
-  std::optional<core::address> first_change(core::range memory, unsigned char pattern);
+  std::optional<core::address> first_change(core::range memory, unsigned char pattern) {
+    constexpr std::size_t step = 16 * core::MiB;
+    std::vector<unsigned char> copy(queue_ ? std::min(step, memory.size) : 0);
+    for (core::address next = memory.start; next < memory.end(); next += step) {
+      const std::size_t size = std::min(step, memory.end() - next);
+      const auto* bytes = static_cast<const unsigned char*>(core::pointer_to(next));
+      if (queue_) {
+        call_sycl("inspect a block", [&] { queue_->memcpy(copy.data(), bytes, size).wait(); });
+        bytes = copy.data();
+      }
+      if (bytes[0] == pattern && std::memcmp(bytes, bytes + 1, size - 1) == 0) continue;
+      const auto* changed = std::find_if(bytes, bytes + size, [&](auto b) { return b != pattern; });
+      return next + static_cast<std::size_t>(changed - bytes);
+    }
+    return std::nullopt;
+  }
 
 private:
-  void read(core::address from, std::span<unsigned char> to);
-
   sycl::context context_;
   sycl::device device_;
-  std::optional<sycl::queue> queue_;  // unless the host may touch the memory
-  bool system_can_copy_ = false;
+  std::optional<sycl::queue> queue_;
 };
 
 }  // namespace cistern::detail

@@ -2,6 +2,7 @@
 
 #include <dlfcn.h>
 #include <unistd.h>
+#include <cistern/error.hpp>
 
 #include <algorithm>
 #include <map>
@@ -137,7 +138,7 @@ bool has_concurrent_shared_memory(const sycl::device& device) {
   return device.has(sycl::aspect::usm_atomic_shared_allocations);
 }
 
-bool contexts_are_separate() { return true; }
+bool contexts_are_separate(const sycl::device& /*device*/) { return true; }
 
 sycl::property_list in_order_properties(bool profiling, bool high_priority) {
   if (!high_priority) return in_order_with(profiling);
@@ -165,7 +166,8 @@ sycl::event submit_nothing(sycl::queue& queue, const std::vector<sycl::event>& e
   return submit_timestamp(queue, events);
 }
 
-bool orders_host_copies() { return true; }
+bool orders_host_copies(const sycl::device& /*device*/) { return true; }
+bool can_prefetch(const sycl::device& /*device*/) { return true; }
 void flush() {}
 bool has_finished(const sycl::event& event) { return status_of(event) == command_status::complete; }
 bool is_held_by_scheduler(const sycl::event& /*event*/) { return false; }
@@ -203,7 +205,17 @@ std::unique_ptr<core::virtual_memory> make_virtual_memory(const sycl::device& de
 
 #elif defined(__ADAPTIVECPP__) || defined(__ACPP__)  // ---- AdaptiveCpp
 
+namespace {
+
 namespace rt = hipsycl::rt;
+
+// Workaround "dropped commands": on Level Zero a custom operation or a prefetch gives the event of
+// the command before it, and so ignores the events that it should follow.
+bool drops_empty_commands(const sycl::device& device) {
+  return device.get_backend() == sycl::backend::level_zero;
+}
+
+}  // namespace
 
 std::string backend_name(const sycl::device& device) {
   switch (device.get_backend()) {
@@ -235,8 +247,20 @@ bool has_concurrent_shared_memory(const sycl::device& device) {
          answer != 0;
 }
 
-// Workaround "a context for every queue": they differ in name only, so one pool serves them all.
-bool contexts_are_separate() { return false; }
+// Workaround "a context for every queue": SYCL would give them the default one. A single pool
+// serves them all if the runtime says that an allocation in one is an allocation in another.
+bool contexts_are_separate(const sycl::device& device) {
+  const sycl::context one{device};
+  const sycl::context another{device};
+  void* const trial = sycl::malloc_device(1, device, one);
+  if (trial == nullptr) {
+    discard_allocation_error();
+    throw out_of_memory{"cannot open the device: it has not one byte of memory free"};
+  }
+  const bool unknown = sycl::get_pointer_type(trial, another) == sycl::usm::alloc::unknown;
+  sycl::free(trial, one);
+  return unknown;
+}
 
 // As in CUDA and HIP, the lower number goes first.
 sycl::property_list in_order_properties(bool profiling, bool high_priority) {
@@ -256,14 +280,19 @@ void hold_until(sycl::queue& queue, const std::vector<sycl::event>& events, bool
 }
 
 sycl::event submit_nothing(sycl::queue& queue, const std::vector<sycl::event>& events) {
+  if (drops_empty_commands(queue.get_device())) return submit_timestamp(queue, events);
   return queue.submit([&](sycl::handler& group) {
     group.depends_on(events);
     group.AdaptiveCpp_enqueue_custom_operation([](sycl::interop_handle&) {});
   });
 }
 
-// Workaround "stray host copies": they go to the CPU backend, which knows nothing of the stream.
-bool orders_host_copies() { return false; }
+// Workaround "stray host copies": they go to the OpenMP backend, which knows nothing of the stream.
+bool orders_host_copies(const sycl::device& device) {
+  return device.get_backend() == sycl::backend::omp;
+}
+
+bool can_prefetch(const sycl::device& device) { return !drops_empty_commands(device); }
 
 // Workaround "lazy scheduler": it holds work back until somebody waits, and polling is not waiting.
 void flush() { rt::runtime_keep_alive_token{}.get()->dag().flush_async(); }

@@ -20,8 +20,8 @@ bool is_integrated(const sycl::device& device);
 // Whether the host may touch one part of a shared allocation while a kernel uses another.
 bool has_concurrent_shared_memory(const sycl::device& device);
 
-// Whether a pointer from one context is unknown to another on the same device.
-bool contexts_are_separate();
+// Whether a pointer from one context is unknown to another on the same device. May wait for it.
+bool contexts_are_separate(const sycl::device& device);
 
 sycl::property_list in_order_properties(bool profiling, bool high_priority);
 
@@ -37,8 +37,10 @@ sycl::event submit_nothing(sycl::queue& queue, const std::vector<sycl::event>& e
 // The same, with profiling times that can be relied on.
 sycl::event submit_timestamp(sycl::queue& queue, const std::vector<sycl::event>& events);
 
-// Whether a queue on a GPU keeps a copy between two host ends in order with its other work.
-bool orders_host_copies();
+// Whether a queue keeps a copy between two host ends in order with its other work.
+bool orders_host_copies(const sycl::device& device);
+
+bool can_prefetch(const sycl::device& device);
 
 // Makes the runtime start what it holds back, without waiting for that.
 void flush();

@@ -55,15 +55,16 @@ public:
       return end.is_on_device(q) ? kind::device : kind::pinned;
     } else {
       unpooled_ = immortal<directory>().vacancy_around(r.start);
-      if (end.memory == kind::host) pageable_ = {core::round_down(wanted.start, page), page};
+      if (end.memory == kind::host && q.home->device.info.type != "cpu")
+        pageable_ = {core::round_down(wanted.start, page), page};
     }
     return end.memory;
   }
 
 private:
   // A host range may lie over somebody else's device memory, which only the runtime can tell.
-  // Drivers set aside at least this much address space at a time, so one answer holds for all of
-  // it.
+  // A GPU's driver sets aside at least this much address space at a time, so one answer holds for
+  // all of it.
   static constexpr std::size_t page = 2 * core::MiB;
 
   std::shared_ptr<pool_state> owner_;

@@ -7,11 +7,9 @@
 namespace cistern::detail {
 namespace {
 
-bool is_on_cpu(const queue_state& q) { return q.home->device.info.type == "cpu"; }
-
 // A CPU device has better use for them.
 std::size_t threads_under(const transfer_options& limits, const queue_state& q) {
-  return limits.stage_on_cpu || !is_on_cpu(q) ? limits.threads : 1;
+  return limits.stage_on_cpu || q.home->device.info.type != "cpu" ? limits.threads : 1;
 }
 
 }  // namespace
@@ -29,7 +27,7 @@ bool is_worth_staging(const queue_state& q, std::size_t bytes) {
 
 void copy_directly(const queue_state& q, sequence& commands, const kernels::piece& p) {
   using sycl::usm::alloc;
-  if (portability::orders_host_copies() || is_on_cpu(q))
+  if (portability::orders_host_copies(q.home->device.device))
     return commands.copy(p.to, p.from, p.bytes);
 
   bool pageable = false;
@@ -60,7 +58,7 @@ void copy_staged(queue_state& q, sequence& commands, const kernels::piece& p, co
     lease.stage({way, p.to, p.from, p.bytes}, limits.threads);
     commands.note_time();
   } catch (const out_of_memory&) {
-    commands.copy(p.to, p.from, p.bytes);
+    copy_directly(q, commands, p);
   }
 }
 

@@ -4,6 +4,7 @@
 #include <chrono>
 #include <deque>
 #include <thread>
+#include <utility>
 
 #include "base/environment.hpp"
 #include "base/text.hpp"
@@ -76,8 +77,7 @@ public:
   }
 
   void wait_for_all() override {
-    in_flight_.clear();
-    queue_.wait();
+    for (sycl::event& copy : std::exchange(in_flight_, {})) copy.wait();
   }
 
   void report_errors() {

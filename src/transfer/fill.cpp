@@ -82,7 +82,7 @@ event prefetch(queue_ref queue, region memory, const event_list& after) {
     end.require_local(q);
 
     sequence commands{q, after};
-    if (end.memory == kind::shared) {
+    if (end.memory == kind::shared && portability::can_prefetch(q.home->device.device)) {
       commands.submit([&](sycl::queue& on, const event_list& events) {
         return on.prefetch(end.start, memory.bytes, events);
       });

@@ -54,6 +54,12 @@ exits 0 grep -E '"command".*from_cpp' fetched/compile_commands.json
 never_prints '-Wconversion|-fvisibility|/src |-O[123]'
 [[ -z $(find fetched -type f \( -name cistern -o -name '*_tests' -o -name 'libcistern_reader*' \)) ]] || fail "a subproject built tools or tests"
 
+if [[ $SYCL == adaptivecpp ]]; then
+  exits 0 cmake -B installed -S consumer -DCMAKE_CXX_FLAGS=-DACPP_ALLOW_INSTANT_SUBMISSION=1
+  exits 1 cmake --build installed --target from_cpp
+  prints 'kernels would overtake'
+fi
+
 mkdir -p old_eigen/Eigen
 printf '#define EIGEN_MAJOR_VERSION 4\n#define EIGEN_MINOR_VERSION 0\n' >old_eigen/Eigen/Version
 exits 1 "$(cached CMAKE_CXX_COMPILER)" -E -Iold_eigen -x c++ "$tree/include/cistern/eigen.hpp"

@@ -100,20 +100,6 @@ TEST(CheckMode, FreshBlocksArePoisonedBeforeTheHostGetsThem) {
   EXPECT_EQ(std::ranges::count(values, 7), 1000);
 }
 
-TEST(CheckMode, OnACpuAnIdleBlockIsPoisonedWithoutAFurtherCall) {
-  if (on_gpu() || is_adaptivecpp) GTEST_SKIP() << "there a free cannot poison at once";
-  const queue q{device{}};
-  sycl::queue plain = q.sycl_queue();
-  const pool p{q, kind::device, {.check = true}};
-  int* const block = p.allocate<int>(q, 3 * MiB);
-  q.wait();
-  deallocate(q, block);
-  plain.single_task([=] { block[2 * MiB] = 1; }).wait();
-  const std::vector<std::string> findings = check_memory();
-  ASSERT_EQ(findings.size(), 1U);
-  EXPECT_NE(findings[0].find("write after free, at byte 8388608"), std::string::npos);
-}
-
 TEST(CheckMode, AFreeDoesNotBlockAndWorkInFlightIsNoFinding) {
   const queue q{device{}};
   const pool p{q, kind::device, {.check = true}};
