@@ -178,10 +178,19 @@ private:
     if (checking_ || observing_) a.quiet.wait();
   }
 
+  // As the events of a queue with discard_events may be.
+  static bool is_discarded(const sycl::event& e) {
+    return e.get_info<sycl::info::event::command_execution_status>() ==
+           sycl::info::event_command_status::ext_oneapi_unknown;
+  }
+
   void free_later(const arena& a, void* pointer) {
     any_free_pending_ = true;
     event_list barriers;
-    for (sycl::queue& q : queues_.in(a.context)) barriers.push_back(q.ext_oneapi_submit_barrier());
+    for (sycl::queue& q : queues_.in(a.context)) {
+      const sycl::event barrier = q.ext_oneapi_submit_barrier();
+      is_discarded(barrier) ? q.wait() : barriers.push_back(barrier);
+    }
     free_now(a, pointer, barriers);
   }
 

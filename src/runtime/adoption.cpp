@@ -4,6 +4,7 @@
 #include <deque>
 #include <unordered_map>
 
+#include "runtime/portability.hpp"
 #include "runtime/process.hpp"
 
 namespace cistern::detail {
@@ -39,6 +40,16 @@ thread_holder* this_threads_holder() {
   return holder_destroyed ? nullptr : &holder;
 }
 
+std::shared_ptr<queue_state> create_state(const sycl::queue& q) {
+  if (!portability::has_valid_events(q)) {
+    throw unsupported{
+        "cannot adopt a queue that discards its events, because they tell when memory is free; "
+        "make it without discard_events"};
+  }
+  return make_fork_safe<queue_state>(
+      q, device_state::of(q.get_device()).context_for(q.get_context()), nullptr);
+}
+
 std::shared_ptr<queue_state> find_or_create(const sycl::queue& q) {
   auto& registry = immortal<queue_registry>();
   const std::size_t hash = std::hash<sycl::queue>{}(q);
@@ -62,10 +73,7 @@ std::shared_ptr<queue_state> find_or_create(const sycl::queue& q) {
       return found;
     }
     lock.unlock();
-    fresh = call_sycl("adopt a queue", [&] {
-      return make_fork_safe<queue_state>(
-          q, device_state::of(q.get_device()).context_for(q.get_context()), nullptr);
-    });
+    fresh = call_sycl("adopt a queue", [&] { return create_state(q); });
   }
 }
 

@@ -59,7 +59,10 @@ device_state& device_state::of(const sycl::device& d, bool own_context) {
 }
 
 device_state::device_state(sycl::device d, bool own_context)
-    : device{std::move(d)}, info{machine::present().describe(device)}, own_context_{own_context} {
+    : device{std::move(d)},
+      info{machine::present().describe(device)},
+      can_stage{portability::has_concurrent_access(device, kind::pinned)},
+      own_context_{own_context} {
   try {
     budget->set_limit(resolve(core::process_variable("CISTERN_BUDGET").value_or(""), kind::device));
   } catch (const invalid_argument& cause) {

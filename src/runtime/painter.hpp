@@ -23,9 +23,7 @@ class painter {
 public:
   painter(const sycl::context& context, const sycl::device& device, kind memory)
       : context_{context}, device_{device} {
-    if (memory == kind::shared ? portability::has_concurrent_shared_memory(device)
-                               : host_accessible(memory))
-      return;
+    if (portability::has_concurrent_access(device, memory)) return;
     const auto errors = std::make_shared<error_log>(nullptr);
     errors->abandon();
     queue_.emplace(context, device, error_log::handler_for(errors));

@@ -77,7 +77,7 @@ pool_state::~pool_state() {
 
 void pool_state::start(pool_options options) {
   const bool can_share_slabs =
-      memory != kind::shared || portability::has_concurrent_shared_memory(device.device);
+      memory == kind::device || portability::has_concurrent_access(device.device, memory);
   const bool caching = options.caching
                            ? *options.caching
                            : core::switch_variable("CISTERN_POOL", true) && can_share_slabs;

@@ -23,7 +23,24 @@ sycl::property_list in_order_with(bool profiling, auto... others) {
   return {property::in_order{}, others...};
 }
 
+bool has_concurrent_shared_memory(const sycl::device& device);
+
+// Workaround "atomics or nothing": the aspect also promises atomics across the link, which few GPUs
+// have. CUDA and HIP promise the rest themselves, and on Level Zero the runtime's own host
+// allocations are parts of larger ones.
+bool has_concurrent_pinned_memory(const sycl::device& device) {
+  const std::string backend = backend_name(device);
+  return device.has(sycl::aspect::usm_atomic_host_allocations) ||
+         (device.has(sycl::aspect::usm_host_allocations) &&
+          (backend == "cuda" || backend == "hip" || backend == "level_zero"));
+}
+
 }  // namespace
+
+bool has_concurrent_access(const sycl::device& device, kind memory) {
+  if (memory == kind::pinned) return has_concurrent_pinned_memory(device);
+  return memory == kind::shared ? has_concurrent_shared_memory(device) : memory == kind::host;
+}
 
 // Workaround "untimed barriers": commands that do nothing report no times, or not on every backend.
 sycl::event submit_timestamp(sycl::queue& queue, const std::vector<sycl::event>& events) {
@@ -46,6 +63,10 @@ std::size_t memory_size(const sycl::device& device) {
 namespace {
 
 namespace experimental = sycl::ext::oneapi::experimental;
+
+bool has_concurrent_shared_memory(const sycl::device& device) {
+  return device.has(sycl::aspect::usm_atomic_shared_allocations);
+}
 
 class mapped_memory final : public core::virtual_memory {
 public:
@@ -134,11 +155,18 @@ bool is_integrated(const sycl::device& device) {
 #pragma GCC diagnostic pop
 }
 
-bool has_concurrent_shared_memory(const sycl::device& device) {
-  return device.has(sycl::aspect::usm_atomic_shared_allocations);
-}
-
 bool contexts_are_separate(const sycl::device& /*device*/) { return true; }
+
+// Workaround "discarded events": some releases honour this deprecated property, and some ignore it.
+bool has_valid_events(const sycl::queue& queue) {
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wdeprecated-declarations"
+  using sycl::ext::oneapi::property::queue::discard_events;
+  if (!queue.has_property<discard_events>()) return true;
+  sycl::queue twin{queue.get_context(), queue.get_device(), in_order_with(false, discard_events{})};
+#pragma GCC diagnostic pop
+  return status_of(twin.ext_oneapi_submit_barrier()) != command_status::ext_oneapi_unknown;
+}
 
 sycl::property_list in_order_properties(bool profiling, bool high_priority) {
   if (!high_priority) return in_order_with(profiling);
@@ -215,22 +243,6 @@ bool drops_empty_commands(const sycl::device& device) {
   return device.get_backend() == sycl::backend::level_zero;
 }
 
-}  // namespace
-
-std::string backend_name(const sycl::device& device) {
-  switch (device.get_backend()) {
-    case sycl::backend::cuda: return "cuda";
-    case sycl::backend::hip: return "hip";
-    case sycl::backend::level_zero: return "level_zero";
-    case sycl::backend::ocl: return "opencl";
-    case sycl::backend::omp: return "omp";
-    default: return "other";
-  }
-}
-
-std::string uuid(const sycl::device& /*device*/) { return {}; }
-bool is_integrated(const sycl::device& /*device*/) { return false; }
-
 // Workaround "unasked aspect": on CUDA it is always denied, so ask the driver that is loaded.
 bool has_concurrent_shared_memory(const sycl::device& device) {
   if (device.has(sycl::aspect::usm_atomic_shared_allocations)) return true;
@@ -247,6 +259,22 @@ bool has_concurrent_shared_memory(const sycl::device& device) {
          answer != 0;
 }
 
+}  // namespace
+
+std::string backend_name(const sycl::device& device) {
+  switch (device.get_backend()) {
+    case sycl::backend::cuda: return "cuda";
+    case sycl::backend::hip: return "hip";
+    case sycl::backend::level_zero: return "level_zero";
+    case sycl::backend::ocl: return "opencl";
+    case sycl::backend::omp: return "omp";
+    default: return "other";
+  }
+}
+
+std::string uuid(const sycl::device& /*device*/) { return {}; }
+bool is_integrated(const sycl::device& /*device*/) { return false; }
+
 // Workaround "a context for every queue": SYCL would give them the default one. A single pool
 // serves them all if the runtime says that an allocation in one is an allocation in another.
 bool contexts_are_separate(const sycl::device& device) {
@@ -261,6 +289,8 @@ bool contexts_are_separate(const sycl::device& device) {
   sycl::free(trial, one);
   return unknown;
 }
+
+bool has_valid_events(const sycl::queue& /*queue*/) { return true; }
 
 // As in CUDA and HIP, the lower number goes first.
 sycl::property_list in_order_properties(bool profiling, bool high_priority) {

@@ -1,6 +1,7 @@
 // Every difference between SYCL implementations lives behind these functions.
 #pragma once
 
+#include <cistern/kind.hpp>
 #include <sycl/sycl.hpp>
 
 #include <memory>
@@ -17,11 +18,14 @@ std::size_t host_memory_size();
 std::size_t memory_size(const sycl::device& device);
 bool is_integrated(const sycl::device& device);
 
-// Whether the host may touch one part of a shared allocation while a kernel uses another.
-bool has_concurrent_shared_memory(const sycl::device& device);
+// Whether the host may touch one part of an allocation while the device uses another.
+bool has_concurrent_access(const sycl::device& device, kind memory);
 
 // Whether a pointer from one context is unknown to another on the same device. May wait for it.
 bool contexts_are_separate(const sycl::device& device);
+
+// Whether the queue's events can be polled and waited for. Submits nothing to it.
+bool has_valid_events(const sycl::queue& queue);
 
 sycl::property_list in_order_properties(bool profiling, bool high_priority);
 

@@ -22,7 +22,7 @@ std::size_t copying_threads(const queue_state& q) {
 bool is_worth_staging(const queue_state& q, std::size_t bytes) {
   const transfer_options limits = get_transfer_options();
   return bytes >= limits.staging_threshold && threads_under(limits, q) >= 2 &&
-         q.home->device.info.pinned_memory;
+         q.home->device.can_stage;
 }
 
 void copy_directly(const queue_state& q, sequence& commands, const kernels::piece& p) {

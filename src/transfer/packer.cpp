@@ -53,7 +53,7 @@ void packer::add(const kernels::piece& p, bool from_pageable, bool to_pageable) 
     return;
   }
   const bool pageable = from_pageable || to_pageable;
-  if (p.bytes >= large_piece || !queue_.home->device.info.pinned_memory) {
+  if (p.bytes >= large_piece || !queue_.home->device.can_stage) {
     if (pageable && is_worth_staging(queue_, p.bytes)) {
       copy_staged(queue_, commands_, p,
                   from_pageable ? core::direction::upload : core::direction::download);

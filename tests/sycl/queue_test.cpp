@@ -109,6 +109,30 @@ TEST(Queues, WaitsHoldForEventsOutOfOrderQueuesAndOtherContexts) {
   }
 }
 
+#ifndef CISTERN_TEST_ADAPTIVECPP
+TEST(Queues, OneThatIsToldToDiscardEventsIsOrderedOrRefused) {
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wdeprecated-declarations"
+  sycl::queue plain{
+      device{}.sycl_context(),
+      device{}.sycl_device(),
+      {sycl::property::queue::in_order{}, sycl::ext::oneapi::property::queue::discard_events{}}};
+#pragma GCC diagnostic pop
+  if (plain.ext_oneapi_submit_barrier().get_info<sycl::info::event::command_execution_status>() ==
+      sycl::info::event_command_status::ext_oneapi_unknown) {
+    return expect_error<unsupported>([&] { return queue{plain}; }, {"discard_events"});
+  }
+  const queue q{plain};
+  const pool p = plain_pool(kind::pinned);
+  const stall held{q};
+  void* const used = p.allocate<int>(q, 1);
+  deallocate(q, used);
+  void* const next = p.allocate<int>(q, 1);
+  EXPECT_NE(next, used);
+  deallocate(q, next);
+}
+#endif
+
 TEST(AsyncErrors, AllSurfaceAtTheNextWaitAndOnlyOnce) {
   const queue q{device{}};
   raise_async_error(q, "first fault");
