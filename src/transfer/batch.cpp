@@ -78,6 +78,7 @@ private:
 event copy_pieces(queue_ref queue, const std::vector<piece>& pieces, const event_list& after) {
   return transfer("copy a batch", [&] {
     queue_state& q = access::state(queue);
+    packer::expect(q, pieces);
     std::vector<std::pair<kind, kind>> kinds(pieces.size());
     side sources;
     side destinations;

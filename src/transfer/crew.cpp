@@ -51,11 +51,7 @@ void crew::run(std::size_t size, const std::function<void(std::size_t)>& job) {
     vacancies_ = size - 1;
     ++jobs_started_;
   }
-  if (size > threads_.size()) {
-    called_.notify_all();
-  } else {
-    for (std::size_t member = 1; member < size; ++member) called_.notify_one();
-  }
+  rouse(size);
   attempt(job, 0);
 
   std::unique_lock lock{mutex_};
@@ -76,12 +72,28 @@ void crew::share(std::size_t size, std::size_t count,
   });
 }
 
+void crew::rouse(std::size_t size) {
+  std::unique_lock lock{mutex_};
+  const std::size_t wanted = std::min(size - 1, asleep_);
+  if (wanted <= waking_) return;
+  const std::size_t more = wanted - std::exchange(waking_, wanted);
+  const bool everyone = wanted == asleep_;
+  lock.unlock();
+  if (everyone) return called_.notify_all();
+  for (std::size_t i = 0; i < more; ++i) called_.notify_one();
+}
+
 void crew::serve() {
   if (const auto cpus = process_affinity()) sched_setaffinity(0, sizeof *cpus, &*cpus);
 
   std::unique_lock lock{mutex_};
   for (std::size_t served = 0;;) {
-    called_.wait(lock, [&] { return dismissed_ || (vacancies_ != 0 && served != jobs_started_); });
+    while (!dismissed_ && (vacancies_ == 0 || served == jobs_started_)) {
+      ++asleep_;
+      called_.wait(lock);
+      --asleep_;
+      if (waking_ != 0) --waking_;
+    }
     if (dismissed_) return;
     served = jobs_started_;
     const std::size_t member = vacancies_--;

@@ -30,6 +30,10 @@ public:
   // Calls work(0) to work(count - 1), shared out among at most `size` threads.
   void share(std::size_t size, std::size_t count, const std::function<void(std::size_t)>& work);
 
+  // Starts waking the threads for a job of this size, which takes about 100 us in a virtual
+  // machine. Those that find no job sleep again. Any thread may call it, at any time.
+  void rouse(std::size_t size);
+
 private:
   void serve();
   void attempt(const std::function<void(std::size_t)>& job, std::size_t member);
@@ -40,6 +44,8 @@ private:
   const std::function<void(std::size_t)>* job_ = nullptr;
   std::size_t vacancies_ = 0;
   std::size_t jobs_started_ = 0;
+  std::size_t asleep_ = 0;
+  std::size_t waking_ = 0;  // of those asleep
   std::atomic<std::size_t> working_{0};
   bool dismissed_ = false;
   std::exception_ptr failure_;

@@ -100,10 +100,12 @@ engine::engine(context_state& home)
 
 engine::~engine() = default;
 
+engine& engine::of(const queue_state& q) {
+  return q.home->attachment<engine>([&] { return std::make_shared<engine>(*q.home); });
+}
+
 engine::lease::lease(queue_state& q, std::size_t bytes, std::size_t limit)
-    : queue_{q},
-      engine_{q.home->attachment<engine>([&] { return std::make_shared<engine>(*q.home); })},
-      lock_{engine_.mutex_} {
+    : queue_{q}, engine_{of(q)}, lock_{engine_.mutex_} {
   core::pool& pool = engine_.pinned_->engine();
   if (pool.budget_limit() != limit) pool.set_budget(limit);
   engine_.pinned_->reap(q);  // the same pages again are in both sides' address caches

@@ -19,6 +19,11 @@ public:
   engine& operator=(const engine&) = delete;
   ~engine();
 
+  static engine& of(const queue_state& q);
+
+  // Needs no lease.
+  void rouse(std::size_t threads) { crew_.rouse(threads); }
+
   // Exclusive use of the engine and of a block of its pinned memory, which is freed in the order of
   // the queue. Wait for the queue's earlier work first, so that others are not held up by it.
   class lease {

@@ -26,7 +26,7 @@ struct piece {
 
 sycl::event copy(sycl::queue& q, const event_list& after, const piece& p);
 
-// `pieces` must be memory that the device can read. One work-group copies each.
+// `pieces` must be memory that the device can read. A team of work-items copies each.
 sycl::event copy_pieces(sycl::queue& q, const event_list& after, std::span<const piece> pieces);
 
 // Rows of bytes, in slices.

@@ -21,8 +21,12 @@ constexpr std::size_t largest_round = 2 * core::MiB;
 constexpr std::size_t pinned_alignment = 16;
 
 // Waking a thread is slow, so one is woken only for this much. It takes this many pieces at a time.
-constexpr std::size_t bytes_per_thread = 384 * core::KiB;
+constexpr std::size_t bytes_per_thread = 192 * core::KiB;
 constexpr std::size_t pieces_per_turn = 16;
+
+std::size_t threads_for(const queue_state& q, std::size_t bytes) {
+  return std::clamp<std::size_t>(bytes / bytes_per_thread, 1, copying_threads(q));
+}
 
 // The caller is about to read what it downloads, so that stays in the cache.
 void plain_copy(std::byte* to, const std::byte* from, std::size_t bytes) {
@@ -41,6 +45,16 @@ void copy_on_host(std::span<const kernels::piece> pieces, auto copy, core::crew&
 }
 
 }  // namespace
+
+void packer::expect(const queue_state& q, std::span<const piece> pieces) {
+  std::size_t to_pack = 0;
+  for (const auto& [from, to] : pieces) {
+    if (to.bytes < large_piece && (from.memory == kind::host) != (to.memory == kind::host))
+      to_pack += to.bytes;
+  }
+  const std::size_t threads = threads_for(q, std::min(to_pack, largest_round));
+  if (threads > 1 && q.home->device.can_stage) engine::of(q).rouse(threads);
+}
 
 packer::packer(queue_state& q, sequence& commands, std::size_t pieces)
     : queue_{q}, commands_{commands}, pinned_limit_{get_transfer_options().pinned_bytes} {
@@ -99,8 +113,7 @@ void packer::send_round() {
     std::construct_at(&table[i], p);
   }
 
-  const std::size_t threads =
-      std::clamp<std::size_t>(pinned_bytes_ / bytes_per_thread, 1, copying_threads(queue_));
+  const std::size_t threads = threads_for(queue_, pinned_bytes_);
   copy_on_host(packing, core::stream_copy, lease.helpers(), threads);
   commands_.submit([&](sycl::queue& q, const event_list& after) {
     return kernels::copy_pieces(q, after, table);

@@ -1,5 +1,8 @@
 #pragma once
 
+#include <cistern/transfer.hpp>
+
+#include <span>
 #include <vector>
 
 #include "transfer/kernels.hpp"
@@ -11,6 +14,9 @@ namespace cistern::detail {
 // which the kernel reads and writes in place.
 class packer {
 public:
+  // Threads take longer to wake than a batch takes to check, so call this before checking it.
+  static void expect(const queue_state& q, std::span<const piece> pieces);
+
   // The queue's earlier work must have finished.
   packer(queue_state& q, sequence& commands, std::size_t pieces);
 

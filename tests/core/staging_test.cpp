@@ -1,5 +1,6 @@
 #include "transfer/staging.hpp"
 
+#include <chrono>
 #include <cstring>
 #include <deque>
 #include <random>
@@ -72,6 +73,22 @@ TEST_F(Staging, SharedWorkIsDoneExactlyOnceWhateverTheCrewsSize) {
     std::vector<int> done(round % 40);
     helpers.share(1 + round % 7, done.size(), [&](std::size_t i) { ++done[i]; });
     ASSERT_EQ(done, std::vector<int>(done.size(), 1));
+  }
+}
+
+TEST_F(Staging, ThreadsRousedForNothingStillComeToTheNextJob) {
+  const auto deadline = std::chrono::steady_clock::now() + std::chrono::minutes{1};
+  for (std::size_t round = 0; round < 300; ++round) {
+    helpers.rouse(1 + round % 9);
+    if (round % 3 == 0) std::this_thread::yield();
+    const std::size_t size = 1 + round % 7;
+    std::atomic<std::size_t> present{0};
+    helpers.run(size, [&](std::size_t member) {
+      ++present;
+      while (member == 0 && present < size && std::chrono::steady_clock::now() < deadline)
+        std::this_thread::yield();
+    });
+    ASSERT_EQ(present, size);
   }
 }
 
