@@ -83,9 +83,10 @@ TEST_F(Staging, ThreadsRousedForNothingStillComeToTheNextJob) {
     if (round % 3 == 0) std::this_thread::yield();
     const std::size_t size = 1 + round % 7;
     std::atomic<std::size_t> present{0};
-    helpers.run(size, [&](std::size_t member) {
+    // All stay, as for real work: one that left could use up the call meant for another.
+    helpers.run(size, [&](std::size_t /*member*/) {
       ++present;
-      while (member == 0 && present < size && std::chrono::steady_clock::now() < deadline)
+      while (present < size && std::chrono::steady_clock::now() < deadline)
         std::this_thread::yield();
     });
     ASSERT_EQ(present, size);
