@@ -9,7 +9,8 @@ target_link_options(cistern_preload PRIVATE
   -static-libstdc++ $<$<CXX_COMPILER_ID:IntelLLVM>:-no-intel-lib> LINKER:--exclude-libs,ALL LINKER:--as-needed LINKER:-z,defs)
 set_target_properties(cistern_preload PROPERTIES SKIP_BUILD_RPATH ON)
 
-add_library(cistern_router MODULE router.cpp)
+# The library does not export its workarounds, so the router has its own copy.
+add_library(cistern_router MODULE router.cpp ../runtime/portability.cpp)
 cistern_sycl_target(cistern_router)
 target_link_libraries(cistern_router PRIVATE cistern)
 

@@ -8,8 +8,11 @@
 #include <vector>
 
 #include "preload/protocol.hpp"
+#include "runtime/portability.hpp"
 
 namespace cistern::preload {
+
+namespace portability = detail::portability;
 
 // Every queue that the program has made. A queue that the program has dropped is kept until its
 // work has finished, because a free must wait for that too.
@@ -44,9 +47,7 @@ public:
   }
 
   bool any_records_a_graph_in(const sycl::context& context) {
-    return std::ranges::any_of(in(context), [](const sycl::queue& q) {
-      return q.ext_oneapi_get_state() == sycl::ext::oneapi::experimental::queue_state::recording;
-    });
+    return std::ranges::any_of(in(context), portability::is_recording_graph);
   }
 
   // Lets go of the queues that are dropped and finished.
@@ -55,10 +56,10 @@ public:
     {
       const std::lock_guard lock{mutex_};
       for (const sycl::queue& q : queues_) {
-        if (sycl::detail::getSyclObjImpl(q).use_count() == 1) dropped.push_back(q);
+        if (portability::is_last_handle(q)) dropped.push_back(q);
       }
     }
-    std::erase_if(dropped, [](const sycl::queue& q) { return !is_finished(q); });
+    std::erase_if(dropped, [](const sycl::queue& q) { return !portability::is_known_idle(q); });
     const std::lock_guard lock{mutex_};
     for (const sycl::queue& q : dropped) std::erase(queues_, q);
     next_sweep_ = 2 * queues_.size() + 8;
@@ -79,14 +80,6 @@ private:
   std::vector<sycl::queue> kept() {
     const std::lock_guard lock{mutex_};
     return queues_;
-  }
-
-  static bool is_finished(const sycl::queue& q) {
-    try {
-      return q.ext_oneapi_empty();
-    } catch (const sycl::exception&) {  // OpenCL cannot always tell
-      return false;
-    }
   }
 
   std::mutex mutex_;

@@ -188,8 +188,8 @@ private:
     any_free_pending_ = true;
     event_list barriers;
     for (sycl::queue& q : queues_.in(a.context)) {
-      const sycl::event barrier = q.ext_oneapi_submit_barrier();
-      is_discarded(barrier) ? q.wait() : barriers.push_back(barrier);
+      for (const sycl::event& barrier : portability::mark(q))
+        is_discarded(barrier) ? q.wait() : barriers.push_back(barrier);
     }
     free_now(a, pointer, barriers);
   }

@@ -117,7 +117,7 @@ void checker::deallocate(queue_state& q, core::address start,
       &r, engine_->owed_at_free(q.as_core, r.whole.start, events).value_or(core::obligations{})};
   const bool only_this_queue = freed.owed.precede(*q.timeline);
   const bool now = only_this_queue && painter_.works_on_host() && !exiting &&
-                   portability::is_known_idle(q.queue);
+                   q.timeline->in_order() && portability::is_known_idle(q.queue);
   if (now) {
     freed.owed = {};
     painter_.paint(r.user, freed_pattern);

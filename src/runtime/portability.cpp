@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <map>
 #include <mutex>
+#include <optional>
 
 namespace cistern::detail::portability {
 namespace {
@@ -66,6 +67,23 @@ namespace experimental = sycl::ext::oneapi::experimental;
 
 bool has_concurrent_shared_memory(const sycl::device& device) {
   return device.has(sycl::aspect::usm_atomic_shared_allocations);
+}
+
+// Workaround "unlocked last event": the OpenCL adapter tells whether an in-order queue is empty
+// from an event that another thread's submission may free meanwhile. The queue's shortcut for a
+// barrier asks that too. A command group, and the query of the last event, take the queue's lock.
+bool can_ask_if_empty(const sycl::queue& queue) {
+  return queue.get_backend() != sycl::backend::opencl || !queue.is_in_order();
+}
+
+// With no events, it follows all earlier work.
+sycl::event submit_barrier(sycl::queue& queue, const std::vector<sycl::event>& events = {}) {
+  if (can_ask_if_empty(queue))
+    return events.empty() ? queue.ext_oneapi_submit_barrier()
+                          : queue.ext_oneapi_submit_barrier(events);
+  return queue.submit([&](sycl::handler& group) {
+    events.empty() ? group.ext_oneapi_barrier() : group.ext_oneapi_barrier(events);
+  });
 }
 
 class mapped_memory final : public core::virtual_memory {
@@ -165,7 +183,7 @@ bool has_valid_events(const sycl::queue& queue) {
   if (!queue.has_property<discard_events>()) return true;
   sycl::queue twin{queue.get_context(), queue.get_device(), in_order_with(false, discard_events{})};
 #pragma GCC diagnostic pop
-  return status_of(twin.ext_oneapi_submit_barrier()) != command_status::ext_oneapi_unknown;
+  return status_of(submit_barrier(twin)) != command_status::ext_oneapi_unknown;
 }
 
 sycl::property_list in_order_properties(bool profiling, bool high_priority) {
@@ -173,24 +191,24 @@ sycl::property_list in_order_properties(bool profiling, bool high_priority) {
   return in_order_with(profiling, sycl::ext::oneapi::property::queue::priority_high{});
 }
 
-// Workaround "kernels without events": only a barrier covers those; the last event does not.
-std::vector<sycl::event> mark(sycl::queue& queue) { return {queue.ext_oneapi_submit_barrier()}; }
+// A barrier covers kernels that have no event, on any kind of queue.
+std::vector<sycl::event> mark(sycl::queue& queue) { return {submit_barrier(queue)}; }
 
 // Workaround "foreign barriers": a barrier's wait list goes to the driver as it is, so an event
 // of another context must first pass through an ordinary dependency.
 void hold_until(sycl::queue& queue, const std::vector<sycl::event>& events, bool foreign) {
   if (!foreign) {
-    queue.ext_oneapi_submit_barrier(events);
+    submit_barrier(queue, events);
     return;
   }
   const sycl::event local = submit_nothing(queue, events);
-  if (!queue.is_in_order()) queue.ext_oneapi_submit_barrier({local});
+  if (!queue.is_in_order()) submit_barrier(queue, {local});
 }
 
 // Workaround "empty command groups": one whose events have all finished is never enqueued, and so
 // does not follow the queue's earlier work. A kernel always does, and any graph can hold one.
 sycl::event submit_nothing(sycl::queue& queue, const std::vector<sycl::event>& events) {
-  if (events.empty() && !is_recording_graph(queue)) return queue.ext_oneapi_submit_barrier();
+  if (events.empty() && !is_recording_graph(queue)) return submit_barrier(queue);
   return submit_timestamp(queue, events);
 }
 
@@ -206,8 +224,11 @@ bool is_recording_graph(const sycl::queue& queue) {
 
 // Workaround "hidden khr_empty": its feature macro is defined, but only this member is visible.
 bool is_known_idle(const sycl::queue& queue) {
+  if (is_recording_graph(queue)) return false;
   try {
-    return queue.is_in_order() && !is_recording_graph(queue) && queue.ext_oneapi_empty();
+    if (can_ask_if_empty(queue)) return queue.ext_oneapi_empty();
+    const std::optional<sycl::event> last = queue.ext_oneapi_get_last_event();
+    return !last || has_finished(*last);
   } catch (const sycl::exception&) {  // OpenCL cannot always tell
     return false;
   }

@@ -56,7 +56,8 @@ bool is_held_by_scheduler(const sycl::event& event);
 
 bool is_recording_graph(const sycl::queue& queue);
 
-// These answer false where the runtime cannot tell without blocking or submitting.
+// These never block, may be asked inside a command group, and answer false where the runtime
+// cannot tell.
 bool is_known_idle(const sycl::queue& queue);
 bool is_last_handle(const sycl::queue& queue);
 

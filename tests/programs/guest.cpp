@@ -1,8 +1,11 @@
 // Usage: guest SCENARIO. Plain SYCL that knows nothing of Cistern, for `cistern run` to host.
 #include <sycl/sycl.hpp>
 
+#include <array>
+#include <atomic>
 #include <functional>
 #include <map>
+#include <thread>
 
 #include "expect.h"
 
@@ -137,6 +140,25 @@ void drop_a_native_queue(sycl::queue& q) {
   EXPECT(token.use_count() == 1);
 }
 
+// A free must follow the queue that this thread is busy submitting to.
+void free_on_other_threads(sycl::queue& q) {
+  int* const count = sycl::malloc_device<int>(1, q);
+  q.memset(count, 0, sizeof(int));
+  std::atomic<int> freeing{2};
+  const auto allocate_and_free = [&] {
+    const int rounds = q.get_device().is_gpu() ? 1000 : 50'000;
+    for (int i = 0; i < rounds; ++i) sycl::free(sycl::malloc_device(1, q), q);
+    --freeing;
+  };
+  const std::array threads{std::jthread{allocate_and_free}, std::jthread{allocate_and_free}};
+  int submitted = 0;
+  for (; freeing != 0; q.wait()) {
+    for (int i = 0; i < 16; ++i, ++submitted) q.single_task([=] { ++*count; });
+  }
+  EXPECT(read(q, count) == submitted);
+  sycl::free(count, q);
+}
+
 void three_bugs(sycl::queue& q) {
   char* const overrun = sycl::malloc_device<char>(11, q);
   char* const stale = sycl::malloc_device<char>(22, q);
@@ -154,6 +176,7 @@ int main(int argc, char** argv) {
       {"forms", every_form},
       {"odd", odd_requests},
       {"inside", free_inside_the_runtime},
+      {"threads", free_on_other_threads},
       {"bugs", three_bugs},
       {"error", drop_a_queue_with_an_error},
       {"native", drop_a_native_queue},

@@ -15,6 +15,7 @@ for scenario in odd waits dropped inside native; do
   exits 0 timeout 120 "$BIN/cistern" run -- "$guest" $scenario
 done
 exits 0 cistern run --async-free -- "$guest" reuse
+exits 0 cistern run --async-free -- "$guest" threads
 exits 99 cistern run --async-free -- "$guest" waits # which proves that "waits" can fail
 
 exits 0 cistern run -- "$guest" error

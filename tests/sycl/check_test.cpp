@@ -100,6 +100,36 @@ TEST(CheckMode, FreshBlocksArePoisonedBeforeTheHostGetsThem) {
   EXPECT_EQ(std::ranges::count(values, 7), 1000);
 }
 
+#ifndef CISTERN_TEST_ADAPTIVECPP
+TEST(CheckMode, AFreePoisonsAtOnceOnlyIfTheQueueIsIdle) {
+  const queue q{device{}};
+  const pool p{q, kind::pinned, {.check = true}};
+  int* const idle = p.allocate<int>(q, 1);
+  int* const busy = p.allocate<int>(q, 1);
+  *idle = *busy = 7;
+  const auto read_without_event = [=](sycl::queue& on, int* from, int* to) {
+    sycl::ext::oneapi::experimental::single_task(on, [=] { *to = *from; });
+  };
+  buffer<int> seen{q, 1};
+  read_without_event(q.sycl_queue(), idle, seen.data());
+  q.wait();
+  deallocate(q, idle);
+  EXPECT_NE(*idle, 7);
+
+  const stall held{q};
+  read_without_event(q.sycl_queue(), busy, seen.data());
+  deallocate(q, busy);
+  EXPECT_EQ(seen.get(0), 7);
+}
+#endif
+
+TEST(CheckMode, BlocksAreFreedWhileAnotherThreadSubmitsToTheirQueue) {
+  const queue q{device{}};
+  const pool p{q, kind::host, {.check = true}};
+  race_with_submissions(q, [&] { deallocate(q, p.allocate<int>(q, 1)); });
+  EXPECT_TRUE(check_memory().empty());
+}
+
 TEST(CheckMode, AFreeDoesNotBlockAndWorkInFlightIsNoFinding) {
   const queue q{device{}};
   const pool p{q, kind::device, {.check = true}};

@@ -3,7 +3,9 @@
 #include <gtest/gtest.h>
 #include <cistern/cistern.hpp>
 
+#include <array>
 #include <chrono>
+#include <functional>
 #include <future>
 #include <numeric>
 #include <thread>
@@ -112,6 +114,22 @@ private:
 
 // For tests that a call does not block: they fail after this long, and otherwise never wait.
 inline constexpr auto until_released = 20s;
+
+// Repeats `step` on two threads, while this one keeps submitting to `q` and waiting for it.
+inline void race_with_submissions(const queue& q, const std::function<void()>& step) {
+  buffer<int> target{q, 1};
+  const auto repeat = [&] {
+    for (int i = 0; i < (is_adaptivecpp || on_gpu() ? 1000 : 50'000); ++i) step();
+  };
+  for (auto& racer :
+       std::array{std::async(std::launch::async, repeat), std::async(std::launch::async, repeat)}) {
+    do {
+      for (int i = 0; i < 16; ++i) write(q, target.data(), 1, i);
+      q.sycl_queue().wait();
+    } while (racer.wait_for(0s) != std::future_status::ready);
+    EXPECT_NO_THROW(racer.get());
+  }
+}
 
 inline void raise_async_error([[maybe_unused]] const queue& q, const std::string& message) {
 #ifdef CISTERN_TEST_ADAPTIVECPP

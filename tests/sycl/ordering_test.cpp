@@ -186,6 +186,13 @@ TEST(Overlap, AHostThatOutrunsItsDeviceReachesAPlateau) {
   EXPECT_LE(pinned.stats().peak_reserved_bytes, 12 * MiB);
 }
 
+TEST(Stress, AQueueIsFollowedWhileAnotherThreadSubmitsToIt) {
+  const queue busy{device{}};
+  const queue follower{device{}};
+  race_with_submissions(busy, [&] { follower.wait_for(busy); });
+  follower.wait();
+}
+
 // Each block is stamped, then checked by a later kernel, on its own queue or on a second one.
 TEST(Stress, ThreadsAndQueuesUnderATightBudgetNeverShareAByte) {
   const int threads = on_gpu() ? 8 : 3;
