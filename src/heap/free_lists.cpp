@@ -5,6 +5,24 @@
 
 namespace cistern::core {
 
+block* free_lists::find_low(std::size_t size) const {
+  const unsigned own = size_class(size);
+  block* lowest = nullptr;
+  int fitting = 0;
+  int too_small = 0;  // only the request's own bin has any
+  for (unsigned bin = own; bin != none && fitting < candidates; bin = next_used(bin)) {
+    for (block* b = heads_[bin]; b != nullptr && fitting < candidates; b = b->next) {
+      if (b->size >= size) {
+        ++fitting;
+        if (lowest == nullptr || b->start < lowest->start) lowest = b;
+      } else if (++too_small == probes) {
+        break;
+      }
+    }
+  }
+  return lowest != nullptr ? lowest : find_from(own + tier, size);
+}
+
 std::size_t free_lists::largest() const {
   std::size_t size = 0;
   for (const unsigned first : {0U, tier}) {

@@ -47,6 +47,9 @@ public:
     return find_from(own + tier, size);
   }
 
+  // The lowest in address of the few holes that fit most tightly, or else a tail. Constant time.
+  [[nodiscard]] block* find_low(std::size_t size) const;
+
   // The first block of at least that size to pass the test, going up by bin, holes before tails.
   template <class Test>
   block* first_that(std::size_t at_least, Test test) const {
@@ -78,6 +81,7 @@ private:
   static constexpr unsigned tier = block::first_tail_bin;
   static constexpr unsigned none = 2 * tier;
   static constexpr int probes = 4;
+  static constexpr int candidates = 8;
 
   static constexpr std::uint64_t bit(unsigned index) { return std::uint64_t{1} << index; }
   static constexpr std::uint64_t bits_above(unsigned index) { return ~std::uint64_t{1} << index; }

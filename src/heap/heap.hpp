@@ -26,17 +26,16 @@ public:
   }
 
   [[nodiscard, gnu::always_inline]] block* find(std::size_t size) const { return free_.find(size); }
+  [[nodiscard]] block* find_low(std::size_t size) const { return free_.find_low(size); }
 
-  // Takes `size` bytes out of a free block. A block that fills most of a hole goes to its top:
-  // leftovers then gather at low addresses, and tails stay clear.
+  // Takes the first `size` bytes of a free block.
   [[gnu::always_inline]] block& carve(block& hole, std::size_t size) {
     if (hole.size == size) {
       free_.erase(hole);
       hole.state = block::status::taken;
       return hole;
     }
-    const bool at_top = !hole.is_tail() && size > hole.size / 2;
-    block& part = at_top ? split_back(hole, size) : split_front(hole, size);
+    block& part = split_front(hole, size);
     free_.refile(hole, hole.is_tail());
     return part;
   }

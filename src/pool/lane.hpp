@@ -30,6 +30,13 @@ struct request {
   [[nodiscard]] std::size_t span() const { return size() + saturating_sub(alignment, granule); }
 };
 
+// How a lane lays its memory out.
+enum class layout : std::uint8_t {
+  plain,
+  fitted_slabs,  // as slab_policy decides
+  one_range,     // large blocks go low, so that free space gathers where the range can grow
+};
+
 // What the pool remembers about a lane.
 struct lane_notes {
   relaxed<std::size_t> ceiling{};  // live bytes up to which no peak can be new
@@ -50,9 +57,10 @@ struct lane_notes {
 class lane : public spin_lock {
 public:
   // `crowd` live blocks are too many for their records to stay in the processor's cache.
-  lane(std::shared_ptr<timeline> queue, bool ordered, bool fit_slabs, std::size_t crowd)
-      : notes{.slabs = slab_policy{fit_slabs}},
+  lane(std::shared_ptr<timeline> queue, bool ordered, layout shape, std::size_t crowd)
+      : notes{.slabs = slab_policy{shape == layout::fitted_slabs}},
         ordered_{ordered},
+        go_low_from_{shape == layout::one_range ? 2 * MiB : unlimited},
         crowd_{ordered ? crowd : 0},
         queue_{std::move(queue)} {}
 
@@ -72,7 +80,7 @@ public:
     }
     prepare();
     const std::size_t size = r.size();
-    block* const hole = heap_.find(size);
+    block* const hole = size < go_low_from_ ? heap_.find(size) : heap_.find_low(size);
     if (hole == nullptr ||
         (choosy && notes.slabs.objects(*hole, size, live_.get(), heap_.size()))) {
       return 0;
@@ -189,7 +197,8 @@ private:
   void release_or_park(block& b, obligations others);
 
   const bool ordered_;
-  const std::size_t crowd_;  // with fewer live blocks a free merges at once; 0 unless ordered
+  const std::size_t go_low_from_;  // smaller blocks take the tightest fit
+  const std::size_t crowd_;        // with fewer live blocks a free merges at once; 0 unless ordered
   const std::shared_ptr<timeline> queue_;
   relaxed<std::size_t> live_;
   std::uint64_t allocations_ = 0;

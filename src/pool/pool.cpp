@@ -31,6 +31,11 @@ debts debts_at_free(const lane& home, const block& b, const std::shared_ptr<time
   return result;
 }
 
+layout layout_for(const pool_settings& settings) {
+  if (settings.virtual_backing) return layout::one_range;
+  return settings.caching ? layout::fitted_slabs : layout::plain;
+}
+
 }  // namespace
 
 std::shared_ptr<pool> pool::create(std::shared_ptr<memory_source> source, pool_settings settings) {
@@ -45,7 +50,7 @@ pool::pool(std::shared_ptr<memory_source> source, pool_settings settings)
       budget_{settings_.budget, settings_.device_budget},
       backing_{settings_.virtual_backing ? make_virtual_backing(*source_, budget_)
                                          : make_slab_backing(*source_, budget_)},
-      common_{std::make_shared<lane>(nullptr, false, false, 0)},
+      common_{std::make_shared<lane>(nullptr, false, layout::plain, 0)},
       lanes_{common_} {}
 
 // The backing gives everything back after this, so every queue must be done with it.
@@ -68,8 +73,8 @@ pool::~pool() {
 
 lane& pool::open_lane(std::shared_ptr<timeline> queue, bool queue_order) {
   const bool ordered = queue_order && queue->in_order() && settings_.caching;
-  const bool fit_slabs = settings_.caching && !settings_.virtual_backing;
-  auto fresh = std::make_shared<lane>(std::move(queue), ordered, fit_slabs, settings_.crowd);
+  auto fresh =
+      std::make_shared<lane>(std::move(queue), ordered, layout_for(settings_), settings_.crowd);
   const std::lock_guard lock{mutex_};
   return *lanes_.emplace_back(std::move(fresh));
 }

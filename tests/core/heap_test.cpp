@@ -37,6 +37,45 @@ TEST(Heap, FillsHolesBeforeTheTail) {
   EXPECT_EQ(take(h, KiB).start, MiB);  // although the tail fits exactly
 }
 
+// Holes of these sizes in address order, with a taken block after each, and then a tail.
+std::vector<address> make_holes(heap& h, const std::vector<std::size_t>& sizes) {
+  give(h, {MiB, GiB}, 1);
+  std::vector<block*> blocks;
+  for (const std::size_t size : sizes) {
+    blocks.push_back(&take(h, size));
+    take(h, granule);
+  }
+  std::vector<address> starts;
+  starts.reserve(blocks.size());
+  for (block* b : blocks) starts.push_back(h.release(*b).start);
+  return starts;
+}
+
+TEST(Heap, GoingLowPrefersAnEarlyHoleToATightOne) {
+  heap h;
+  const auto holes = make_holes(h, {MiB, 9 * MiB, 4 * MiB});
+  EXPECT_EQ(h.find(4 * MiB)->start, holes[2]);
+  EXPECT_EQ(h.find_low(4 * MiB)->start, holes[1]);
+  EXPECT_TRUE(h.find_low(10 * MiB)->is_tail());
+  EXPECT_EQ(h.find_low(GiB), nullptr);
+}
+
+TEST(Heap, GoingLowSparesARoomyHoleWhileManyFitBetter) {
+  heap h;
+  std::vector<std::size_t> sizes(9, 4 * MiB);
+  sizes[0] = 100 * MiB;
+  const auto holes = make_holes(h, sizes);
+  EXPECT_EQ(h.find_low(4 * MiB)->start, holes[1]);
+}
+
+TEST(Heap, GoingLowLooksPastHolesThatAreSlightlyTooSmall) {
+  heap h;
+  std::vector<std::size_t> sizes(20, 4 * MiB);
+  sizes.push_back(5 * MiB);
+  const auto holes = make_holes(h, sizes);
+  EXPECT_EQ(h.find_low(4 * MiB + granule)->start, holes.back());
+}
+
 TEST(Heap, MergedBlocksKeepTheLatestStamp) {
   heap h;
   give(h, {MiB, 2 * KiB}, 1);

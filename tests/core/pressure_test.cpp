@@ -291,6 +291,22 @@ TEST(Slabs, QueuesThatShareAWorkloadComeToRest) {
   EXPECT_EQ(p->stats().driver_calls(), calls);
 }
 
+TEST(VirtualBacking, ALargeBlockGoesLowSoThatFreeSpaceGathersAtTheTop) {
+  const auto p = simulated_pool({.virtual_backing = true});
+  client a{*p};
+  const address roomy = a.allocate(64 * MiB);
+  a.allocate(8 * MiB);
+  const address tight = a.allocate(32 * MiB);
+  const address top = a.allocate(32 * MiB);
+  a.free(roomy);
+  a.free(tight);
+  EXPECT_EQ(a.allocate(32 * MiB), roomy);
+  a.free(top);
+  const auto calls = p->stats().driver_calls();
+  EXPECT_EQ(a.allocate(64 * MiB), tight);
+  EXPECT_EQ(p->stats().driver_calls(), calls);
+}
+
 TEST(Statistics, ThePeakIsExactAcrossQueuesOfOneThread) {
   const auto p = simulated_pool();
   std::array clients{client{*p}, client{*p}, client{*p}};
