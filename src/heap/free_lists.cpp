@@ -10,7 +10,7 @@ block* free_lists::find_low(std::size_t size) const {
   block* lowest = nullptr;
   int fitting = 0;
   int too_small = 0;  // only the request's own bin has any
-  for (unsigned bin = own; bin != none && fitting < candidates; bin = next_used(bin)) {
+  for (unsigned bin = own; bin < tier && fitting < candidates; bin = next_used(bin)) {
     for (block* b = heads_[bin]; b != nullptr && fitting < candidates; b = b->next) {
       if (b->size >= size) {
         ++fitting;
