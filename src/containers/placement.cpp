@@ -63,8 +63,7 @@ void detail::throw_host_access() {
 
 void detail::require_cpu_device_memory(const void* pointer) {
   const auto owner = pool_state::holding(pointer);
-  if (owner && owner->memory == kind::device && owner->device.info.type != "cpu")
-    throw_host_access();
+  if (owner && owner->memory == kind::device && !owner->device.is_cpu) throw_host_access();
 }
 
 }  // namespace cistern

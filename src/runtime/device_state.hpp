@@ -77,6 +77,7 @@ public:
 
   const sycl::device device;
   const device_info info;
+  const bool is_cpu = device.is_cpu();
   const bool can_stage;  // the host may fill one part of pinned memory as the device reads another
   const std::shared_ptr<core::budget> budget = std::make_shared<core::budget>();
 

@@ -55,7 +55,7 @@ public:
       return end.is_on_device(q) ? kind::device : kind::pinned;
     } else {
       unpooled_ = immortal<directory>().vacancy_around(r.start);
-      if (end.memory == kind::host && q.home->device.info.type != "cpu")
+      if (end.memory == kind::host && !q.home->device.is_cpu)
         pageable_ = {core::round_down(wanted.start, page), page};
     }
     return end.memory;

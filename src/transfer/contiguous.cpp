@@ -9,7 +9,7 @@ namespace {
 
 // A CPU device has better use for them.
 std::size_t threads_under(const transfer_options& limits, const queue_state& q) {
-  return limits.stage_on_cpu || q.home->device.info.type != "cpu" ? limits.threads : 1;
+  return limits.stage_on_cpu || !q.home->device.is_cpu ? limits.threads : 1;
 }
 
 }  // namespace
