@@ -4,18 +4,13 @@
 
 #include <cistern/export.h>
 #include <cistern/device.hpp>
+#include <cistern/portability.hpp>
 #include <sycl/sycl.hpp>
 
 #include <exception>
 #include <functional>
 #include <memory>
 #include <vector>
-
-// Workaround "instant submission": such commands go straight to the device, past the library's own.
-#if defined(ACPP_ALLOW_INSTANT_SUBMISSION) && ACPP_ALLOW_INSTANT_SUBMISSION && \
-    ACPP_VERSION_MAJOR < 25
-#error "With AdaptiveCpp's instant submission, kernels would overtake Cistern's copies; turn it off"
-#endif
 
 namespace cistern {
 

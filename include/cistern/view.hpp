@@ -5,6 +5,7 @@
 #include <cistern/export.h>
 #include <cistern/kind.hpp>
 #include <cistern/memory.hpp>
+#include <cistern/portability.hpp>
 
 #include <cstddef>
 #include <ranges>
@@ -17,20 +18,6 @@ namespace detail {
 [[noreturn]] CISTERN_API void throw_outside(std::size_t offset, std::size_t count,
                                             std::size_t size);
 [[noreturn]] CISTERN_API void throw_unequal(std::size_t from, std::size_t to);
-[[noreturn]] CISTERN_API void throw_host_access();
-CISTERN_API void require_cpu_device_memory(const void* pointer);
-
-/// Workaround "kernels as host code": AdaptiveCpp runs host code for its CPU device, so there only
-/// a run-time look at the pointer can tell, and only a debug build can afford one.
-inline void catch_host_access([[maybe_unused]] const void* pointer) {
-#if defined(__ADAPTIVECPP__) || defined(__ACPP__)
-#ifndef NDEBUG
-  __acpp_if_target_host(require_cpu_device_memory(pointer););
-#endif
-#elif !defined(__SYCL_DEVICE_ONLY__)
-  throw_host_access();
-#endif
-}
 
 }  // namespace detail
 

@@ -1,4 +1,4 @@
-// <cistern/placement.hpp>, and the checks of <cistern/view.hpp>
+// <cistern/placement.hpp>, and the checks of <cistern/view.hpp> and <cistern/portability.hpp>
 #include <cistern/placement.hpp>
 #include <cistern/view.hpp>
 

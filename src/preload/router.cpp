@@ -178,18 +178,12 @@ private:
     if (checking_ || observing_) a.quiet.wait();
   }
 
-  // As the events of a queue with discard_events may be.
-  static bool is_discarded(const sycl::event& e) {
-    return e.get_info<sycl::info::event::command_execution_status>() ==
-           sycl::info::event_command_status::ext_oneapi_unknown;
-  }
-
   void free_later(const arena& a, void* pointer) {
     any_free_pending_ = true;
     event_list barriers;
     for (sycl::queue& q : queues_.in(a.context)) {
       for (const sycl::event& barrier : portability::mark(q))
-        is_discarded(barrier) ? q.wait() : barriers.push_back(barrier);
+        portability::is_discarded(barrier) ? q.wait() : barriers.push_back(barrier);
     }
     free_now(a, pointer, barriers);
   }

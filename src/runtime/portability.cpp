@@ -175,6 +175,10 @@ bool is_integrated(const sycl::device& device) {
 
 bool contexts_are_separate(const sycl::device& /*device*/) { return true; }
 
+bool is_discarded(const sycl::event& event) {
+  return status_of(event) == command_status::ext_oneapi_unknown;
+}
+
 // Workaround "discarded events": some releases honour this deprecated property, and some ignore it.
 bool has_valid_events(const sycl::queue& queue) {
 #pragma GCC diagnostic push
@@ -183,7 +187,7 @@ bool has_valid_events(const sycl::queue& queue) {
   if (!queue.has_property<discard_events>()) return true;
   sycl::queue twin{queue.get_context(), queue.get_device(), in_order_with(false, discard_events{})};
 #pragma GCC diagnostic pop
-  return status_of(submit_barrier(twin)) != command_status::ext_oneapi_unknown;
+  return !is_discarded(submit_barrier(twin));
 }
 
 sycl::property_list in_order_properties(bool profiling, bool high_priority) {
@@ -311,6 +315,7 @@ bool contexts_are_separate(const sycl::device& device) {
   return unknown;
 }
 
+bool is_discarded(const sycl::event& /*event*/) { return false; }
 bool has_valid_events(const sycl::queue& /*queue*/) { return true; }
 
 // As in CUDA and HIP, the lower number goes first.

@@ -1,4 +1,5 @@
-// Every difference between SYCL implementations lives behind these functions.
+// The differences between SYCL implementations live behind these functions, except for those that
+// must be compiled with the caller's code: see <cistern/portability.hpp>.
 #pragma once
 
 #include <cistern/kind.hpp>
@@ -50,6 +51,9 @@ bool can_prefetch(const sycl::device& device);
 void flush();
 
 bool has_finished(const sycl::event& event);
+
+// Whether it can be neither polled nor waited for, as on a queue with discard_events.
+bool is_discarded(const sycl::event& event);
 
 // Whether a thread of the runtime has yet to hand the command to the device.
 bool is_held_by_scheduler(const sycl::event& event);
