@@ -14,9 +14,13 @@ sycl::event submit_over(queue_ref q, std::size_t count, std::size_t other_count,
   require_unforked();
   sycl::queue& on = access::state(q).for_submitting();
   return call_sycl("submit a command group", [&] {
-    if (count != 0) return submit_or_explain(on, [&] { return on.submit(commands); });
-    return portability::is_recording_graph(on) ? portability::submit_timestamp(on, {})
-                                               : sycl::event{};
+    if (count == 0) {
+      return portability::is_recording_graph(on) ? portability::submit_timestamp(on, {})
+                                                 : sycl::event{};
+    }
+    sycl::event done = submit_or_explain(on, [&] { return on.submit(commands); });
+    portability::flush();
+    return done;
   });
 }
 

@@ -69,9 +69,10 @@ public:
   // For a transfer that must wait: call this before its first command.
   void will_wait() const { require_not_recording(queue_, "wait for this transfer"); }
 
-  // For a transfer of nothing, an event that still follows what it should.
+  // Sets the transfer going. Even one of nothing has an event that follows what it should.
   event finish() && {
     if (!last_) submit(portability::submit_nothing);
+    portability::flush();
     return event{std::move(*last_), std::move(first_)};
   }
 

@@ -46,6 +46,14 @@ TEST(BufferMap, AccessWithASizeRegistersAndCopyingOutOfTheUnknownFails) {
   EXPECT_TRUE(!map.contains(on_host.data()) && on_host == counting(3));
 }
 
+TEST(BufferMap, TransfersRunWhileNobodyWaits) {
+  const queue q{device{}};
+  buffer_map map;
+  int* const mapped = map.allocate<int>(8);
+  EXPECT_TRUE(finishes_unaided(fill(q, map.range(mapped, 8), std::byte{1})));
+  map.deallocate(mapped);
+}
+
 TEST(BufferMap, IsSharedByThreads) {
   buffer_map map;
   const auto work = [&](int value) {

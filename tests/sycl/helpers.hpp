@@ -115,6 +115,17 @@ private:
 // For tests that a call does not block: they fail after this long, and otherwise never wait.
 inline constexpr auto until_released = 20s;
 
+// Only looks, because a wait would start work that the runtime is holding back.
+inline bool finishes_unaided(const sycl::event& work) {
+  const auto deadline = std::chrono::steady_clock::now() + until_released;
+  while (work.get_info<sycl::info::event::command_execution_status>() !=
+         sycl::info::event_command_status::complete) {
+    if (std::chrono::steady_clock::now() > deadline) return false;
+    std::this_thread::sleep_for(1ms);
+  }
+  return true;
+}
+
 // Repeats `step` on two threads, while this one keeps submitting to `q` and waiting for it.
 inline void race_with_submissions(const queue& q, const std::function<void()>& step) {
   buffer<int> target{q, 1};

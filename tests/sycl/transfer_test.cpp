@@ -78,6 +78,20 @@ TEST(Transfers, CopyWaitsForHostEndsOnly) {
   EXPECT_EQ(on_host, counting(1000));
 }
 
+TEST(Transfers, TheyRunWhileNobodyWaits) {
+  const queue q{device{}};
+  buffer<int> from{q, counting(100)};
+  buffer<int> to{q, 100};
+  buffer<int, kind::shared> shared{q, 100};
+  batch pieces;
+  pieces.add(from, to);
+  EXPECT_TRUE(finishes_unaided(copy_async(q, from, to)));
+  EXPECT_TRUE(finishes_unaided(copy_async(q, from, {.row_pitch = 10}, to, {}, {5, 10})));
+  EXPECT_TRUE(finishes_unaided(copy(q, pieces)));
+  EXPECT_TRUE(finishes_unaided(fill(q, to, 1)));
+  EXPECT_TRUE(finishes_unaided(prefetch(q, shared)));
+}
+
 TEST(Transfers, FollowGivenEventsOrAllEarlierWork) {
   const queue other{device{}};
   const queue unordered = out_of_order_queue();
