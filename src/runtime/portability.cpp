@@ -5,6 +5,7 @@
 #include <cistern/error.hpp>
 
 #include <algorithm>
+#include <atomic>
 #include <map>
 #include <mutex>
 #include <optional>
@@ -219,6 +220,7 @@ sycl::event submit_nothing(sycl::queue& queue, const std::vector<sycl::event>& e
 bool orders_host_copies(const sycl::device& /*device*/) { return true; }
 bool can_prefetch(const sycl::device& /*device*/) { return true; }
 void flush() {}
+void finish_work_at_exit() {}
 bool has_finished(const sycl::event& event) { return status_of(event) == command_status::complete; }
 bool is_held_by_scheduler(const sycl::event& /*event*/) { return false; }
 
@@ -261,6 +263,8 @@ std::unique_ptr<core::virtual_memory> make_virtual_memory(const sycl::device& de
 namespace {
 
 namespace rt = hipsycl::rt;
+
+std::atomic<bool> process_is_ending{false};
 
 // Workaround "dropped commands": on Level Zero a custom operation or a prefetch gives the event of
 // the command before it, and so ignores the events that it should follow.
@@ -351,7 +355,20 @@ bool orders_host_copies(const sycl::device& device) {
 bool can_prefetch(const sycl::device& device) { return !drops_empty_commands(device); }
 
 // Workaround "lazy scheduler": it holds work back until somebody waits, and polling is not waiting.
-void flush() { rt::runtime_keep_alive_token{}.get()->dag().flush_async(); }
+void flush() {
+  const rt::runtime_keep_alive_token runtime;
+  rt::dag_manager& work = runtime.get()->dag();
+  if (!process_is_ending) return work.flush_async();
+  work.flush_sync();
+  work.wait();
+}
+
+// Workaround "last one out": the runtime waits for its work when its last handle dies, and Cistern
+// keeps some for good. A static object's destructor may start more, so later flushes wait too.
+void finish_work_at_exit() {
+  process_is_ending = true;
+  flush();
+}
 
 bool has_finished(const sycl::event& event) {
   if (status_of(event) == command_status::complete) return true;

@@ -50,6 +50,9 @@ bool can_prefetch(const sycl::device& device);
 // Makes the runtime start what it holds back, without waiting for that.
 void flush();
 
+// Call as the process exits: sees that no work is left running while the runtime is torn down.
+void finish_work_at_exit();
+
 bool has_finished(const sycl::event& event);
 
 // Whether it can be neither polled nor waited for, as on a queue with discard_events.

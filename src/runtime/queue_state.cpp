@@ -12,13 +12,14 @@ namespace cistern::detail {
 namespace {
 
 // Cistern may hold the last handle to a queue for good, so the queue's destructor cannot be relied
-// on to deliver its last errors.
-void report_errors_at_exit(const std::shared_ptr<sycl_timeline>& made) {
+// on to finish its work and deliver its last errors.
+void wind_up_at_exit(const std::shared_ptr<sycl_timeline>& made) {
   immortal<roster<sycl_timeline>>().add(made);
   static std::once_flag once;
   std::call_once(once, [] {
     std::atexit([] {
       if (forked) return;
+      portability::finish_work_at_exit();
       for (const auto& t : immortal<roster<sycl_timeline>>().alive()) t->deliver_last_errors();
     });
   });
@@ -45,7 +46,7 @@ queue_state::queue_state(const sycl::queue& q, std::shared_ptr<context_state> co
     : queue{q},
       home{std::move(context)},
       timeline{std::make_shared<sycl_timeline>(q, std::move(errors))} {
-  report_errors_at_exit(timeline);
+  wind_up_at_exit(timeline);
 }
 
 queue_state::~queue_state() {

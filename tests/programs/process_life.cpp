@@ -23,6 +23,24 @@ void static_objects() {
   copy_async(q, constructed_before_main, in_flight);
 }
 
+// Constructed before any queue, so it is destroyed after Cistern's exit handlers have run.
+struct last_words {
+  std::function<void()> say = [] {};
+  ~last_words() { say(); }
+} at_the_very_end;
+
+void exit_with_work_in_flight() {
+  const queue q{device{}};
+  const view<int, kind::pinned> values{allocate<int>(q, MiB, kind::pinned), MiB};
+  for (int i = 1; i <= 100; ++i) fill(q, values, i);
+  if (!is_adaptivecpp) return;  // DPC++ winds up its own work
+  at_the_very_end.say = [q, values] {
+    const int at_exit = values[0];
+    fill(q, values, 101);
+    std::printf("finished %d, then %d\n", at_exit, values[0]);
+  };
+}
+
 void use_after_fork() {
   const queue q{device{}};
   buffer<int> values{q, 1000, 1};
@@ -113,6 +131,7 @@ void describe_share() {
 int main(int argc, char** argv) {
   const std::map<std::string, std::function<void()>> scenarios{
       {"static", static_objects},
+      {"in-flight", exit_with_work_in_flight},
       {"fork", use_after_fork},
       {"libraries", [&] { two_libraries(argv[2], argv[3]); }},
       {"late-error", late_error},
