@@ -58,7 +58,7 @@ address pool::miss::from_own_blocks() {
   if (const address a = with_lane(allocate)) return a;
   reap(lane_);  // what is known already may save a marker
   if (const address a = with_lane(allocate)) return a;
-  pool_.collect(lane_, unlimited);
+  pool_.collect(lane_);
   return with_lane(allocate);
 }
 
@@ -137,7 +137,7 @@ bool pool::miss::wait_for_oldest(lane& l) {
     owed.add(l.queue(), oldest->stamp);
   }
   pool_.wait(owed);
-  pool_.collect(l, unlimited);
+  pool_.collect(l);
   return true;
 }
 

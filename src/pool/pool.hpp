@@ -68,8 +68,9 @@ public:
     return l.deallocate(start);
   }
 
-  // Makes reusable the lane's freed blocks that are known to have finished. Calls no device.
-  static void reap(lane& l);
+  // Asks the devices about a lane's parked blocks and its free blocks of some size, then frees the
+  // parked ones that have finished.
+  void collect(lane& l, std::size_t free_blocks_from = unlimited);
 
   // Frees any block, on any queue. `events`, if given, is further work that uses the block; on an
   // out-of-order queue it stands in for the queue. False if no live block starts there.
@@ -141,7 +142,7 @@ private:
     const lane* on_behalf_of = nullptr;
     std::size_t smallest_piece = granule;  // overlook smaller free blocks
   };
-  void collect(lane& l, std::size_t free_blocks_from);
+  static void reap(lane& l);
   std::size_t give_back(const lane_list& lanes, const give_back_terms& terms);
   std::size_t give_back_idle(std::size_t keep);
   void put_aside(const claim& c);

@@ -7,14 +7,13 @@
 
 namespace cistern::core {
 
+// Frees the parked blocks that are known to have finished. Calls no device.
 void pool::reap(lane& l) {
   std::vector<obligations> spent;  // destroyed after the lock is released
   const std::lock_guard lock{l};
   spent = l.reap();
 }
 
-// Asks the devices about a lane's parked blocks and its free blocks of some size, then frees the
-// parked ones that have finished.
 void pool::collect(lane& l, std::size_t free_blocks_from) {
   obligations owed;
   {

@@ -60,10 +60,6 @@ public:
     return l != nullptr ? core::pool::find(*l, core::address_of(pointer)) : core::range{};
   }
 
-  void reap(const queue_state& q) const {
-    if (core::lane* const l = q.find_lane(key_)) core::pool::reap(*l);
-  }
-
   // Throws invalid_pointer.
   void deallocate(queue_state& q, const void* pointer, const event_list& events);
 

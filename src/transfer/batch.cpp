@@ -42,7 +42,7 @@ public:
   kind memory_of(queue_state& q, region r) {
     const core::range wanted = range_of(r);
     const bool is_settled = r.memory != kind::host || pageable_.contains(wanted.start);
-    if (is_settled && covers(unpooled_, wanted)) return r.memory;
+    if (is_settled && covers(unpooled_, wanted)) return at_worst(r.memory);
     if (owner_ && (covers(block_, wanted) || covers(owner_->find_quickly(q, r.start), wanted)))
       return owner_->memory;
 
@@ -58,10 +58,14 @@ public:
       if (end.memory == kind::host && !q.home->device.is_cpu)
         pageable_ = {core::round_down(wanted.start, page), page};
     }
-    return end.memory;
+    return end.owner ? end.memory : at_worst(end.memory);
   }
 
 private:
+  // A device view may lie over somebody else's pinned or shared memory. Waiting for the batch as
+  // if it did costs less than asking about each piece.
+  static kind at_worst(kind claimed) { return claimed == kind::device ? kind::shared : claimed; }
+
   // A host range may lie over somebody else's device memory, which only the runtime can tell.
   // A GPU's driver sets aside at least this much address space at a time, so one answer holds for
   // all of it.

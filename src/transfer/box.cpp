@@ -87,8 +87,8 @@ event copy_box(queue_ref queue, region from, const layout& from_layout, region t
     }
     const bool from_pageable = reading.is_pageable(q);
     const bool to_pageable = writing.is_pageable(q);
-    const auto in_place_on_host = [](const endpoint& end, bool pageable) {
-      return host_accessible(end.memory) && !pageable;
+    const auto in_place_on_host = [&](const endpoint& end, bool pageable) {
+      return !pageable && end.is_host_accessible(q);
     };
     const bool waits = done == completion::host_ends && (in_place_on_host(reading, from_pageable) ||
                                                          in_place_on_host(writing, to_pageable));

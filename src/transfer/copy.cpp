@@ -65,8 +65,9 @@ event copy(queue_ref queue, const piece& p, const event_list& after, completion 
       throw invalid_argument{core::concat("the ends of this copy of ", bytes,
                                           " bytes overlap; copy through a temporary")};
     }
-    const bool touches_host = host_accessible(from.memory) || host_accessible(to.memory);
-    const bool waits = done == completion::all || (done == completion::host_ends && touches_host);
+    const bool waits = done == completion::host_ends
+                           ? from.is_host_accessible(q) || to.is_host_accessible(q)
+                           : done == completion::all;
 
     sequence commands{q, after};
     if (waits) commands.will_wait();

@@ -36,6 +36,13 @@ bool endpoint::is_on_device(const queue_state& q) const {
   return sycl::get_pointer_type(start, q.home->context) == sycl::usm::alloc::device;
 }
 
+// A view is of device memory unless it says otherwise, and may lie over any of somebody else's USM.
+bool endpoint::is_host_accessible(const queue_state& q) const {
+  if (memory != kind::device || owner) return host_accessible(memory);
+  const sycl::usm::alloc type = sycl::get_pointer_type(start, q.home->context);
+  return type == sycl::usm::alloc::host || type == sycl::usm::alloc::shared;
+}
+
 void endpoint::require_local(const queue_state& q) const {
   if (!foreign) return;
   const bool same_device = &owner->device == &q.home->device;

@@ -17,6 +17,7 @@ struct endpoint {
   // These may ask the runtime, which costs about a microsecond.
   [[nodiscard]] bool is_pageable(const queue_state& q) const;
   [[nodiscard]] bool is_on_device(const queue_state& q) const;
+  [[nodiscard]] bool is_host_accessible(const queue_state& q) const;
 
   void require_local(const queue_state& q) const;
 

@@ -96,7 +96,9 @@ private:
 };
 
 engine::engine(context_state& home)
-    : home_{home}, pinned_{pool_state::create_internal(home.context, home.device, kind::pinned)} {}
+    : home_{home},
+      pinned_{pool_state::create_internal(home.context, home.device, kind::pinned)},
+      lane_{pinned_->engine().open_lane(timeline_of(event_list{}), false)} {}
 
 engine::~engine() = default;
 
@@ -104,20 +106,32 @@ engine& engine::of(const queue_state& q) {
   return q.home->attachment<engine>([&] { return std::make_shared<engine>(*q.home); });
 }
 
-engine::lease::lease(queue_state& q, std::size_t bytes, std::size_t limit)
-    : queue_{q}, engine_{of(q)}, lock_{engine_.mutex_} {
+engine::lease::lease(const queue_state& q, std::size_t bytes, std::size_t limit)
+    : engine_{of(q)}, lock_{engine_.mutex_} {
   core::pool& pool = engine_.pinned_->engine();
   if (pool.budget_limit() != limit) pool.set_budget(limit);
-  engine_.pinned_->reap(q);  // the same pages again are in both sides' address caches
-  pinned_ = {static_cast<std::byte*>(engine_.pinned_->allocate(q, bytes, {})), bytes};
+  pool.collect(engine_.lane_);  // the same pages again are in both sides' address caches
+  const core::address start = pool.allocate(engine_.lane_, {bytes});
+  pinned_ = {static_cast<std::byte*>(core::pointer_to(start)), bytes};
 }
 
-engine::lease::~lease() { engine_.pinned_->deallocate_quickly(queue_, pinned_.data()); }
+engine::lease::~lease() {
+  core::pool& pool = engine_.pinned_->engine();
+  const core::address start = core::address_of(pinned_.data());
+  try {
+    if (last_use_) {
+      pool.deallocate(engine_.lane_.queue(), start, timeline_of({*last_use_}));
+    } else {
+      pool.deallocate_idle(start);
+    }
+  } catch (const std::exception& failure) {
+    core::warn(failure.what());
+  }
+}
 
 void engine::lease::stage(const core::staged_copy& copy, std::size_t threads) {
   if (!engine_.link_) engine_.link_ = std::make_unique<queue_link>(engine_.home_);
   core::stage(copy, *engine_.link_, pinned_, engine_.crew_, threads);
-  engine_.pinned_->engine().deallocate_idle(core::address_of(std::exchange(pinned_, {}).data()));
   engine_.link_->report_errors();
 }
 

@@ -4,6 +4,7 @@
 
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <span>
 
 #include "runtime/pool_state.hpp"
@@ -24,11 +25,11 @@ public:
   // Needs no lease.
   void rouse(std::size_t threads) { crew_.rouse(threads); }
 
-  // Exclusive use of the engine and of a block of its pinned memory, which is freed in the order of
-  // the queue. Wait for the queue's earlier work first, so that others are not held up by it.
+  // Exclusive use of the engine and of a block of its pinned memory. Wait for the queue's earlier
+  // work first, so that others are not held up by it.
   class lease {
   public:
-    lease(queue_state& q, std::size_t bytes, std::size_t limit);
+    lease(const queue_state& q, std::size_t bytes, std::size_t limit);
     lease(const lease&) = delete;
     lease& operator=(const lease&) = delete;
     ~lease();
@@ -36,14 +37,17 @@ public:
     [[nodiscard]] std::span<std::byte> pinned() const { return pinned_; }
     [[nodiscard]] core::crew& helpers() const { return engine_.crew_; }
 
+    // The block outlives the lease until this command has finished.
+    void keep_until(const sycl::event& command) { last_use_ = command; }
+
     // Returns when the copy has finished.
     void stage(const core::staged_copy& copy, std::size_t threads);
 
   private:
-    queue_state& queue_;
     engine& engine_;
     std::lock_guard<std::mutex> lock_;
     std::span<std::byte> pinned_;
+    std::optional<sycl::event> last_use_;
   };
 
 private:
@@ -52,6 +56,8 @@ private:
   context_state& home_;
   std::mutex mutex_;
   std::shared_ptr<pool_state> pinned_;
+  // Of no queue: a block freed in a queue's order would also wait for that queue's later kernels.
+  core::lane& lane_;
   std::unique_ptr<queue_link> link_;
   core::crew crew_;
 };

@@ -97,7 +97,7 @@ void packer::flush() {
 
 // The pinned block holds the pageable ends' bytes, and then the kernel's table.
 void packer::send_round() {
-  const engine::lease lease{queue_, pinned_bytes_, pinned_limit_};
+  engine::lease lease{queue_, pinned_bytes_, pinned_limit_};
   const std::size_t table_bytes = entries_.size() * sizeof(kernels::piece);
   const std::span table{reinterpret_cast<kernels::piece*>(lease.pinned().last(table_bytes).data()),
                         entries_.size()};
@@ -116,7 +116,9 @@ void packer::send_round() {
   const std::size_t threads = threads_for(queue_, pinned_bytes_);
   copy_on_host(packing, core::stream_copy, lease.helpers(), threads);
   commands_.submit([&](sycl::queue& q, const event_list& after) {
-    return kernels::copy_pieces(q, after, table);
+    sycl::event round = kernels::copy_pieces(q, after, table);
+    lease.keep_until(round);
+    return round;
   });
   unpacking.empty() ? portability::flush() : commands_.wait_quietly();
   copy_on_host(unpacking, plain_copy, lease.helpers(), threads);

@@ -115,11 +115,15 @@ private:
 // For tests that a call does not block: they fail after this long, and otherwise never wait.
 inline constexpr auto until_released = 20s;
 
+inline bool has_finished(const sycl::event& work) {
+  return work.get_info<sycl::info::event::command_execution_status>() ==
+         sycl::info::event_command_status::complete;
+}
+
 // Only looks, because a wait would start work that the runtime is holding back.
 inline bool finishes_unaided(const sycl::event& work) {
   const auto deadline = std::chrono::steady_clock::now() + until_released;
-  while (work.get_info<sycl::info::event::command_execution_status>() !=
-         sycl::info::event_command_status::complete) {
+  while (!has_finished(work)) {
     if (std::chrono::steady_clock::now() > deadline) return false;
     std::this_thread::sleep_for(1ms);
   }

@@ -78,6 +78,23 @@ TEST(Transfers, CopyWaitsForHostEndsOnly) {
   EXPECT_EQ(on_host, counting(1000));
 }
 
+TEST(Transfers, CopyWaitsForUnpooledHostMemoryBehindADeviceView) {
+  const queue q{device{}};
+  const buffer<int> source{q, 4 * MiB, 7};
+  for (const auto type : {sycl::usm::alloc::host, sycl::usm::alloc::shared}) {
+    int* const theirs = sycl::malloc<int>(source.size(), q.sycl_queue(), type);
+    const view<int> target{theirs, source.size()};
+    batch pieces;
+    pieces.add(source, target);
+    EXPECT_TRUE(has_finished(copy(q, source, target)));
+    EXPECT_TRUE(has_finished(copy(q, source, {.row_pitch = 4}, target, {}, {3, MiB})));
+    EXPECT_TRUE(has_finished(copy(q, pieces)));
+    q.wait();
+    EXPECT_EQ(theirs[source.size() - 1], 7);
+    sycl::free(theirs, q.sycl_queue());
+  }
+}
+
 TEST(Transfers, TheyRunWhileNobodyWaits) {
   const queue q{device{}};
   buffer<int> from{q, counting(100)};
@@ -256,6 +273,29 @@ TEST(Transfers, SharedMemoryCanBePrefetched) {
   prefetch(q, source);
   transcribe(q, source.data(), target.data(), 1000);
   EXPECT_EQ(target.to_vector(), counting(1000));
+}
+
+TEST(Engine, AFinishedBatchDoesNotTieStagingToItsQueue) {
+  const transfer_options usual = get_transfer_options();
+  set_transfer_options({3, MiB, 64 * KiB, true});
+  const queue compute{device{}};
+  const queue copies{device{}};
+  const std::vector<int> values = counting(MiB);
+  buffer<int> few{compute, 100};
+  buffer<int> many{copies, MiB};
+  batch pieces;
+  pieces.add(std::span{values}.first(100), few);
+  for (int warm_up = 0; warm_up < 3; ++warm_up) {  // a driver call may wait for any kernel
+    copy(copies, values, many);
+    copy(compute, pieces).wait();
+  }
+  {
+    const stall held{compute, until_released};
+    copy(copies, values, many);
+    EXPECT_TRUE(held.holds());
+  }
+  EXPECT_EQ(many.to_vector(), values);
+  set_transfer_options(usual);
 }
 
 TEST(Engine, ThreadsStartOnFirstNeedWithinTheirLimit) {
