@@ -277,24 +277,26 @@ TEST(Transfers, SharedMemoryCanBePrefetched) {
 
 TEST(Engine, AFinishedBatchDoesNotTieStagingToItsQueue) {
   const transfer_options usual = get_transfer_options();
-  set_transfer_options({3, MiB, 64 * KiB, true});
+  set_transfer_options({3, usual.pinned_bytes, 64 * KiB, true});
   const queue compute{device{}};
   const queue copies{device{}};
   const std::vector<int> values = counting(MiB);
+  buffer<int> state{compute, MiB};
   buffer<int> few{compute, 100};
-  buffer<int> many{copies, MiB};
+  buffer<int> incoming{copies, MiB, 0};
+  copies.wait();
   batch pieces;
   pieces.add(std::span{values}.first(100), few);
   for (int warm_up = 0; warm_up < 3; ++warm_up) {  // a driver call may wait for any kernel
-    copy(copies, values, many);
+    copy(compute, values, state);
     copy(compute, pieces).wait();
   }
   {
     const stall held{compute, until_released};
-    copy(copies, values, many);
+    copy(copies, values, incoming);
     EXPECT_TRUE(held.holds());
   }
-  EXPECT_EQ(many.to_vector(), values);
+  EXPECT_EQ(incoming.to_vector(), values);
   set_transfer_options(usual);
 }
 
