@@ -34,10 +34,12 @@ void exit_with_work_in_flight() {
   const view<int, kind::pinned> values{allocate<int>(q, MiB, kind::pinned), MiB};
   for (int i = 1; i <= 100; ++i) fill(q, values, i);
   if (!is_adaptivecpp) return;  // DPC++ winds up its own work
-  at_the_very_end.say = [q, values] {
-    const int at_exit = values[0];
+  // CUDA's own exit handler has run by then, so no program can give a GPU more work.
+  at_the_very_end.say = [q, values, takes_more = !on_gpu()] {
+    std::printf("finished %d\n", values[0]);
+    if (!takes_more) return;
     fill(q, values, 101);
-    std::printf("finished %d, then %d\n", at_exit, values[0]);
+    EXPECT(values[0] == 101);
   };
 }
 

@@ -12,7 +12,7 @@ for setting in CISTERN_CHECK=0 CISTERN_CHECK=1 CISTERN_POOL=off CISTERN_RECORD=s
 done
 
 exits 0 "$program" in-flight
-[[ $SYCL != adaptivecpp ]] || prints 'finished 100, then 101'
+[[ $SYCL != adaptivecpp ]] || prints '^finished 100$'
 
 cp "$LIB/libplugin.so" second.so
 exits 0 "$program" libraries "$LIB/libplugin.so" "$PWD/second.so"
