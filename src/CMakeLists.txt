@@ -24,7 +24,7 @@ endif()
 add_library(cistern SHARED
   runtime/adoption.cpp runtime/checker.cpp runtime/device.cpp runtime/device_state.cpp
   runtime/error_log.cpp runtime/machine.cpp runtime/memory.cpp runtime/pool_state.cpp
-  runtime/portability.cpp runtime/process.cpp runtime/queue.cpp runtime/queue_state.cpp
+  runtime/portability.cpp runtime/process.cpp runtime/queue.cpp runtime/queue_state.cpp runtime/retirement.cpp
   runtime/sycl_timeline.cpp runtime/usm_source.cpp
   transfer/batch.cpp transfer/box.cpp transfer/contiguous.cpp transfer/copy.cpp transfer/endpoint.cpp
   transfer/engine.cpp transfer/fill.cpp transfer/kernels.cpp transfer/packer.cpp

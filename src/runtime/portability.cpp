@@ -245,6 +245,13 @@ bool is_last_handle(const sycl::queue& queue) {
   return sycl::detail::getSyclObjImpl(queue).use_count() == 1;
 }
 
+// Workaround "worker left holding the queue": Intel's CPU runtime destroys a queue on the thread
+// that drops its last command, and that of an out-of-order queue then waits for itself.
+bool must_outlive_its_work(const sycl::queue& queue) {
+  return !queue.is_in_order() && queue.get_backend() == sycl::backend::opencl &&
+         queue.get_device().is_cpu();
+}
+
 void discard_allocation_error() {}
 bool echoes_failed_allocation(const std::exception_ptr& /*error*/) { return false; }
 
@@ -381,6 +388,7 @@ bool is_held_by_scheduler(const sycl::event& event) {
 }
 
 bool is_recording_graph(const sycl::queue& /*queue*/) { return false; }
+bool must_outlive_its_work(const sycl::queue& /*queue*/) { return false; }
 bool is_known_idle(const sycl::queue& /*queue*/) { return false; }
 bool is_last_handle(const sycl::queue& /*queue*/) { return false; }
 

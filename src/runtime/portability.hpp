@@ -68,6 +68,9 @@ bool is_recording_graph(const sycl::queue& queue);
 bool is_known_idle(const sycl::queue& queue);
 bool is_last_handle(const sycl::queue& queue);
 
+// Whether the runtime may hang if the queue is released while its work is running, or just ending.
+bool must_outlive_its_work(const sycl::queue& queue);
+
 // Call after an allocation has returned null, before anything can run an asynchronous handler.
 void discard_allocation_error();
 

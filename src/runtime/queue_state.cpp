@@ -43,9 +43,9 @@ std::shared_ptr<queue_state> queue_state::create(const std::shared_ptr<context_s
 
 queue_state::queue_state(const sycl::queue& q, std::shared_ptr<context_state> context,
                          std::shared_ptr<error_log> errors)
-    : queue{q},
-      home{std::move(context)},
-      timeline{std::make_shared<sycl_timeline>(q, std::move(errors))} {
+    : home{std::move(context)},
+      timeline{std::make_shared<sycl_timeline>(q, std::move(errors))},
+      queue{q} {
   wind_up_at_exit(timeline);
 }
 

@@ -55,10 +55,10 @@ public:
   // As drain(), and lets the pools act on it.
   void synchronize();
 
-  sycl::queue queue;
   const std::shared_ptr<context_state> home;
   const std::shared_ptr<sycl_timeline> timeline;
   const std::shared_ptr<core::timeline> as_core = timeline;  // saves converting at every call
+  sycl::queue queue;  // dies before the timeline, whose handle is thus Cistern's last
 
 private:
   // The list only grows, so it is read without a lock. A dead pool's entry is used again.

@@ -8,6 +8,7 @@
 #include "runtime/graphs.hpp"
 #include "runtime/portability.hpp"
 #include "runtime/process.hpp"
+#include "runtime/retirement.hpp"
 
 namespace cistern::detail {
 namespace {
@@ -63,6 +64,8 @@ sycl_timeline::sycl_timeline(const sycl::queue& q, std::shared_ptr<error_log> er
       queue_{q},
       context_{q.get_context()},
       on_cpu_{q.get_device().is_cpu()} {}
+
+sycl_timeline::~sycl_timeline() { retire(queue_); }
 
 bool sycl_timeline::abandoned() const { return portability::is_last_handle(queue_); }
 

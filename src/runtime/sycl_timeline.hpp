@@ -13,6 +13,9 @@ class sycl_timeline final : public core::timeline {
 public:
   // `errors` is null for an adopted queue.
   sycl_timeline(const sycl::queue& q, std::shared_ptr<error_log> errors);
+  sycl_timeline(const sycl_timeline&) = delete;
+  sycl_timeline& operator=(const sycl_timeline&) = delete;
+  ~sycl_timeline() override;
 
   [[nodiscard]] bool abandoned() const override;
 

@@ -110,6 +110,22 @@ TEST(Queues, WaitsHoldForEventsOutOfOrderQueuesAndOtherContexts) {
 }
 
 #ifndef CISTERN_TEST_ADAPTIVECPP
+TEST(Queues, BusyOutOfOrderOnesCanBeDroppedWithoutStoppingTheDevice) {
+  const queue q{device{}};
+  const std::size_t workers = std::thread::hardware_concurrency();
+  buffer<int> source{q, 1, 7};
+  buffer<int> copies{q, workers, 0};
+  {
+    const stall held{q, 500ms};  // on CUDA, releasing a queue waits for its work
+    for (std::size_t i = 0; i < workers; ++i)
+      out_of_order_queue().sycl_queue().copy(source.data(), copies.data() + i, 1, held.event());
+    for (int i = 0; i < 64; ++i) out_of_order_queue();  // pushes those out of the cache
+  }
+  // To keep the copies' events would keep their queues.
+  while (copies.to_vector() != std::vector<int>(workers, 7)) std::this_thread::sleep_for(1ms);
+  EXPECT_TRUE(finishes_unaided(write(q, source.data(), 1, 1)));
+}
+
 TEST(Queues, OneThatIsToldToDiscardEventsIsOrderedOrRefused) {
 #pragma GCC diagnostic push
 #pragma GCC diagnostic ignored "-Wdeprecated-declarations"
