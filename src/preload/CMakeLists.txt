@@ -10,7 +10,7 @@ target_link_options(cistern_preload PRIVATE
 set_target_properties(cistern_preload PROPERTIES SKIP_BUILD_RPATH ON)
 
 # The library does not export its workarounds, so the router has its own copy.
-add_library(cistern_router MODULE router.cpp ../runtime/portability.cpp)
+add_library(cistern_router MODULE router.cpp ../runtime/portability.cpp ../runtime/retirement.cpp)
 cistern_sycl_target(cistern_router)
 target_link_libraries(cistern_router PRIVATE cistern)
 

@@ -9,6 +9,7 @@
 
 #include "preload/protocol.hpp"
 #include "runtime/portability.hpp"
+#include "runtime/retirement.hpp"
 
 namespace cistern::preload {
 
@@ -60,9 +61,11 @@ public:
       }
     }
     std::erase_if(dropped, [](const sycl::queue& q) { return !portability::is_known_idle(q); });
-    const std::lock_guard lock{mutex_};
+    std::unique_lock lock{mutex_};
     for (const sycl::queue& q : dropped) std::erase(queues_, q);
     next_sweep_ = 2 * queues_.size() + 8;
+    lock.unlock();
+    for (sycl::queue& q : dropped) detail::retire(q);
   }
 
   // What the queues' destructors would have done. They too let no handler's exception out.

@@ -26,7 +26,8 @@ public:
     if (portability::has_concurrent_access(device, memory)) return;
     const auto errors = std::make_shared<error_log>(nullptr);
     errors->abandon();
-    queue_.emplace(context, device, error_log::handler_for(errors));
+    queue_.emplace(context, device, error_log::handler_for(errors),
+                   sycl::property::queue::in_order{});
   }
 
   [[nodiscard]] bool is_beside(const context_state& home) const {

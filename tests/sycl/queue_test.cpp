@@ -42,7 +42,9 @@ TEST(Queues, PointersWorkInAnOrdinarySyclQueue) {
   buffer<int> value{q, 1, 7};
   q.wait();
   int seen = 0;
-  sycl::queue{device{}.sycl_device()}.memcpy(&seen, value.data(), sizeof seen).wait();
+  // In order, because Intel's CPU runtime can hang if any other kind is dropped right after use.
+  sycl::queue ordinary{device{}.sycl_device(), sycl::property::queue::in_order{}};
+  ordinary.memcpy(&seen, value.data(), sizeof seen).wait();
   EXPECT_EQ(seen, 7);
   EXPECT_TRUE(q.sycl_queue().is_in_order());
   EXPECT_EQ(queue{q.sycl_queue()}, q);
