@@ -29,9 +29,13 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/${CMAKE_INSTALL_BINDIR
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/${CMAKE_INSTALL_LIBDIR}")
 
 find_package(Threads REQUIRED)
+find_package(fmt 9 CONFIG REQUIRED)  # headers alone, and only to build
 include(cmake/sycl.cmake)
 include(cmake/targets.cmake)
 add_subdirectory(src)
+if(CISTERN_BUILD_TOOLS AND TARGET cistern)
+  add_subdirectory(tools)
+endif()
 
 if(CISTERN_BUILD_TESTS)
   enable_testing()

@@ -1,5 +1,5 @@
 # The toolchain that ./dev installs when no SYCL compiler is at hand.
-# The library itself needs only the compiler; the rest serves the program, the tests and the docs.
+# The library itself needs only the compiler and fmt's headers; the rest serves the program, the tests and the docs.
 channels:
   - conda-forge
   - nodefaults
@@ -9,6 +9,7 @@ dependencies:
   - cmake=4.4.4
   - ninja=1.13.2
   - pkg-config=0.29.2
+  - fmt=12.2.0
   - zlib=1.3.2
   - cli11=2.7.2
   - nlohmann_json=3.12.0

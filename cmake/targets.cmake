@@ -1,8 +1,10 @@
 # The settings of Cistern's own targets. None of them reaches a project that uses Cistern.
 
+# Headers take most of the time, SYCL's ten seconds or more, so a target's sources are compiled as one.
 function(cistern_target target)
   target_compile_features(${target} PRIVATE cxx_std_20)
   target_include_directories(${target} PRIVATE "${PROJECT_SOURCE_DIR}/src" "${PROJECT_SOURCE_DIR}/include")
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
   target_compile_options(${target} PRIVATE -Wall -Wextra -Wpedantic -Wconversion -Wno-sign-conversion)
   set_target_properties(${target} PROPERTIES
     C_STANDARD 99
@@ -23,10 +25,8 @@ function(cistern_target target)
   endif()
 endfunction()
 
-# A source file that includes SYCL takes ten seconds or more, so a target's are compiled as one.
 function(cistern_sycl_target target)
   cistern_target(${target})
-  set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
   if(cistern_sycl STREQUAL dpcpp)
     target_compile_options(${target} PRIVATE "$<$<COMPILE_LANGUAGE:CXX>:${cistern_sycl_flags}>")
     target_link_options(${target} PRIVATE ${cistern_sycl_flags})

@@ -25,6 +25,7 @@ if(TARGET Eigen3::Eigen)
   cistern_example(eigen SOURCES eigen.cpp LIBRARIES cistern Eigen3::Eigen)
   cistern_example(eigen_own_device SOURCES eigen.cpp LIBRARIES Eigen3::Eigen)
   target_compile_definitions(example_eigen_own_device PRIVATE EIGEN_OWN_DEVICE)
+  target_include_directories(example_eigen_own_device PRIVATE ../adapters/include)
   add_test(NAME eigen COMMAND example_eigen)
 endif()
 

@@ -1,39 +1,41 @@
 # The layers that need no SYCL.
 add_library(cistern_core STATIC
-  base/environment.cpp base/size.cpp base/text.cpp
+  base/environment.cpp base/options.cpp base/size.cpp base/text.cpp
   heap/free_lists.cpp heap/heap.cpp
-  pool/backing.cpp pool/budget.cpp pool/exchange.cpp pool/lane.cpp pool/miss.cpp pool/pool.cpp
-  pool/slab_backing.cpp pool/survey.cpp pool/timeline.cpp pool/trim.cpp pool/virtual_backing.cpp
-  trace/csv.cpp trace/recorder.cpp trace/simulated_device.cpp trace/simulation.cpp
-  runtime/selection.cpp
-  transfer/crew.cpp transfer/staging.cpp transfer/streaming.cpp)
+  order/timeline.cpp
+  pool/backing.cpp pool/budget.cpp pool/free_space.cpp pool/growth.cpp pool/heap_set.cpp
+  pool/live_blocks.cpp pool/miss.cpp pool/pool.cpp pool/queue_heap.cpp pool/release.cpp
+  pool/slab/slab_backing.cpp pool/virtual/alias_table.cpp pool/virtual/virtual_backing.cpp
+  trace/csv.cpp trace/fit.cpp trace/recorder.cpp trace/simulated_device.cpp trace/simulation.cpp
+  backend/host_pages.cpp runtime/selection.cpp
+  transfer/staging.cpp transfer/streaming.cpp transfer/thread_pool.cpp)
 cistern_target(cistern_core)
-target_link_libraries(cistern_core PUBLIC Threads::Threads)
+target_link_libraries(cistern_core PUBLIC Threads::Threads fmt::fmt-header-only)
 
 if(CISTERN_BUILD_TOOLS OR CISTERN_BUILD_TESTS)
   find_package(ZLIB REQUIRED)
-  add_library(cistern_reader STATIC trace/line_reader.cpp trace/reader.cpp trace/table.cpp)
+  find_package(nlohmann_json CONFIG REQUIRED)
+  file(GLOB reader_sources CONFIGURE_DEPENDS trace/read/*.cpp)
+  add_library(cistern_reader STATIC ${reader_sources})
   cistern_target(cistern_reader)
-  target_link_libraries(cistern_reader PUBLIC cistern_core PRIVATE ZLIB::ZLIB)
+  target_link_libraries(cistern_reader PUBLIC cistern_core nlohmann_json::nlohmann_json PRIVATE ZLIB::ZLIB)
 endif()
 
 if(cistern_sycl STREQUAL none)
   return()
 endif()
 
-add_library(cistern SHARED
-  runtime/adoption.cpp runtime/checker.cpp runtime/device.cpp runtime/device_state.cpp
-  runtime/error_log.cpp runtime/machine.cpp runtime/memory.cpp runtime/pool_state.cpp
-  runtime/portability.cpp runtime/process.cpp runtime/queue.cpp runtime/queue_state.cpp runtime/retirement.cpp
-  runtime/sycl_timeline.cpp runtime/usm_source.cpp
-  transfer/batch.cpp transfer/box.cpp transfer/contiguous.cpp transfer/copy.cpp transfer/endpoint.cpp
-  transfer/engine.cpp transfer/fill.cpp transfer/kernels.cpp transfer/packer.cpp
-  containers/accessors.cpp containers/default_allocator.cpp containers/placement.cpp
-  c_api/blocks.cpp c_api/boundary.cpp c_api/queues.cpp)
+file(GLOB cistern_sources CONFIGURE_DEPENDS
+  backend/common.cpp backend/${cistern_sycl}*.cpp runtime/*.cpp debug/*.cpp transfer/*.cpp api/*.cpp api/c/*.cpp)
+get_target_property(core_sources cistern_core SOURCES)
+list(TRANSFORM core_sources PREPEND "${CMAKE_CURRENT_SOURCE_DIR}/")
+list(REMOVE_ITEM cistern_sources ${core_sources})
+
+add_library(cistern SHARED ${cistern_sources})
 add_library(cistern::cistern ALIAS cistern)
 cistern_sycl_target(cistern)
 target_link_libraries(cistern PRIVATE cistern_core ${CMAKE_DL_LIBS})
-target_compile_options(cistern PRIVATE -fno-semantic-interposition)
+target_compile_options(cistern PRIVATE -fno-semantic-interposition -ftls-model=initial-exec)
 target_link_options(cistern PRIVATE
   "LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map" LINKER:-Bsymbolic-functions LINKER:-z,nodelete)
 set_target_properties(cistern PROPERTIES
@@ -43,7 +45,8 @@ set_target_properties(cistern PROPERTIES
 
 # What a user of the headers needs, and no more. C needs nothing.
 target_include_directories(cistern INTERFACE
-  "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>" $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+  "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>" "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/adapters/include>"
+  $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
 target_compile_features(cistern INTERFACE $<$<BOOL:$<CXX_COMPILER_ID>>:cxx_std_20>)
 if(cistern_sycl STREQUAL dpcpp)
   target_compile_options(cistern INTERFACE "$<$<COMPILE_LANG_AND_ID:CXX,IntelLLVM,Clang>:${cistern_sycl_flags}>")
@@ -54,9 +57,6 @@ if(cistern_sycl STREQUAL dpcpp)
   endif()
 endif()
 
-if(CISTERN_BUILD_TOOLS)
-  add_subdirectory(cli)
-  if(cistern_sycl STREQUAL dpcpp)
-    add_subdirectory(preload)
-  endif()
+if(CISTERN_BUILD_TOOLS AND cistern_sycl STREQUAL dpcpp)
+  add_subdirectory(intercept)
 endif()

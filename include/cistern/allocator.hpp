@@ -37,8 +37,8 @@ public:
   allocator(const allocator<U, Kind>& other) noexcept : where_{other.where()} {}
 
   [[nodiscard]] T* allocate(std::size_t count) {
-    return static_cast<T*>(
-        where_.allocate(detail::bytes_in<T>(count), Kind, {.alignment = alignof(T)}));
+    return static_cast<T*>(where_.allocate_for_standard_container(detail::bytes_in<T>(count), Kind,
+                                                                  {.alignment = alignof(T)}));
   }
 
   void deallocate(T* pointer, std::size_t /*count*/) noexcept { where_.release(pointer); }
@@ -66,7 +66,8 @@ public:
 
 private:
   void* do_allocate(std::size_t bytes, std::size_t alignment) override {
-    return where_.allocate(std::max<std::size_t>(bytes, 1), kind_, {.alignment = alignment});
+    return where_.allocate_for_standard_container(std::max<std::size_t>(bytes, 1), kind_,
+                                                  {.alignment = alignment});
   }
 
   void do_deallocate(void* pointer, std::size_t /*bytes*/, std::size_t /*alignment*/) override {

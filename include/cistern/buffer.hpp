@@ -37,7 +37,7 @@ public:
   /// `count` uninitialised elements.
   template <std::integral Count>
   buffer(placement where, Count count, const allocation_options& options = {})
-      : where_{std::move(where)},
+      : where_{std::in_place, std::in_place, where},
         label_{options.label},
         options_{detail::aligned_for<T>(options)},
         data_{allocate(static_cast<std::size_t>(count))},
@@ -185,11 +185,13 @@ public:
   /// Makes room for exactly `count` elements, and keeps the contents. If they must move, that
   /// follows the work so far on every declared queue, and needs room for both blocks.
   void reserve(std::size_t count) {
-    if (count > capacity_) set_capacity(count);
+    if (count <= capacity_) return;
+    set_capacity(count, options());
+    set_size(size_);
   }
 
   void shrink_to_fit() {
-    if (size_ < capacity_) set_capacity(size_);
+    if (size_ < capacity_) set_capacity(size_, options());
   }
 
   /// Frees the memory. Unlike assigning an empty buffer, it keeps the queue, the pool and the
@@ -201,8 +203,8 @@ public:
 
   /// Keeps the contents. New elements are uninitialised.
   void resize(std::size_t count) {
-    reserve(count);
-    size_ = count;
+    if (count > capacity_) set_capacity(count, options());
+    set_size(count);
   }
 
   /// Keeps the contents, and sets new elements to `value`.
@@ -228,14 +230,28 @@ public:
       where_->release(std::exchange(data_, static_cast<T*>(fresh)));
       capacity_ = room;
     }
-    size_ = count;
+    set_size(count);
+  }
+
+  /// Appends from the host, in amortised constant time. Like indexing it waits for nothing, unless
+  /// the contents must move.
+  void push_back(T value)
+    requires(host_accessible(Kind))
+  {
+    if (size_ == capacity_) {
+      allocation_options idle = options();
+      idle.ready = readiness::idle;
+      set_capacity(std::max<std::size_t>(2 * capacity_, 16), idle);
+    }
+    set_size(size_ + 1);
+    data_[size_ - 1] = value;
   }
 
 private:
   [[nodiscard]] allocation_options options() const {
     allocation_options result = options_;
     result.label = label_;
-    return where_->adjusted(result);
+    return where_ ? where_->adjusted(result) : result;
   }
 
   const placement& home() { return where_ ? *where_ : where_.emplace(device{}); }
@@ -245,12 +261,17 @@ private:
     return static_cast<T*>(home().allocate(bytes, Kind, options()));
   }
 
-  void set_capacity(std::size_t count) {
-    data_ = data_ == nullptr
-                ? allocate(count)
-                : static_cast<T*>(detail::reallocate(get_queue(), data_, detail::bytes_in<T>(count),
-                                                     size_ * sizeof(T), options()));
+  void set_capacity(std::size_t count, const allocation_options& how) {
+    const std::size_t bytes = detail::bytes_in<T>(count);
+    data_ = static_cast<T*>(
+        data_ == nullptr ? home().allocate(bytes, Kind, how)
+                         : untyped::reallocate(get_queue(), data_, bytes, size_ * sizeof(T), how));
     capacity_ = count;
+  }
+
+  void set_size(std::size_t count) {
+    if (data_ != nullptr) where_->set_size_in_use(data_, count * sizeof(T));
+    size_ = count;
   }
 
   template <class Transfer>

@@ -88,6 +88,9 @@ CISTERN_API cistern_status cistern_device_open(const char* resource, cistern_dev
 CISTERN_API cistern_status cistern_device_release(cistern_device device);
 /** The name lives as long as the process. */
 CISTERN_API cistern_status cistern_device_name(cistern_device device, const char** name);
+/** `CISTERN_UNSUPPORTED`, with the total set, where the runtime does not say what is free. */
+CISTERN_API cistern_status cistern_device_memory(cistern_device device, size_t* free_bytes,
+                                                 size_t* total_bytes);
 /** A size such as "8GiB", a share such as "80%", or "" for none. */
 CISTERN_API cistern_status cistern_device_set_budget(cistern_device device, const char* budget);
 CISTERN_API cistern_status cistern_device_default_queue(cistern_device device,
@@ -103,6 +106,11 @@ CISTERN_API cistern_status cistern_device_set_default_queue(cistern_device devic
 CISTERN_API cistern_status cistern_queue_create(cistern_device device, cistern_queue* queue);
 /** Adopts a `sycl::queue*`, which need not outlive the handle. */
 CISTERN_API cistern_status cistern_queue_adopt(void* sycl_queue, cistern_queue* queue);
+/** Takes a `sycl::context*` and a `sycl::device*`. The handle stands for every queue that has
+ * joined the context's group: see cistern::queue_group. */
+CISTERN_API cistern_status cistern_queue_group(void* sycl_context, void* sycl_device,
+                                               cistern_queue* group);
+CISTERN_API cistern_status cistern_queue_join_group(cistern_queue queue);
 /** Blocks allocated on the queue stay valid. */
 CISTERN_API cistern_status cistern_queue_release(cistern_queue queue);
 /** Gives a `sycl::queue*` that lives as long as the handle. */
@@ -128,6 +136,12 @@ CISTERN_API cistern_status cistern_deallocate(cistern_queue queue, void* pointer
 CISTERN_API cistern_status cistern_reallocate(cistern_queue queue, void** pointer, size_t bytes);
 /** Declares that `queue` is about to use the block around `pointer`. */
 CISTERN_API cistern_status cistern_used_on(cistern_queue queue, const void* pointer);
+/** Takes over plain USM, so that cistern_deallocate() frees it. */
+CISTERN_API cistern_status cistern_adopt_usm(cistern_queue queue, void* pointer);
+/** Replaces the block `*pointer` with plain USM of the same contents, for `sycl::free`. */
+CISTERN_API cistern_status cistern_release_usm(cistern_queue queue, void** pointer);
+/** Takes a `sycl::context*`, and gives back all that its pools hold unused. */
+CISTERN_API cistern_status cistern_release_pools(void* sycl_context);
 /** Of the queue's default pool of this kind. */
 CISTERN_API cistern_status cistern_get_statistics(cistern_queue queue, cistern_kind kind,
                                                   cistern_statistics* statistics);

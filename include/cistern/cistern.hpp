@@ -11,9 +11,11 @@
 #include <cistern/event.hpp>
 #include <cistern/kind.hpp>
 #include <cistern/memory.hpp>
+#include <cistern/pageable.hpp>
 #include <cistern/placement.hpp>
 #include <cistern/pool.hpp>
 #include <cistern/queue.hpp>
+#include <cistern/queue_group.hpp>
 #include <cistern/statistics.hpp>
 #include <cistern/transfer.hpp>
 #include <cistern/view.hpp>

@@ -3,11 +3,13 @@
 #pragma once
 
 #include <cistern/export.h>
+#include <cistern/error.hpp>
 #include <sycl/sycl.hpp>
 
 #include <concepts>
 #include <cstddef>
 #include <functional>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <type_traits>
@@ -20,7 +22,6 @@ class queue;
 class queue_ref;
 
 namespace detail {
-struct access;
 class device_state;
 }  // namespace detail
 
@@ -100,11 +101,18 @@ public:
   /// In bytes; `SIZE_MAX` if there is none.
   [[nodiscard]] std::size_t budget_bytes() const noexcept;
 
+  /// What the driver has left for all processes, where it says. Pools may hold more that is unused.
+  /// The total is in info().
+  [[nodiscard]] std::optional<std::size_t> free_bytes() const;
+
   bool operator==(const device&) const = default;
 
+  /// @cond
+  explicit device(detail::device_state& impl) noexcept : state_{&impl} {}
+  [[nodiscard]] detail::device_state& impl() const noexcept { return *state_; }
+  /// @endcond
+
 private:
-  friend struct detail::access;
-  explicit device(detail::device_state* state) noexcept : state_{state} {}
   static sycl::device best_by(const std::function<int(const sycl::device&)>& score);
 
   detail::device_state* state_;

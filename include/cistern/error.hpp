@@ -2,6 +2,11 @@
 /// The exceptions that Cistern throws.
 #pragma once
 
+#if __cplusplus < 202002L
+#error "Cistern's C++ headers need C++20. From older C++, use <cistern/cistern.h>."
+#include <stop here: Cistern needs C++20>
+#endif
+
 #include <cistern/export.h>
 
 #include <exception>
@@ -31,8 +36,8 @@ public:
   using error::error;
 };
 
-/// The budget or the device is exhausted. The pool remains usable. Standard containers on
-/// Cistern's allocators throw this too; it is not a `std::bad_alloc`.
+/// The budget or the device is exhausted. The pool remains usable. What the standard allocators of
+/// allocator.hpp throw can be caught as this and as `std::bad_alloc`.
 class CISTERN_API out_of_memory : public error {
 public:
   using error::error;

@@ -6,46 +6,16 @@
 #include <cistern/error.hpp>
 #include <cistern/kind.hpp>
 #include <cistern/queue.hpp>
+#include <cistern/untyped.hpp>
 
 #include <cstddef>
 #include <cstdint>
 #include <optional>
-#include <source_location>
 #include <string>
-#include <string_view>
 #include <type_traits>
 #include <vector>
 
 namespace cistern {
-
-/// When a new block may first be touched.
-enum class readiness : std::uint8_t {
-  automatic,    ///< In queue order for device memory; idle for memory that the host can touch.
-  queue_order,  ///< Only by work submitted to the allocating queue afterwards. The fastest.
-  idle,         ///< At once, by anyone.
-};
-
-/// The line of source that made an allocation.
-struct source_line {
-  /// Unknown.
-  constexpr source_line() = default;
-  /// `file_name` must outlive the block.
-  constexpr source_line(const char* file_name, unsigned line_number) noexcept
-      : file{file_name}, line{line_number} {}
-  constexpr source_line(std::source_location here) noexcept
-      : source_line{here.file_name(), here.line()} {}
-
-  const char* file = "";
-  unsigned line = 0;
-};
-
-/// The particulars of one allocation.
-struct allocation_options {
-  std::size_t alignment = 256;  ///< A power of two. No block is aligned to less than 256.
-  readiness ready = readiness::automatic;
-  std::string_view label{};  ///< Names the block in findings, traces and reports.
-  source_line place = std::source_location::current();
-};
 
 /// A live block, as lookup() finds it.
 struct block_info {
@@ -78,14 +48,6 @@ decltype(auto) aligned_for(const allocation_options& options) {
   }
 }
 
-CISTERN_API void* allocate(queue_ref q, std::size_t bytes, kind memory,
-                           const allocation_options& options);
-CISTERN_API void* reallocate(queue_ref q, void* pointer, std::size_t bytes,
-                             std::size_t bytes_to_keep, const allocation_options& options);
-
-/// deallocate() for destructors, where a failure can only be printed.
-CISTERN_API void release(queue_ref q, const void* pointer) noexcept;
-
 }  // namespace detail
 
 /// Allocates `count` uninitialised elements. Null if `count` is 0.
@@ -94,7 +56,7 @@ template <class T>
 [[nodiscard]] T* allocate(queue_ref q, std::size_t count, kind memory = kind::device,
                           const allocation_options& options = {}) {
   return static_cast<T*>(
-      detail::allocate(q, detail::bytes_in<T>(count), memory, detail::aligned_for<T>(options)));
+      untyped::allocate(q, detail::bytes_in<T>(count), memory, detail::aligned_for<T>(options)));
 }
 
 /// As allocate(), but returns null if the memory cannot be had.
@@ -118,6 +80,18 @@ CISTERN_API void deallocate(queue_ref q, const void* pointer);
 /// Also holds the block until `events` have finished. On an out-of-order queue they stand in for
 /// the queue, so they must cover all its uses of the block.
 CISTERN_API void deallocate(queue_ref q, const void* pointer, const event_list& events);
+void deallocate(queue_ref q, const void* pointer, const single_event auto& event) {
+  cistern::deallocate(q, pointer, event_list{event});
+}
+
+/// Takes over plain USM of the queue's context, so that deallocate() frees it in queue order.
+/// @throws invalid_pointer for anything else, or if Cistern has it already.
+CISTERN_API void adopt_usm(queue_ref q, void* pointer);
+
+/// Gives up a block, and returns plain USM with its contents, for `sycl::free`. A pooled block is
+/// copied, which waits for the queues that use it. Adopted USM comes back as it is.
+/// @throws invalid_pointer, out_of_memory. The block is then unchanged.
+[[nodiscard]] CISTERN_API void* release_usm(queue_ref q, void* pointer);
 
 /// Resizes a block and keeps its contents, in place where it can. The block keeps its pool; pass
 /// its alignment again if that was above 256. Null allocates device memory, and a count of 0 frees.
@@ -126,8 +100,8 @@ template <class T>
   requires std::is_trivially_copyable_v<T>
 [[nodiscard]] T* reallocate(queue_ref q, T* pointer, std::size_t count,
                             const allocation_options& options = {}) {
-  return static_cast<T*>(detail::reallocate(q, pointer, detail::bytes_in<T>(count), SIZE_MAX,
-                                            detail::aligned_for<T>(options)));
+  return static_cast<T*>(untyped::reallocate(q, pointer, detail::bytes_in<T>(count), SIZE_MAX,
+                                             detail::aligned_for<T>(options)));
 }
 
 /// Declares that `q` is about to use the block around `pointer`. This orders `q` after the block's

@@ -15,7 +15,7 @@ namespace cistern {
 class CISTERN_API placement {
 public:
   /// In the queue's default pool.
-  placement(queue q) noexcept : queue_{std::move(q)} {}
+  placement(const queue& q) noexcept : queue_{std::in_place, detail::copy_handle(q.impl())} {}
   /// In the queue's default pool.
   placement(const sycl::queue& q) : queue_{std::in_place, q} {}
 
@@ -24,6 +24,21 @@ public:
 
   /// In a pool of your own, which the container keeps alive.
   placement(queue_ref q, pool from) : queue_{q.handle()}, pool_{std::move(from)} {}
+
+  /// Moving copies, so that a placement is never empty.
+  placement(const placement&) = default;
+  placement& operator=(const placement&) = default;
+  ~placement() {
+    if (queue_ && queue_->state_) detail::drop_handle(queue_->state_);
+  }
+
+  /// @cond
+  // For a container's constructor: `spent` can then only be destroyed.
+  placement(std::in_place_t /*tag*/, placement& spent) noexcept
+      : device_{spent.device_}, pool_{spent.pool_} {
+    if (spent.queue_) queue_.emplace(std::move(spent.queue_->state_));
+  }
+  /// @endcond
 
   [[nodiscard]] queue get_queue() const { return device_ ? device_->default_queue() : *queue_; }
 
@@ -47,6 +62,13 @@ private:
   /// Null, and no out-of-memory callback, if the memory is not there to spare.
   [[nodiscard]] void* allocate_if_spare(std::size_t bytes, kind memory,
                                         const allocation_options& options) const;
+
+  /// As allocate(), but what it throws for want of memory is a `std::bad_alloc` too.
+  [[nodiscard]] void* allocate_for_standard_container(std::size_t bytes, kind memory,
+                                                      const allocation_options& options) const;
+
+  /// Tells check mode where a container's contents end.
+  void set_size_in_use(const void* block, std::size_t bytes) const;
 
   /// For destructors: a failure can only be printed.
   void release(const void* pointer) const noexcept;

@@ -19,7 +19,7 @@ class pool_state;
 /// Where a pool of device memory gets it.
 enum class backing : std::uint8_t {
   slabs,           ///< Plain USM, which works with peer access, IPC and GPU-aware MPI.
-  virtual_memory,  ///< One range that grows: the least memory. DPC++ on CUDA and Level Zero.
+  virtual_memory,  ///< One range that grows: the least memory. See device_info::virtual_memory.
 };
 
 /// How a pool behaves. An option left empty takes its value from the environment.
@@ -33,7 +33,8 @@ struct pool_options {
   std::size_t release_threshold = SIZE_MAX;
 
   /// With more freed bytes than this still pending on a queue, or twice the request if that is
-  /// more, the pool waits for them and does not grow.
+  /// more, the pool waits for them and does not grow. An out-of-order queue may have four times as
+  /// many, since a marker costs more there.
   std::size_t pending_limit = std::size_t{64} << 20U;
 
   /// The last resort, called with the size asked for, on the allocating thread and under no lock.
@@ -91,9 +92,12 @@ public:
 
   bool operator==(const pool&) const = default;
 
+  /// @cond
+  explicit pool(std::shared_ptr<detail::pool_state> impl) noexcept : state_{std::move(impl)} {}
+  [[nodiscard]] const std::shared_ptr<detail::pool_state>& impl() const noexcept { return state_; }
+  /// @endcond
+
 private:
-  friend struct detail::access;
-  explicit pool(std::shared_ptr<detail::pool_state> state) noexcept : state_{std::move(state)} {}
   [[nodiscard]] void* allocate_bytes(queue_ref q, std::size_t bytes,
                                      const allocation_options& options) const;
 
@@ -109,5 +113,9 @@ private:
 /// Makes `replacement` the default for its context, device and kind, throughout the process.
 /// Blocks of the former default stay valid.
 CISTERN_API void set_default_pool(const pool& replacement);
+
+/// Gives back now all that the pools of a context hold unused, waiting for pending frees, and lets
+/// go of the context unless a block or a handle still needs it. Returns the bytes given back.
+CISTERN_API std::size_t release_pools(const sycl::context& context);
 
 }  // namespace cistern

@@ -6,13 +6,16 @@
 #include <cistern/export.h>
 #include <sycl/sycl.hpp>
 
-// Workaround "instant submission": such commands go straight to the device, past the library's own.
-#if defined(ACPP_ALLOW_INSTANT_SUBMISSION) && ACPP_ALLOW_INSTANT_SUBMISSION && \
-    ACPP_VERSION_MAJOR < 25
-#error "With AdaptiveCpp's instant submission, kernels would overtake Cistern's copies; turn it off"
-#endif
-
 namespace cistern::detail {
+
+CISTERN_API void expect_instant_submission() noexcept;
+
+// Workaround "instant submission" (AdaptiveCpp): only the caller's code knows that it is on.
+#if (defined(ACPP_ALLOW_INSTANT_SUBMISSION) && ACPP_ALLOW_INSTANT_SUBMISSION) ||       \
+    (defined(HIPSYCL_ALLOW_INSTANT_SUBMISSION) && HIPSYCL_ALLOW_INSTANT_SUBMISSION) || \
+    (defined(ACPP_FORCE_INSTANT_SUBMISSION) && ACPP_FORCE_INSTANT_SUBMISSION)
+inline const bool submission_is_instant = (expect_instant_submission(), true);
+#endif
 
 [[noreturn]] CISTERN_API void throw_host_access();
 CISTERN_API void require_cpu_device_memory(const void* pointer);

@@ -7,6 +7,7 @@
 #include <cistern/portability.hpp>
 #include <sycl/sycl.hpp>
 
+#include <concepts>
 #include <exception>
 #include <functional>
 #include <memory>
@@ -17,10 +18,19 @@ namespace cistern {
 namespace detail {
 class queue_state;
 CISTERN_API queue_state& adopt(const sycl::queue& q);
+
+/// Copy and drop a container's handle, mostly without an atomic operation.
+CISTERN_API std::shared_ptr<queue_state> copy_handle(
+    const std::shared_ptr<queue_state>& state) noexcept;
+CISTERN_API void drop_handle(std::shared_ptr<queue_state>& state) noexcept;
 }  // namespace detail
 
 /// Events that a transfer or a free must follow.
 using event_list = std::vector<sycl::event>;
+
+/// Wherever a list of events is taken, so is one event.
+template <class E>
+concept single_event = std::derived_from<E, sycl::event>;
 
 /// How Cistern makes a queue.
 struct queue_options {
@@ -59,6 +69,7 @@ public:
 
   /// Makes work submitted here from now on wait for `events`. The host goes on.
   void wait_for(const event_list& events) const;
+  void wait_for(const single_event auto& event) const { wait_for(event_list{event}); }
 
   /// Moving copies, so that a handle is never empty.
   queue(const queue&) = default;
@@ -67,10 +78,13 @@ public:
 
   bool operator==(const queue&) const = default;
 
+  /// @cond
+  explicit queue(std::shared_ptr<detail::queue_state> impl) noexcept : state_{std::move(impl)} {}
+  [[nodiscard]] const std::shared_ptr<detail::queue_state>& impl() const noexcept { return state_; }
+  /// @endcond
+
 private:
-  friend struct detail::access;
-  friend class queue_ref;
-  explicit queue(std::shared_ptr<detail::queue_state> state) noexcept : state_{std::move(state)} {}
+  friend class placement;  // moves the handle for real
 
   std::shared_ptr<detail::queue_state> state_;
 };
@@ -78,14 +92,17 @@ private:
 /// A parameter that takes a `cistern::queue` or a plain `sycl::queue`. Do not store one.
 class queue_ref {
 public:
-  queue_ref(const queue& q) noexcept : state_{q.state_.get()} {}
+  queue_ref(const queue& q) noexcept : state_{q.impl().get()} {}
   queue_ref(const sycl::queue& q) : state_{&detail::adopt(q)} {}
 
   /// A handle that can be stored.
   [[nodiscard]] CISTERN_API queue handle() const;
 
+  /// @cond
+  [[nodiscard]] detail::queue_state& impl() const noexcept { return *state_; }
+  /// @endcond
+
 private:
-  friend struct detail::access;
   detail::queue_state* state_;
 };
 

@@ -27,61 +27,28 @@ template <class From, class To>
 concept copyable_to = memory_range<From> && writable_range<To> &&
                       std::is_same_v<std::remove_const_t<element_of<From>>, element_of<To>>;
 
-/// The size of a box, in elements. `x` runs along memory.
-struct extent {
-  std::size_t x = 0;
-  std::size_t y = 1;
-  std::size_t z = 1;
-};
-
-/// Where a box lies in a range, in elements.
-struct layout {
-  std::size_t offset = 0;       ///< Of the box's first element.
-  std::size_t row_pitch = 0;    ///< From one row to the next; 0 if rows are packed.
-  std::size_t slice_pitch = 0;  ///< From one slice to the next; 0 if slices are packed.
-};
-
 namespace detail {
 
-/// A range without its element type.
-struct region {
-  void* start;
-  std::size_t bytes;
-  kind memory;
-};
-
-struct piece {
-  region from;
-  region to;
-};
-
-/// What a copy waits for before it returns.
-enum class completion : std::uint8_t { later, host_ends, all };
-
 template <class R>
-region region_of(R& range) {
+untyped::region region_of(R& range) {
   const auto v = cistern::view_of(range);
   using element = typename decltype(v)::value_type;
   return {const_cast<element*>(v.data()), bytes_in<element>(v.size()), v.memory_kind};
 }
 
 template <class From, class To>
-piece piece_of(From& from, To& to) {
-  const piece p{region_of(from), region_of(to)};
+untyped::piece piece_of(From& from, To& to) {
+  const untyped::piece p{region_of(from), region_of(to)};
   constexpr std::size_t element = sizeof(element_of<To&>);
   if (p.from.bytes != p.to.bytes) throw_unequal(p.from.bytes / element, p.to.bytes / element);
   return p;
 }
 
-CISTERN_API event copy(queue_ref q, const piece& p, const event_list& after, completion done);
-CISTERN_API event copy_box(queue_ref q, region from, const layout& from_layout, region to,
-                           const layout& to_layout, const extent& box, std::size_t element_size,
-                           const event_list& after, completion done);
-CISTERN_API event copy_pieces(queue_ref q, const std::vector<piece>& pieces,
-                              const event_list& after);
-CISTERN_API event fill(queue_ref q, region to, const void* value, std::size_t value_size,
-                       const event_list& after);
-CISTERN_API event prefetch(queue_ref q, region memory, const event_list& after);
+template <class From, class To>
+untyped::box_piece box_of(From& from, const layout& from_layout, To& to, const layout& to_layout,
+                          const extent& box) {
+  return {region_of(from), from_layout, region_of(to), to_layout, box, sizeof(element_of<To&>)};
+}
 
 }  // namespace detail
 
@@ -92,15 +59,15 @@ CISTERN_API event prefetch(queue_ref q, region memory, const event_list& after);
 template <class From, class To>
   requires copyable_to<From, To>
 event copy(queue_ref q, From&& from, To&& to, const event_list& after = {}) {
-  return detail::copy(q, detail::piece_of(from, to), after, detail::completion::host_ends);
+  return untyped::copy(q, detail::piece_of(from, to), after, untyped::completion::host_ends);
 }
 
 /// As copy(), but borrows host memory until the event has finished. It blocks only if an end is
-/// pageable or in another context.
+/// pageable or in another context; for those, see copy_in_background().
 template <lasting_range From, class To>
   requires copyable_to<From, To>
 event copy_async(queue_ref q, From&& from, To&& to, const event_list& after = {}) {
-  return detail::copy(q, detail::piece_of(from, to), after, detail::completion::later);
+  return untyped::copy(q, detail::piece_of(from, to), after, untyped::completion::later);
 }
 
 /// Copies a 2-D or 3-D box, and returns as copy() does.
@@ -108,8 +75,8 @@ template <class From, class To>
   requires copyable_to<From, To>
 event copy(queue_ref q, From&& from, const layout& from_layout, To&& to, const layout& to_layout,
            const extent& box, const event_list& after = {}) {
-  return detail::copy_box(q, detail::region_of(from), from_layout, detail::region_of(to), to_layout,
-                          box, sizeof(element_of<To>), after, detail::completion::host_ends);
+  return untyped::copy(q, detail::box_of(from, from_layout, to, to_layout, box), after,
+                       untyped::completion::host_ends);
 }
 
 /// Copies a 2-D or 3-D box, and returns as copy_async() does.
@@ -117,20 +84,20 @@ template <lasting_range From, class To>
   requires copyable_to<From, To>
 event copy_async(queue_ref q, From&& from, const layout& from_layout, To&& to,
                  const layout& to_layout, const extent& box, const event_list& after = {}) {
-  return detail::copy_box(q, detail::region_of(from), from_layout, detail::region_of(to), to_layout,
-                          box, sizeof(element_of<To>), after, detail::completion::later);
+  return untyped::copy(q, detail::box_of(from, from_layout, to, to_layout, box), after,
+                       untyped::completion::later);
 }
 
 /// Sets every element to `value`, which may be of any size. It blocks only for pageable memory.
 template <writable_range To>
 event fill(queue_ref q, To&& to, const element_of<To>& value, const event_list& after = {}) {
-  return detail::fill(q, detail::region_of(to), &value, sizeof value, after);
+  return untyped::fill(q, detail::region_of(to), std::as_bytes(std::span{&value, 1}), after);
 }
 
 /// Starts moving shared memory to the queue's device.
 template <lasting_range R>
 event prefetch(queue_ref q, R&& range, const event_list& after = {}) {
-  return detail::prefetch(q, detail::region_of(range), after);
+  return untyped::prefetch(q, detail::region_of(range), after);
 }
 
 /// Many small copies, in any direction, to be made as one. It borrows their ranges, and can be used
@@ -147,15 +114,53 @@ public:
   [[nodiscard]] std::size_t size() const noexcept { return pieces_.size(); }
   void clear() noexcept { pieces_.clear(); }
 
+  [[nodiscard]] const std::vector<untyped::piece>& pieces() const noexcept { return pieces_; }
+
 private:
-  friend event copy(queue_ref q, const batch& pieces, const event_list& after);
-  std::vector<detail::piece> pieces_;
+  std::vector<untyped::piece> pieces_;
 };
 
 /// Waits for the queue's earlier work, makes every copy of a batch, and returns as copy() does.
 inline event copy(queue_ref q, const batch& pieces, const event_list& after = {}) {
-  return detail::copy_pieces(q, pieces.pieces_, after);
+  return untyped::copy(q, pieces.pieces(), after);
 }
+
+/// @name The same, after one event
+/// @{
+template <class From, class To>
+  requires copyable_to<From, To>
+event copy(queue_ref q, From&& from, To&& to, const single_event auto& after) {
+  return cistern::copy(q, from, to, event_list{after});
+}
+template <lasting_range From, class To>
+  requires copyable_to<From, To>
+event copy_async(queue_ref q, From&& from, To&& to, const single_event auto& after) {
+  return cistern::copy_async(q, from, to, event_list{after});
+}
+template <class From, class To>
+  requires copyable_to<From, To>
+event copy(queue_ref q, From&& from, const layout& from_layout, To&& to, const layout& to_layout,
+           const extent& box, const single_event auto& after) {
+  return cistern::copy(q, from, from_layout, to, to_layout, box, event_list{after});
+}
+template <lasting_range From, class To>
+  requires copyable_to<From, To>
+event copy_async(queue_ref q, From&& from, const layout& from_layout, To&& to,
+                 const layout& to_layout, const extent& box, const single_event auto& after) {
+  return cistern::copy_async(q, from, from_layout, to, to_layout, box, event_list{after});
+}
+event copy(queue_ref q, const batch& pieces, const single_event auto& after) {
+  return cistern::copy(q, pieces, event_list{after});
+}
+template <writable_range To>
+event fill(queue_ref q, To&& to, const element_of<To>& value, const single_event auto& after) {
+  return cistern::fill(q, to, value, event_list{after});
+}
+template <lasting_range R>
+event prefetch(queue_ref q, R&& range, const single_event auto& after) {
+  return cistern::prefetch(q, range, event_list{after});
+}
+/// @}
 
 /// Limits of the engine that moves pageable memory.
 struct transfer_options {
@@ -166,10 +171,11 @@ struct transfer_options {
   /// Pinned memory for staging, in each context. At least 256 KiB.
   std::size_t pinned_bytes = std::size_t{40} << 20U;
 
-  /// Smaller pageable copies go direct.
-  std::size_t staging_threshold = std::size_t{4} << 20U;
+  /// Smaller pageable copies go direct. From there to 4 MiB, both ways are timed now and then, and
+  /// the faster is taken.
+  std::size_t staging_threshold = std::size_t{128} << 10U;
 
-  /// Stages on CPU devices too, where it is slower. For tests.
+  /// Stages every copy from the threshold up, on CPU devices too, where it is slower. For tests.
   bool stage_on_cpu = false;
 };
 

@@ -6,6 +6,7 @@
 #include <cstdlib>
 #include <initializer_list>
 
+#include "base/size.hpp"
 #include "base/text.hpp"
 
 namespace cistern::core {
@@ -38,6 +39,13 @@ std::optional<std::size_t> slurm_tasks_on_this_node(const environment& env) {
   return std::nullopt;
 }
 
+// Flux gives only the job's totals, so take its tasks to be spread evenly.
+std::optional<std::size_t> flux_tasks_on_a_node(const environment& env) {
+  const auto tasks = count_variable("FLUX_JOB_SIZE", env);
+  const std::size_t nodes = count_variable("FLUX_JOB_NNODES", env).value_or(0);
+  return tasks && nodes != 0 ? std::optional{divide_up(*tasks, nodes)} : std::nullopt;
+}
+
 }  // namespace
 
 std::optional<std::string> process_variable(const char* name) {
@@ -46,25 +54,16 @@ std::optional<std::string> process_variable(const char* name) {
   return value;
 }
 
-bool switch_variable(const char* name, bool fallback, const environment& env) {
-  const auto value = env(name);
-  if (!value) return fallback;
-  const std::string word = folded(*value);
-  if (word == "1" || word == "on" || word == "yes" || word == "true") return true;
-  if (word == "0" || word == "off" || word == "no" || word == "false") return false;
-  throw invalid_argument{concat(name, " is ", excerpt(*value), "; it takes on, off, 1 or 0")};
-}
-
 std::optional<std::size_t> count_variable(const char* name, const environment& env) {
   const auto value = env(name);
   if (!value) return std::nullopt;
   if (const auto count = to_unsigned(trimmed(*value))) return count;
-  throw invalid_argument{concat(name, " is ", excerpt(*value), "; it takes a whole number")};
+  throw invalid_argument{fmt::format("{} is {}; it takes a whole number", name, excerpt(*value))};
 }
 
 std::optional<std::size_t> local_rank(const environment& env) {
   return first_count({"OMPI_COMM_WORLD_LOCAL_RANK", "MPI_LOCALRANKID", "MV2_COMM_WORLD_LOCAL_RANK",
-                      "PALS_LOCAL_RANKID", "SLURM_LOCALID"},
+                      "PALS_LOCAL_RANKID", "FLUX_TASK_LOCAL_ID", "SLURM_LOCALID"},
                      env);
 }
 
@@ -72,13 +71,15 @@ std::optional<std::size_t> local_rank_count(const environment& env) {
   auto count = first_count({"OMPI_COMM_WORLD_LOCAL_SIZE", "MPI_LOCALNRANKS",
                             "MV2_COMM_WORLD_LOCAL_SIZE", "PALS_LOCAL_SIZE"},
                            env);
+  if (!count) count = flux_tasks_on_a_node(env);
   if (!count) count = slurm_tasks_on_this_node(env);
   return count == 0U ? std::nullopt : count;
 }
 
 std::optional<std::size_t> world_rank(const environment& env) {
-  return first_count(
-      {"OMPI_COMM_WORLD_RANK", "PMI_RANK", "PMIX_RANK", "PALS_RANKID", "SLURM_PROCID"}, env);
+  return first_count({"OMPI_COMM_WORLD_RANK", "PMI_RANK", "PMIX_RANK", "PALS_RANKID",
+                      "FLUX_TASK_RANK", "SLURM_PROCID"},
+                     env);
 }
 
 }  // namespace cistern::core

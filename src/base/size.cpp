@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
-#include <iomanip>
+
 #include <optional>
 
 #include "base/text.hpp"
@@ -50,9 +50,10 @@ std::size_t parse_size(std::string_view text) {
   if (const auto bytes = unit && !part_of_a_byte ? scaled(number, *unit) : std::nullopt) {
     return *bytes;
   }
-  throw invalid_argument{concat(excerpt(text),
-                                " is not a size: give whole bytes below 2^64, or a "
-                                "number with a unit such as 512MiB or 1.5 GB")};
+  throw invalid_argument{
+      fmt::format("{} is not a size: give whole bytes below 2^64, or a number with a unit such as "
+                  "512MiB or 1.5 GB",
+                  excerpt(text))};
 }
 
 std::size_t parse_budget(std::string_view text, std::size_t whole, std::size_t sharers) {
@@ -67,19 +68,28 @@ std::size_t parse_budget(std::string_view text, std::size_t whole, std::size_t s
 
   const auto share = scaled(trimmed(text.substr(0, text.size() - 1)), whole, 100);
   if (!share || *share > whole) {
-    throw invalid_argument{concat(excerpt(text), " is not a share: give 0% to 100%")};
+    throw invalid_argument{fmt::format("{} is not a share: give 0% to 100%", excerpt(text))};
   }
   return *share / sharers;
 }
 
 std::string format_size(std::size_t bytes) {
-  if (bytes < KiB) return concat(bytes, " B");
+  if (bytes < KiB) return fmt::format("{} B", bytes);
   constexpr std::array units{"KiB", "MiB", "GiB", "TiB", "PiB", "EiB"};
   double value = static_cast<double>(bytes) / KiB;
   std::size_t unit = 0;
   for (; value >= 1024; ++unit) value /= 1024;
-  const int decimals = value == std::floor(value) ? 0 : 2;
-  return concat(std::fixed, std::setprecision(decimals), value, ' ', units.at(unit));
+  return fmt::format("{:.{}f} {}", value, value == std::floor(value) ? 0 : 2, units.at(unit));
+}
+
+// Two decimals are a hundredth of the unit, so half of that more is printed as the next one up.
+std::size_t round_up_to_printable(std::size_t bytes) {
+  std::size_t unit = 1;
+  while (bytes / unit >= KiB) unit *= KiB;
+  std::size_t printable = parse_size(format_size(bytes));
+  for (std::size_t more = bytes; printable < bytes;)
+    printable = parse_size(format_size(more += std::max<std::size_t>(unit / 200, 1)));
+  return printable;
 }
 
 }  // namespace cistern::core

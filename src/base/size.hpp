@@ -33,4 +33,7 @@ std::size_t parse_budget(std::string_view text, std::size_t whole, std::size_t s
 // "512 B", "1.50 GiB".
 std::string format_size(std::size_t bytes);
 
+// The least size from `bytes` up that survives being printed and parsed again.
+std::size_t round_up_to_printable(std::size_t bytes);
+
 }  // namespace cistern::core

@@ -1,22 +1,15 @@
 // Small text helpers shared by the parsers and the error messages.
 #pragma once
 
+#include <fmt/format.h>
+
 #include <cstdint>
 #include <optional>
-#include <sstream>
 #include <string>
 #include <string_view>
 #include <vector>
 
 namespace cistern::core {
-
-template <class... Parts>
-std::string concat(const Parts&... parts) {
-  std::ostringstream out;
-  out.imbue(std::locale::classic());
-  (out << ... << parts);
-  return out.str();
-}
 
 std::string_view trimmed(std::string_view text);
 

@@ -25,9 +25,22 @@ struct range {
 
   [[nodiscard]] address end() const { return start + size; }
   [[nodiscard]] bool contains(address where) const { return where - start < size; }
+  bool operator==(const range&) const = default;
 };
 
-// The host's record of one stretch of memory. It fills exactly one cache line.
+// Small blocks have memory of their own, so that none of them pins a large slab.
+enum class size_class : std::uint8_t { small, large };
+
+// No segment for small blocks may be longer.
+inline constexpr std::size_t longest_small_segment = std::size_t{64} << 20;
+
+// Contiguous memory that a heap can hold.
+struct segment : range {
+  address origin = 0;  // its slab or virtual range; only segments of one origin may merge
+  size_class serves = size_class::large;
+};
+
+// The host's record of one piece of a segment. It fills exactly one cache line.
 struct alignas(64) block : range {
   enum class status : std::uint8_t {
     free,
@@ -40,18 +53,20 @@ struct alignas(64) block : range {
   block* before = nullptr;  // neighbours by address
   block* after = nullptr;
   block* next = nullptr;   // in whichever list holds it
-  block** link = nullptr;  // what points at it, in a free or parked list
+  block** link = nullptr;  // what points at it, in a free list
 
-  // The owner's note of when the memory was last freed. Merging keeps the greater.
-  std::uint64_t stamp = 0;
-
+  // When the memory was last freed, on its owner's timeline. Merging keeps the later.
+  std::uint64_t epoch = 0;
   std::uint16_t bin = 0;
-  std::uint16_t padding = 0;  // size less the bytes that the user asked for
+  std::uint16_t tag = 0;     // of a live block: who allocated it, or 0
+  std::uint8_t padding = 0;  // size less the bytes that the user asked for
   status state = status::spare;
-  bool declared = false;  // the owner holds a note of other queues that matter to it
+  size_class serves = size_class::large;
+  bool has_users = false;  // of a live block: further queues use it
 
   [[nodiscard]] std::size_t requested() const { return size - padding; }
   [[nodiscard]] bool is_free() const { return state == status::free; }
+  [[nodiscard]] bool is_live() const { return state == status::live; }
   [[nodiscard]] bool is_edge() const { return state == status::edge; }
   [[nodiscard]] bool is_last() const { return after->is_edge(); }
 

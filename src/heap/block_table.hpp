@@ -7,6 +7,9 @@
 
 namespace cistern::core {
 
+// Spreads the top bits of a product evenly.
+inline constexpr std::uint64_t golden_ratio = 0x9e3779b97f4a7c15;
+
 // Live blocks by start address: a hash table chained through the blocks themselves. It is kept
 // sparse, so that the first block in a chain is nearly always the one sought.
 class block_table {
@@ -38,10 +41,9 @@ public:
   [[nodiscard]] std::size_t size() const { return size_; }
 
 private:
-  static constexpr unsigned initial_bits = 10;
+  static constexpr unsigned initial_bits = 8;
 
   [[nodiscard]] std::size_t bucket_of(address start) const {
-    constexpr std::uint64_t golden_ratio = 0x9e3779b97f4a7c15;
     return (start / granule * golden_ratio) >> shift_;
   }
 

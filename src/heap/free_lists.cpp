@@ -5,30 +5,16 @@
 
 namespace cistern::core {
 
-block* free_lists::find_low(std::size_t size) const {
-  const unsigned own = size_class(size);
-  block* lowest = nullptr;
-  int fitting = 0;
-  int too_small = 0;  // only the request's own bin has any
-  for (unsigned bin = own; bin < tier && fitting < candidates; bin = next_used(bin)) {
-    for (block* b = heads_[bin]; b != nullptr && fitting < candidates; b = b->next) {
-      if (b->size >= size) {
-        ++fitting;
-        if (lowest == nullptr || b->start < lowest->start) lowest = b;
-      } else if (++too_small == probes) {
-        break;
-      }
-    }
-  }
-  return lowest != nullptr ? lowest : find_from(own + tier, size);
-}
-
 std::size_t free_lists::largest() const {
   std::size_t size = 0;
-  for (const unsigned first : {0U, tier}) {
-    unsigned last = first;
-    for (unsigned bin = first; bin != none; bin = next_used(bin)) last = bin;
-    for (const block* b = heads_[last]; b != nullptr; b = b->next) size = std::max(size, b->size);
+  for (const size_class c : {size_class::small, size_class::large}) {
+    for (const unsigned shift : {0U, tier_words}) {
+      const std::uint64_t words = used_words_ & (words_of(c) << shift);
+      if (words == 0) continue;
+      const auto word = static_cast<unsigned>(63 - std::countl_zero(words));
+      const auto bin = word * 64 + static_cast<unsigned>(63 - std::countl_zero(used_bins_[word]));
+      for (const block* b = heads_[bin]; b != nullptr; b = b->next) size = std::max(size, b->size);
+    }
   }
   return size;
 }

@@ -5,7 +5,7 @@
 namespace cistern::core {
 
 void heap::make_records() {
-  auto& batch = records_.emplace_back(std::clamp<std::size_t>(record_count_, 64, 32768));
+  auto& batch = records_.emplace_back(std::clamp<std::size_t>(record_count_, 32, 32768));
   record_count_ += batch.size();
   std::for_each(batch.rbegin(), batch.rend(), [&](block& record) { recycle(record); });
 }
@@ -25,8 +25,8 @@ void heap::refile(block& b) {
 block& heap::carve(block& hole, range part) {
   free_.erase(hole);
   hole.state = block::status::taken;
-  if (part.start > hole.start) release(split_front(hole, part.start - hole.start));
-  if (part.size < hole.size) release(split_back(hole, hole.size - part.size));
+  if (part.start > hole.start) free(split_front(hole, part.start - hole.start));
+  if (part.size < hole.size) free(split_back(hole, hole.size - part.size));
   return hole;
 }
 
@@ -37,15 +37,18 @@ bool heap::extend(block& b, std::size_t size) {
   return true;
 }
 
-block& heap::add(range memory, address origin) {
-  auto own = segments_.emplace(memory.start, segment{nullptr, nullptr, origin}).first;
-  block& b = insert_between(new_edge(memory.start), new_edge(memory.end()), memory, 0);
-  own->second = {b.before, b.after, origin};
-  size_ += memory.size;
+block& heap::add(segment memory) {
+  assert(memory.start % granule == 0 && memory.size % granule == 0 && memory.size != 0);
+  auto own = segments_.emplace(memory.start, extent{nullptr, nullptr, memory.origin}).first;
+  block fresh;
+  fresh.serves = memory.serves;
+  block& b = insert_between(new_edge(memory.start), new_edge(memory.end()), memory, fresh);
+  own->second = {b.before, b.after, memory.origin};
+  sizes_[static_cast<std::size_t>(memory.serves)] += memory.size;
 
   const auto fuse = [&](auto low, auto high) {
-    segment& first = low->second;
-    const segment& second = high->second;
+    extent& first = low->second;
+    const extent& second = high->second;
     if (first.origin != second.origin || first.back->start != second.front->start) return;
     block& seam = *first.back->before;
     join(seam, *second.front->after);
@@ -62,11 +65,11 @@ block& heap::add(range memory, address origin) {
 
 void heap::remove(block& b) {
   const auto own = std::prev(segments_.upper_bound(b.start));
-  const segment whole = own->second;
+  const extent whole = own->second;
   if (b.is_last()) {
     recycle(*whole.back);
   } else {
-    segment& upper = segments_.emplace(b.end(), whole).first->second;
+    extent& upper = segments_.emplace(b.end(), whole).first->second;
     upper.front = &new_edge(b.end());
     join(*upper.front, *b.after);
   }
@@ -78,14 +81,14 @@ void heap::remove(block& b) {
     join(*b.before, *own->second.back);
     refile(*b.before);
   }
-  size_ -= b.size;
+  sizes_[static_cast<std::size_t>(b.serves)] -= b.size;
   recycle(b);
 }
 
 block* heap::containing(address where) {
   const auto above = segments_.upper_bound(where);
   if (above == segments_.begin()) return nullptr;
-  const segment& own = std::prev(above)->second;
+  const extent& own = std::prev(above)->second;
   if (where >= own.back->start) return nullptr;
   if (own.back->before->contains(where)) return own.back->before;
 
@@ -135,7 +138,7 @@ void heap::validate() const {
     ++records;
     floor = s.back->start;
   }
-  require(bytes == size_, "the heap's size is the sum of its blocks");
+  require(bytes == size(), "the heap's size is the sum of its blocks");
   require(records == record_count_, "every record is in a segment or spare");
   require(free_count == free_.validate(), "every free block is in a free list");
 }

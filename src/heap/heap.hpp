@@ -1,6 +1,8 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
+#include <cassert>
 #include <map>
 #include <vector>
 
@@ -25,11 +27,13 @@ public:
     }
   }
 
-  [[nodiscard, gnu::always_inline]] block* find(std::size_t size) const { return free_.find(size); }
-  [[nodiscard]] block* find_low(std::size_t size) const { return free_.find_low(size); }
+  [[nodiscard, gnu::always_inline]] block* find(std::size_t size, size_class from) const {
+    return free_.find(size, from);
+  }
 
   // Takes the first `size` bytes of a free block.
   [[gnu::always_inline]] block& carve(block& hole, std::size_t size) {
+    assert(hole.is_free() && size <= hole.size && size % granule == 0);
     if (hole.size == size) {
       free_.erase(hole);
       hole.state = block::status::taken;
@@ -44,7 +48,8 @@ public:
   block& carve(block& hole, range part);
 
   // Frees a block that is not free. A free neighbour, if there is one, absorbs it.
-  [[gnu::always_inline]] block& release(block& b) {
+  [[gnu::always_inline]] block& free(block& b) {
+    assert(!b.is_free() && !b.is_edge());
     block& previous = *b.before;
     block& next = *b.after;
     __builtin_prefetch(&next, 1);  // so that the two neighbours' cache misses overlap
@@ -71,14 +76,14 @@ public:
   // Cuts the last `size` bytes off a block, as a taken block. A free one must then be refiled.
   [[gnu::always_inline]] block& split_back(block& b, std::size_t size) {
     b.size -= size;
-    return insert_between(b, *b.after, {b.end(), size}, b.stamp);
+    return insert_between(b, *b.after, {b.end(), size}, b);
   }
 
   // Lengthens `b` by `size` bytes from the free block after it, if that has them.
   bool extend(block& b, std::size_t size);
 
   // Makes `memory` part of this heap, as a taken block.
-  block& add(range memory, address origin);
+  block& add(segment memory);
 
   // Drops a block that is not free from this heap.
   void remove(block& b);
@@ -87,28 +92,33 @@ public:
   [[nodiscard]] block* containing(address where);
 
   [[nodiscard]] address origin_of(const block& b) const;
-  [[nodiscard]] std::size_t size() const { return size_; }
+  [[nodiscard]] std::size_t size(size_class of) const {
+    return sizes_[static_cast<std::size_t>(of)];
+  }
+  [[nodiscard]] std::size_t size() const {
+    return size(size_class::small) + size(size_class::large);
+  }
   [[nodiscard]] const free_lists& free_blocks() const { return free_; }
 
-  // Visits every block with its origin, in address order.
+  // Visits every block, in address order.
   template <class Visit>
   void for_each(Visit visit) const {
     for (const auto& [start, s] : segments_) {
-      for (block* b = s.front->after; b != s.back; b = b->after) visit(*b, s.origin);
+      for (block* b = s.front->after; b != s.back; b = b->after) visit(*b);
     }
   }
 
-  // Visits the first and last block of every segment, in address order.
+  // Visits the range of every segment, in address order.
   template <class Visit>
   void for_each_segment(Visit visit) const {
-    for (const auto& [start, s] : segments_) visit(*s.front->after, *s.back->before);
+    for (const auto& [start, s] : segments_) visit(range{start, s.back->start - start});
   }
 
   // Checks every invariant. Throws std::logic_error.
   void validate() const;
 
 private:
-  struct segment {
+  struct extent {
     block* front;
     block* back;
     address origin;
@@ -133,10 +143,12 @@ private:
     after.before = &before;
   }
 
-  block& insert_between(block& before, block& after, range memory, std::uint64_t stamp) {
+  // The new block has the epoch and the class of `like`.
+  block& insert_between(block& before, block& after, range memory, const block& like) {
     block& b = new_record();
     static_cast<range&>(b) = memory;
-    b.stamp = stamp;
+    b.epoch = like.epoch;
+    b.serves = like.serves;
     b.state = block::status::taken;
     join(before, b);
     join(b, after);
@@ -144,7 +156,7 @@ private:
   }
 
   block& split_front(block& b, std::size_t size) {
-    block& part = insert_between(*b.before, b, {b.start, size}, b.stamp);
+    block& part = insert_between(*b.before, b, {b.start, size}, b);
     b.start += size;
     b.size -= size;
     return part;
@@ -152,7 +164,7 @@ private:
 
   void absorb(block& b, block& neighbour) {
     b.size += neighbour.size;
-    b.stamp = std::max(b.stamp, neighbour.stamp);
+    b.epoch = std::max(b.epoch, neighbour.epoch);
     join(*neighbour.before, *neighbour.after);
     recycle(neighbour);
   }
@@ -164,8 +176,8 @@ private:
   block* spares_ = nullptr;
   std::size_t spare_count_ = 0;
   free_lists free_;
-  std::size_t size_ = 0;
-  std::map<address, segment> segments_;
+  std::array<std::size_t, 2> sizes_{};  // by class
+  std::map<address, extent> segments_;
   std::vector<large_vector<block>> records_;
   std::size_t record_count_ = 0;
 

@@ -1,5 +1,7 @@
 #include "pool/backing.hpp"
 
+#include <algorithm>
+
 #include "base/text.hpp"
 
 namespace cistern::core {
@@ -14,39 +16,78 @@ std::vector<range> backing::units_within(range memory) const {
   return found;
 }
 
-void backing::record(range unit, range driver_memory) {
+void backing::add_units_under(range memory, std::vector<range>& to) const {
   const std::lock_guard lock{mutex_};
-  units_.emplace(unit.start, holding{unit.size, driver_memory});
-  reserved_ += driver_memory.size;
+  for (auto unit = std::prev(units_.upper_bound(memory.start));
+       unit != units_.end() && unit->first < memory.end(); ++unit) {
+    to.push_back({unit->first, unit->second.size});
+  }
+}
+
+bool backing::charge(std::size_t bytes, std::size_t asked) {
+  if (limits_.charge(bytes, asked)) return true;
+  const bool within_budgets = bytes <= std::min(limits_.own.room(), limits_.device->room());
+  last_refusal_ = within_budgets ? refusal::driver : refusal::budget;
+  return false;
+}
+
+void backing::note_refusal(std::size_t bytes) {
+  limits_.refund(bytes);
+  last_refusal_ = refusal::driver;
+  refused_at_ = std::max(peak_reserved_.load(), reserved_ + bytes);
+}
+
+void backing::record(range unit, range driver_memory, std::size_t charged, size_class serves) {
+  const std::lock_guard lock{mutex_};
+  units_.emplace(unit.start, holding{unit.size, driver_memory, charged, serves});
+  reserved_ += charged;
+  if (serves == size_class::small) reserved_for_small_ += unit.size;
   peak_reserved_ = std::max(peak_reserved_.load(), reserved_.load());
+  if (reserved_ > refused_at_) refused_at_ = unlimited;
 }
 
 // The record goes first: the driver may hand the same address to another thread at once.
-void backing::give_back(range unit) {
-  range driver_memory;
-  {
-    const std::lock_guard lock{mutex_};
-    driver_memory = units_.extract(unit.start).mapped().driver_memory;
-    reserved_ -= driver_memory.size;
-  }
+void backing::release(range unit) {
+  std::unique_lock lock{mutex_};
+  const holding gone = units_.extract(unit.start).mapped();
+  reserved_ -= gone.charged;
+  if (gone.serves == size_class::small) reserved_for_small_ -= gone.size;
+  lock.unlock();
+
   ++driver_frees_;
   try {
-    release(driver_memory);
+    return_to_driver(gone.driver_memory);
   } catch (...) {
-    budget_.refund(driver_memory.size);
+    limits_.refund(gone.charged);
     throw;
   }
-  budget_.refund(driver_memory.size);
+  limits_.refund(gone.charged);
 }
 
-void backing::give_back_all() noexcept {
+void backing::release_all() noexcept {
   while (!units_.empty()) {
     try {
-      give_back({units_.begin()->first, units_.begin()->second.size});
+      release({units_.begin()->first, units_.begin()->second.size});
     } catch (const std::exception& failure) {
       warn(failure.what());
     }
   }
+}
+
+std::size_t backing::reachable() const {
+  const std::size_t held = reserved_;
+  return std::min(
+      {limits_.limit(), held + std::min(limits_.room(), unlimited - held), refused_at_.load()});
+}
+
+std::size_t backing::least_growth(std::size_t early) const {
+  return std::min(std::max(reserved_ / 24, std::min(reserved_ / 2, early)), finest_step());
+}
+
+std::size_t backing::next_small_segment(std::size_t unit) const {
+  const std::size_t share =
+      std::min({reserved_for_small_ / 4, finest_step(), longest_small_segment / 4});
+  return std::max(unit, round_down(share, unit));
 }
 
 void backing::report(statistics& into) const {

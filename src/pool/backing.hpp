@@ -7,73 +7,154 @@
 #include <memory>
 #include <mutex>
 #include <optional>
+#include <span>
 #include <vector>
 
 #include "pool/budget.hpp"
 #include "pool/memory_source.hpp"
+#include "pool/request.hpp"
 
 namespace cistern::core {
 
-// Memory on its way from the driver or from one heap to another.
-struct stretch : range {
-  address origin = 0;  // only stretches of one origin may merge
+class alias_table;
+
+// A request that no free memory at hand can serve.
+struct shortfall {
+  request asked;
+  size_class serves = size_class::large;
+  std::span<const segment> unused{};  // the free memory at hand, in address order
+  std::size_t peak_live = 0;
+
+  // Driver calls since the peak last rose. They buy nothing in a program that has settled, so a
+  // backing allows itself more slack as they mount, and comes to rest.
+  std::uint64_t calls_since_peak = 0;
+
+  [[nodiscard]] std::size_t peak_plus_percent(std::uint64_t percent) const {
+    return peak_live + peak_live / 100 * std::min<std::uint64_t>(percent, 1000);
+  }
 };
 
-struct growth {
-  std::size_t asked = 0;       // the user's bytes
-  std::size_t needed = 0;      // contiguous bytes without which the request fails
-  std::size_t wanted = 0;      // what to take if it can be had
-  std::vector<range> fringes;  // free blocks that new pages could extend, in address order
+// What a backing would do about it: either join, or release and then grow.
+struct growth_plan {
+  std::vector<range> join{};     // free pieces that make the block when mapped side by side
+  std::vector<range> release{};  // unused units
+  std::size_t least = 0;         // bytes to grow by, without which there is no progress
+  std::size_t wanted = 0;        // if they can be had
+  address at = 0;                // where, if the backing chooses addresses
 };
 
-// What a pool holds from the driver, in units that can only be given back whole: slabs or
-// mappings. It keeps the accounts. Thread-safe, and holds no lock across a driver call.
+// A pool's growth strategy, and its account of what it holds from the driver: *units*, which are
+// slabs or mappings, and can only be released whole. Thread-safe, and holds no lock across a driver
+// call.
 class backing {
 public:
   backing(const backing&) = delete;
   backing& operator=(const backing&) = delete;
   virtual ~backing() = default;
 
-  // Nothing if the budget or the driver refuses.
-  virtual std::optional<stretch> grow(const growth& plan) = 0;
+  // Calls no driver.
+  [[nodiscard]] virtual growth_plan plan(const shortfall& need) const = 0;
+
+  // Nothing if a budget or the driver refuses.
+  virtual std::optional<segment> grow(const shortfall& need, const growth_plan& how) = 0;
+
+  // The most that a block may leave unused of a whole unit that it is cut from, and so pins.
+  [[nodiscard]] virtual std::size_t tolerance(std::size_t /*peak_live*/) const { return unlimited; }
+
+  // Null if the backing never plans to join.
+  [[nodiscard]] virtual alias_table* aliases() { return nullptr; }
 
   // The units that lie wholly inside `memory`.
   [[nodiscard]] std::vector<range> units_within(range memory) const;
-  void give_back(range unit);
+
+  // Appends the units that hold any of `memory`.
+  void add_units_under(range memory, std::vector<range>& to) const;
+
+  // Returns an idle unit to the driver.
+  void release(range unit);
+
+  // Which limit stopped the latest growth that failed.
+  enum class refusal : std::uint8_t { budget, driver };
+  [[nodiscard]] refusal last_refusal() const { return last_refusal_; }
 
   [[nodiscard]] std::size_t reserved() const { return reserved_; }
-  [[nodiscard]] std::size_t peak_reserved() const { return peak_reserved_; }
+  [[nodiscard]] std::uint64_t driver_calls() const { return driver_allocations_ + driver_frees_; }
   void report(statistics& into) const;
 
 protected:
-  explicit backing(budget& limit) : budget_{limit} {}
+  explicit backing(limits& bounds) : limits_{bounds} {}
 
-  virtual void release(range driver_memory) = 0;
+  virtual void return_to_driver(range driver_memory) = 0;
 
-  // Records that `driver_memory`, already charged, now provides `unit`.
-  void record(range unit, range driver_memory);
-  void give_back_all() noexcept;
+  // Charges the budgets for `bytes`, and asks the driver. They are refunded unless it agrees.
+  template <class Ask>
+  bool acquire(std::size_t bytes, std::size_t asked, Ask ask_driver) {
+    if (!charge(bytes, asked)) return false;
+    ++driver_allocations_;
+    try {
+      if (ask_driver()) return true;
+    } catch (...) {
+      limits_.refund(bytes);
+      throw;
+    }
+    note_refusal(bytes);
+    return false;
+  }
+
+  // Records that `driver_memory`, already acquired, now provides `unit`.
+  void record(range unit, range driver_memory, std::size_t charged, size_class serves);
+  void release_all() noexcept;
+
+  // The most that this pool could hold as things stand, given what others hold.
+  [[nodiscard]] std::size_t reachable() const;
+
+  // A share of what the pool holds, so that growth takes few calls; `early` while it holds little.
+  [[nodiscard]] std::size_t least_growth(std::size_t early) const;
+
+  // No step of growth should be more, or a pool could not come close to its limit.
+  [[nodiscard]] std::size_t finest_step() const { return reachable() / 256; }
+
+  // The size of the next segment for small blocks, in multiples of `unit`.
+  [[nodiscard]] std::size_t next_small_segment(std::size_t unit) const;
 
   struct holding {
     std::size_t size;
-    range driver_memory;  // wider than the unit if the driver's address had to be aligned
+    range driver_memory;  // may be wider than the unit
+    std::size_t charged;
+    size_class serves;
   };
 
-  budget& budget_;
+  limits& limits_;
   mutable std::mutex mutex_;
   std::map<address, holding> units_;
   std::atomic<std::uint64_t> driver_allocations_{0};
   std::atomic<std::uint64_t> driver_frees_{0};
 
 private:
+  bool charge(std::size_t bytes, std::size_t asked);
+  void note_refusal(std::size_t bytes);
+
   std::atomic<std::size_t> reserved_{0};
+  std::atomic<std::size_t> reserved_for_small_{0};
   std::atomic<std::size_t> peak_reserved_{0};
+  std::atomic<std::size_t> refused_at_{unlimited};  // other processes may hold the rest
+  std::atomic<refusal> last_refusal_{refusal::budget};
+};
+
+struct slab_options {
+  bool shared = true;  // if not, each slab holds exactly one block
+
+  // Bytes left unused at the start of each slab. No block then has the address of a driver's
+  // allocation, so the driver refuses a block that reaches it by mistake, and does not free the
+  // whole slab. They come out of a slab's surplus; if it has none, they go uncounted.
+  std::size_t lead_in = 0;
 };
 
 // Plain allocations, which work with peer access, IPC and GPU-aware MPI.
-std::unique_ptr<backing> make_slab_backing(memory_source& source, budget& limit);
+std::unique_ptr<backing> make_slab_backing(memory_source& source, limits& bounds,
+                                           slab_options options);
 
 // One range of address space that grows. Throws unsupported if the source cannot map.
-std::unique_ptr<backing> make_virtual_backing(memory_source& source, budget& limit);
+std::unique_ptr<backing> make_virtual_backing(memory_source& source, limits& bounds);
 
 }  // namespace cistern::core

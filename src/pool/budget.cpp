@@ -1,18 +1,12 @@
 #include "pool/budget.hpp"
 
 #include <algorithm>
+#include <array>
 #include <thread>
 
 namespace cistern::core {
 
-std::size_t budget::limit() const { return std::min(own_limit(), outer_limit()); }
-
-std::size_t budget::room() const {
-  const auto left = [](const budget& b) { return saturating_sub(b.limit_, b.used_); };
-  return std::min(left(*this), outer_ ? left(*outer_) : unlimited);
-}
-
-bool budget::charge_here(std::size_t bytes, std::size_t asked) {
+bool budget::charge(std::size_t bytes, std::size_t asked) {
   std::size_t used = used_;
   while ((used == 0 ? std::min(asked, bytes) : bytes) <= saturating_sub(limit_, used)) {
     if (used_.compare_exchange_weak(used, used + bytes)) return true;
@@ -20,39 +14,30 @@ bool budget::charge_here(std::size_t bytes, std::size_t asked) {
   return false;
 }
 
-bool budget::charge(std::size_t bytes, std::size_t asked) {
-  if (!charge_here(bytes, asked)) return false;
-  if (!outer_ || outer_->charge_here(bytes, asked)) return true;
-  used_ -= bytes;
+bool budget::has_moved_since(std::uint64_t movements) const {
+  while (in_transit_ != 0 && movements_ == movements) std::this_thread::yield();
+  return movements_ != movements;
+}
+
+std::size_t limits::limit() const {
+  return std::min({own.limit(), device->limit(), capacity->limit()});
+}
+
+std::size_t limits::room() const {
+  return std::min({own.room(), device->room(), capacity->room()});
+}
+
+bool limits::charge(std::size_t bytes, std::size_t asked) {
+  const std::array all{&own, device.get(), capacity.get()};
+  std::size_t charged = 0;
+  while (charged < all.size() && all[charged]->charge(bytes, asked)) ++charged;
+  if (charged == all.size()) return true;
+  while (charged != 0) all[--charged]->refund(bytes);
   return false;
 }
 
-void budget::refund(std::size_t bytes) {
-  used_ -= bytes;
-  if (outer_) outer_->used_ -= bytes;
-}
-
-bool budget::has_moved_since(std::uint64_t movements) {
-  const budget& device = outermost();
-  while (device.in_transit_ != 0 && device.movements_ == movements) std::this_thread::yield();
-  return device.movements_ != movements;
-}
-
-void budget::enrol(std::weak_ptr<budget_holder> holder) {
-  budget& device = outermost();
-  const std::lock_guard lock{device.mutex_};
-  std::erase_if(device.holders_, [](const auto& old) { return old.expired(); });
-  device.holders_.push_back(std::move(holder));
-}
-
-std::vector<std::shared_ptr<budget_holder>> budget::holders() {
-  std::vector<std::shared_ptr<budget_holder>> alive;
-  budget& device = outermost();
-  const std::lock_guard lock{device.mutex_};
-  for (const auto& holder : device.holders_) {
-    if (auto owner = holder.lock()) alive.push_back(std::move(owner));
-  }
-  return alive;
+void limits::refund(std::size_t bytes) {
+  for (budget* b : {&own, device.get(), capacity.get()}) b->refund(bytes);
 }
 
 }  // namespace cistern::core

@@ -2,80 +2,80 @@
 
 #include <atomic>
 #include <memory>
-#include <mutex>
 #include <vector>
 
+#include "base/registry.hpp"
 #include "base/size.hpp"
 
 namespace cistern::core {
 
-// Whoever draws on a budget, and can give memory back when another runs short.
+// Whoever draws on a budget, and can release memory when another runs short.
 class budget_holder {
 public:
   virtual ~budget_holder() = default;
 
-  // Returns idle memory to the driver until at most `keep` bytes are reserved, waiting for
-  // pending frees where that helps. Returns the bytes given back.
+  // Releases unused memory until at most `keep` bytes are reserved, waiting for pending frees
+  // where that helps. Returns the bytes released.
   virtual std::size_t trim(std::size_t keep) = 0;
 };
 
-// A limit on reserved bytes. A pool's budget may lie within its device's, and is then charged
-// to both.
+// A limit on reserved bytes, which several pools may share.
 class budget {
 public:
-  explicit budget(std::size_t limit = unlimited, std::shared_ptr<budget> outer = {})
-      : limit_{limit}, outer_{std::move(outer)} {}
+  explicit budget(std::size_t limit = unlimited) : limit_{limit} {}
 
   void set_limit(std::size_t bytes) { limit_ = bytes; }
-  [[nodiscard]] std::size_t limit() const;
-  [[nodiscard]] std::size_t room() const;
-  [[nodiscard]] std::size_t own_limit() const { return limit_; }
-  [[nodiscard]] std::size_t outer_limit() const { return outer_ ? outer_->own_limit() : unlimited; }
+  [[nodiscard]] std::size_t limit() const { return limit_; }
+  [[nodiscard]] std::size_t room() const { return saturating_sub(limit_, used_); }
 
   // Charges `bytes` if they fit. An unused budget lets them pass as long as `asked`, the size
   // before rounding, fits: so an empty pool can always serve a request for its whole budget.
   [[nodiscard]] bool charge(std::size_t bytes, std::size_t asked);
-  void refund(std::size_t bytes);
+  void refund(std::size_t bytes) { used_ -= bytes; }
 
-  // The holders of the outermost budget, which all compete for one device.
-  void enrol(std::weak_ptr<budget_holder> holder);
-  [[nodiscard]] std::vector<std::shared_ptr<budget_holder>> holders();
+  registry<budget_holder> holders;
 
-  // While memory is on its way to or from the driver, or between two lanes, it is charged but no
+  // While memory is on its way to or from the driver, or between two heaps, it is charged but no
   // search can see it. A thread that finds nothing must not give up if that overlapped its search.
   class transit {
   public:
-    explicit transit(budget& b) : device_{b.outermost()} { ++device_.in_transit_; }
+    explicit transit(budget& b) : budget_{b} { ++budget_.in_transit_; }
     transit(const transit&) = delete;
     transit& operator=(const transit&) = delete;
     ~transit() {
-      if (moved_) ++device_.movements_;
-      --device_.in_transit_;
+      if (moved_) ++budget_.movements_;
+      --budget_.in_transit_;
     }
 
     void note_movement() { moved_ = true; }
 
   private:
-    budget& device_;
+    budget& budget_;
     bool moved_ = false;
   };
 
-  [[nodiscard]] std::uint64_t movements() { return outermost().movements_; }
+  [[nodiscard]] std::uint64_t movements() const { return movements_; }
 
   // Whether memory has moved since `movements` was read, after waiting for any that is on its way.
-  [[nodiscard]] bool has_moved_since(std::uint64_t movements);
+  [[nodiscard]] bool has_moved_since(std::uint64_t movements) const;
 
 private:
-  bool charge_here(std::size_t bytes, std::size_t asked);
-  budget& outermost() { return outer_ ? *outer_ : *this; }
-
   std::atomic<std::size_t> limit_;
   std::atomic<std::size_t> used_{0};
-  const std::shared_ptr<budget> outer_;  // has no outer budget itself
   std::atomic<unsigned> in_transit_{0};
   std::atomic<std::uint64_t> movements_{0};
-  std::mutex mutex_;
-  std::vector<std::weak_ptr<budget_holder>> holders_;
+};
+
+// The three budgets that bind one pool. Its memory is charged to all of them.
+struct limits {
+  budget own;
+  const std::shared_ptr<budget> device;    // the user's limit for all pools on the device
+  const std::shared_ptr<budget> capacity;  // the size of the memory itself
+
+  [[nodiscard]] std::size_t limit() const;
+  [[nodiscard]] std::size_t room() const;
+  [[nodiscard]] bool charge(std::size_t bytes, std::size_t asked);
+  void refund(std::size_t bytes);
 };
 
 }  // namespace cistern::core

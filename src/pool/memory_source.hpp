@@ -7,19 +7,25 @@
 
 namespace cistern::core {
 
-// Address space that is reserved once and backed with memory piece by piece.
+// Address space that is reserved first and backed with memory piece by piece.
 class virtual_memory {
 public:
   virtual ~virtual_memory() = default;
 
+  // Every mapping starts at a multiple of this and is a multiple of it long.
   [[nodiscard]] virtual std::size_t page_size() const = 0;
 
   // 0 if the driver refuses.
   [[nodiscard]] virtual address reserve(std::size_t bytes) = 0;
   virtual void unreserve(range space) = 0;
 
-  // False if the driver refuses. A range is unmapped exactly as it was mapped.
+  // Maps fresh memory. False if the driver refuses.
   [[nodiscard]] virtual bool map(range pages) = 0;
+
+  // Maps the memory of one whole mapping a second time. False if the driver refuses.
+  [[nodiscard]] virtual bool map_again(range mapped, address at) = 0;
+
+  // A range is unmapped exactly as it was mapped, second mappings first.
   virtual void unmap(range pages) = 0;
 };
 
@@ -31,11 +37,11 @@ public:
   [[nodiscard]] virtual address allocate(std::size_t bytes) = 0;
   virtual void release(range slab) = 0;
 
-  // No amount of giving back lets the driver supply more than this.
+  // The most that the pool may take. Some drivers would give more, and then page.
   [[nodiscard]] virtual std::size_t capacity() const = 0;
 
-  // The largest single allocation that the driver advertises.
-  [[nodiscard]] virtual std::size_t largest_slab() const { return capacity(); }
+  // The device's limit on one block.
+  [[nodiscard]] virtual std::size_t largest_block() const { return capacity(); }
 
   // For messages: "device memory on NVIDIA H100".
   [[nodiscard]] virtual std::string description() const = 0;

@@ -1,288 +1,233 @@
-// Finding memory when a lane has none at hand, in the order of the search.
+// The order of remedies on a miss, and those that find memory within the pool.
+
 #include "pool/miss.hpp"
 
-#include <cistern/error.hpp>
-
 #include <algorithm>
-#include <bit>
 #include <thread>
 
-#include "base/text.hpp"
-
 namespace cistern::core {
+namespace {
 
-address pool::miss::search() {
-  if (request_.bytes > pool_.limit()) return 0;
-  lanes_ = pool_.all_lanes();
-  choose_lenders();
-  if (!pool_.settings_.caching) return pass_through();
+// Asking a queue how far it has come costs as much as hundreds of pool operations. After so many
+// questions of one kind, the pool grows a little in order to ask less often.
+constexpr unsigned free_questions = 16;
 
-  if (const address a = from_one_slab()) return a;
-  if (const address a = from_a_smaller_slab()) return a;
-  if (const address a = from_own_blocks()) return a;
-  if (const address a = from_finished_blocks()) return a;
-  if (const address a = is_backlogged() ? from_backlog() : 0) return a;
-  if (const address a = by_growing()) return a;
+// A queue that is still busy stays listed, and has its turn in a later miss.
+constexpr unsigned most_busy_lenders = 8;
 
-  with_lane([](lane& l) { l.notes.slabs.note_pressure(); });
-  const auto run = survey{lanes_, survey::scope::free_and_parked}.best_run(request_);
-  if (const address a = run ? instead_of(*run, lanes_) : 0) return a;
-  if (const address a = behind_a_wait(lanes_)) return a;
-  return by_making_room();
-}
+// What a closed heap leaves pending keeps its queue alive, and a queue is tens of kilobytes.
+constexpr unsigned most_closed_heaps = 16;
 
-// Queues that keep taking memory back from each other each need their own. After a few such
-// rounds a lane stops lending while the pool has room, except for large blocks on one thread.
-void pool::miss::choose_lenders() {
-  const std::thread::id me = std::this_thread::get_id();
-  lane_.notes.thread.set(me);
-  const demand all = pool_.current_demand();
-  with_lane([&](lane& l) {
-    l.notes.slabs.note_demand(l.notes.peak_live.get(), all);
-    l.notes.regrets += std::exchange(l.notes.robbed, false) ? 1U : 0U;
-    policy_ = l.notes.slabs;
-    held_ = l.blocks().size();
-  });
+}  // namespace
 
-  for (const auto& l : lanes_) {
-    const std::lock_guard lock{*l};
-    const bool cheap_to_share = l->notes.thread.get() == me && request_.bytes >= 32 * MiB;
-    const bool lends = l->notes.regrets < 4 || cheap_to_share || policy_.cramped();
-    if (l.get() == &lane_ || lends) lenders_.push_back(l);
-    if (l.get() == &lane_ || l == pool_.common_) own_and_common_.push_back(l);
-  }
-}
-
-address pool::miss::from_own_blocks() {
-  const auto allocate = [&](lane& l) { return l.allocate(request_, false); };
-  if (const address a = with_lane(allocate)) return a;
-  reap(lane_);  // what is known already may save a marker
-  if (const address a = with_lane(allocate)) return a;
-  pool_.collect(lane_);
-  return with_lane(allocate);
-}
-
-address pool::miss::from_finished_blocks() {
-  for (const auto& lender : lenders_) {
-    if (lender.get() == &lane_) continue;
-    budget::transit passage{pool_.budget_};
-    auto loan = borrow(*lender);
-    if (!loan && could_lend(*lender)) {
-      pool_.collect(*lender, request_.span());
-      loan = borrow(*lender);
+address pool::allocate_on_miss(queue_heap& h, request r) {
+  if (r.bytes > limit()) return 0;
+  constexpr int patience = 64;
+  for (int round = 0; round < patience; ++round) {
+    const std::uint64_t movements = limits_.device->movements();
+    if (const address start = miss{*this, h, r}.search()) {
+      note_live_bytes(h);
+      return start;
     }
-    if (loan) return allocate_from(*loan, 0, passage);
+    if (!limits_.device->has_moved_since(movements)) break;
   }
   return 0;
 }
 
-bool pool::miss::could_lend(lane& lender) const {
-  const std::lock_guard lock{lender};
-  return lender.parked_bytes() != 0 || lender.blocks().find(request_.span()) != nullptr;
-}
-
-// Loans double as the lane grows, so that taking over much memory takes few of them.
-std::optional<stretch> pool::miss::borrow(lane& lender) {
-  obligations none;  // the loan is idle
-  const std::lock_guard lock{lender};
-  const block* best = lender.blocks().free_blocks().first_that(
-      request_.span(), [&](const block& b) { return lender.is_idle(b); });
-  if (best == nullptr || is_too_large(*best)) return std::nullopt;
-
-  const bool whole = best->is_whole_segment() && best->size / 2 <= request_.span() + held_;
-  const std::size_t size =
-      whole ? best->size
-            : std::min(best->size, std::max({request_.span(), held_, pool_.slab_unit()}));
-  const stretch loan{{best->start, size}, lender.blocks().origin_of(*best)};
-  none = lender.surrender(loan, none);
-  lender.notes.robbed = lender.queue() != nullptr;
-  return loan;
-}
-
-// A host that outruns its device frees memory faster than it becomes reusable. Growing then
-// would never stop.
-bool pool::miss::is_backlogged() {
-  std::size_t pending = 0;
-  for (const auto& l : own_and_common_) {
-    const std::lock_guard lock{*l};
-    pending += l->parked_bytes();
+address pool::miss::search() {
+  if (pool_.closed_heaps_ >= most_closed_heaps) {
+    pool_.closed_heaps_ = 0;
+    pool_.reclaim(heaps_.common);
   }
-  return pending > pending_limit();
+  if (!pool_.settings_.caching) return without_caching();
+  if (const address a = from_own_pending()) return a;
+  // Any small block will do, but a large one must fit well, so all idle ones are gathered first.
+  if (const address a = class_ == size_class::small ? from_common() : 0) return a;
+  gather_idle_memory();
+  if (const address a = from_common()) return a;
+  if (const address a = from_backlog()) return a;
+  if (const address a = by_growing()) return a;
+  return under_pressure();
+}
+
+address pool::miss::at_hand() {
+  const std::lock_guard lock{own_};
+  return own_.allocate(request_);
+}
+
+// One marker serves every free before it, so a heap that keeps needing them lets its pending blocks
+// gather first. Where memory must be idle, a marker on an in-order queue is cheaper than growth.
+address pool::miss::from_own_pending() {
+  reclaim_known(own_);
+  {
+    const std::lock_guard lock{own_};
+    if (const address a = own_.allocate(request_)) return a;
+    if (own_.pending_blocks() == 0) return 0;
+    const bool gathers = own_.ordered() || (own_.queue() && !own_.queue()->in_order());
+    const std::size_t enough = std::min(std::max(64 * request_.size(), 8 * MiB), gathering_limit());
+    if (gathers && own_.notes.polls >= free_questions && own_.pending_blocks() < 8192 &&
+        own_.pending_bytes() < enough && may_grow_by(enough)) {
+      return 0;
+    }
+    own_.notes.polls += own_.notes.polls < free_questions ? 1U : 0U;
+  }
+  pool_.reclaim(own_);
+  return at_hand();
+}
+
+// Whether the pool is within `slack` bytes, and a small share, of its peak, with room to spare.
+bool pool::miss::may_grow_by(std::size_t slack) const {
+  const std::size_t peak = heaps_.peak_live();
+  const std::size_t grown = pool_.backing_->reserved() + request_.size();
+  return grown <= peak + peak / 64 + slack && grown <= pool_.limit() / 2;
+}
+
+// Takes the better fit of this heap's and the common heap's. Of small blocks a heap takes more the
+// more it has, so that a busy queue needs few loans and a quiet one hoards nothing.
+address pool::miss::from_common() {
+  const std::lock_guard lock{heaps_};
+  const std::lock_guard common_lock{heaps_.common};
+  const std::lock_guard own_lock{own_};
+  block* const hole = heaps_.common.find(request_.span());
+  block* const loose = own_.find(request_.span());
+  if (loose != nullptr && (hole == nullptr || loose->size <= hole->size)) {
+    if (++own_.fruitless_searches >= free_questions) own_.loosest_fit = unlimited;
+    return own_.allocate_in(*loose, request_);
+  }
+  if (hole == nullptr) return 0;
+
+  own_.fruitless_searches = 0;
+  std::size_t size = hole->serves == size_class::small ? own_.blocks().size(size_class::small) : 0;
+  if (heaps_.open_count() == 1) size = hole->size;
+  const segment loan =
+      heaps_.common.surrender(*hole, {hole->start, std::clamp(size, request_.span(), hole->size)});
+  heaps_.assign(loan, &own_);
+  const address start = own_.allocate_in(own_.receive(loan, 0), request_);
+  heaps_.relist(own_, loan.serves);
+  return start;
+}
+
+// Moves other queues' finished blocks to the common heap. A heap is listed by a free and unlisted
+// by a visit, so visits cost constant time on average.
+void pool::miss::gather_idle_memory() {
+  pool_.reclaim(heaps_.common);
+
+  std::unique_lock lock{heaps_};
+  own_.notes.thread.set(std::this_thread::get_id());
+  own_.notes.misses_after_lending += std::exchange(own_.notes.has_lent, false) ? 1U : 0U;
+  if (pool_.loans_ >= free_questions && may_grow_by(std::min(8 * request_.size(), 32 * MiB)))
+    return;
+
+  unsigned busy = 0;
+  for (std::size_t left = heaps_.count_lenders(class_); left != 0 && busy < most_busy_lenders;
+       --left) {
+    queue_heap* const lender = heaps_.pop_lender(class_);
+    if (lender == nullptr) break;
+    if (lends(*lender)) {
+      lock.unlock();
+      busy += move_idle_to_common(*lender) ? 0U : 1U;
+      lock.lock();
+    } else {
+      const std::lock_guard lender_lock{*lender};
+      heaps_.relist(*lender, class_);
+    }
+  }
+}
+
+// Threads that keep taking memory back from each other each need their own, while there is room.
+bool pool::miss::lends(const queue_heap& lender) const {
+  if (&lender == &own_) return false;
+  return lender.notes.thread.get() == std::this_thread::get_id() ||
+         lender.notes.misses_after_lending < 4 ||
+         pool_.backing_->reserved() > pool_.limit() / 4 * 3;
+}
+
+// False if some of the lender's unused memory is still busy.
+bool pool::miss::move_idle_to_common(queue_heap& lender) {
+  const dependencies work = unfinished_work(lender, class_);
+  const auto relist = [&] { heaps_.relist(lender, class_); };
+  try {
+    pool_.poll(work);
+  } catch (...) {
+    const std::lock_guard lock{heaps_};
+    const std::lock_guard lender_lock{lender};
+    relist();
+    throw;
+  }
+  reclaim_known(lender);
+
+  std::vector<block*> idle;
+  budget::transit passage{*pool_.limits_.device};
+  const std::lock_guard lock{heaps_};
+  const std::lock_guard common_lock{heaps_.common};
+  const std::lock_guard lender_lock{lender};
+  lender.blocks().free_blocks().for_each(class_, granule, [&](block& b) {
+    if (lender.has_passed(b.epoch)) idle.push_back(&b);
+  });
+  for (block* b : idle) {
+    const segment memory = lender.surrender(*b, *b);
+    heaps_.assign(memory, &heaps_.common);
+    heaps_.common.receive(memory, 0);
+  }
+  if (!idle.empty()) {
+    lender.notes.has_lent = true;
+    ++pool_.loans_;
+  }
+  // Queues that take turns on one thread should place large blocks as one queue would.
+  if (!idle.empty() && class_ == size_class::large &&
+      lender.notes.thread.get() == std::this_thread::get_id()) {
+    const std::lock_guard own_lock{own_};
+    own_.loosest_fit = std::max(pool_.backing_->reserved() / 64, longest_small_segment / 4);
+  }
+  relist();
+  return work.met();
+}
+
+// A marker on an out-of-order queue is a barrier, which costs as much as several launches.
+std::size_t pool::miss::gathering_limit() const {
+  const std::size_t limit = pool_.settings_.pending_limit;
+  const bool barriers = own_.queue() && !own_.queue()->in_order();
+  return barriers ? std::min(limit, unlimited / 4) * 4 : limit;
 }
 
 std::size_t pool::miss::pending_limit() const {
-  return std::max(pool_.settings_.pending_limit, 2 * request_.size());
+  const std::size_t gathered = std::min(64 * request_.size(), gathering_limit());
+  return std::max({pool_.settings_.pending_limit, gathered, 2 * request_.size()});
 }
 
+// A host that outruns its device frees memory faster than it becomes reusable. Growing then would
+// never stop.
 address pool::miss::from_backlog() {
-  if (const address a = lane_.ordered() ? behind_a_wait(own_and_common_, pool_.slab_unit()) : 0)
-    return a;
-  for (const auto& l : own_and_common_) {
-    while (wait_for_oldest(*l)) {
-      const address a = l.get() == &lane_ ? from_own_blocks() : from_finished_blocks();
-      if (a != 0) return a;
-    }
+  while (wait_for_backlog(own_)) {
+    if (const address a = at_hand()) return a;
+  }
+  while (wait_for_backlog(heaps_.common)) {
+    if (const address a = from_common()) return a;
   }
   return 0;
 }
 
-// The oldest frees first: the device then still has the later work to run.
-bool pool::miss::wait_for_oldest(lane& l) {
-  obligations owed;
-  {
-    const std::lock_guard lock{l};
-    const block* oldest = l.first_parked();
-    if (oldest == nullptr) return false;
-    owed.add(l.owed_elsewhere(*oldest));
-    owed.add(l.queue(), oldest->stamp);
-  }
-  pool_.wait(owed);
-  pool_.collect(l);
+// Waits for the older half, so that the device still has the later work to run. An ordered heap's
+// queue does that on the device. False if there is no backlog.
+bool pool::miss::wait_for_backlog(queue_heap& h) {
+  dependencies work;
+  std::unique_lock lock{h};
+  if (h.pending_bytes() <= pending_limit()) return false;
+  const std::uint64_t last_batch = h.add_pending_work(work, h.pending_bytes() / 2);
+  const bool on_device = h.ordered();
+  lock.unlock();
+  on_device ? pool_.order_after(*h.queue(), work) : pool_.wait(work);
+  reclaim_known(h, on_device ? last_batch : 0);
   return true;
 }
 
-address pool::miss::by_growing() {
-  if (pool_.backing_->reserved() > pool_.settings_.release_threshold) pool_.shed();
-  if (pool_.settings_.virtual_backing) return grow(0);
-
-  // Slabs that nothing fits into would pile up under steadily growing sizes.
-  return grow_after(give_back_unused_slabs(lenders_, pending_limit()));
-}
-
-address pool::miss::grow(std::size_t wanted) {
-  const std::size_t needed = request_.span();
-  const bool exact = wanted <= needed && policy_.wants_exact_fit(needed);
-  growth plan{request_.bytes,
-              needed,
-              round_up(std::max(wanted, needed), exact ? granule : pool_.slab_unit()),
-              {}};
-  for (;;) {  // again only if another thread took from a fringe meanwhile
-    if (pool_.settings_.virtual_backing) plan.fringes = with_lane(fringes_of);
-    budget::transit passage{pool_.budget_};
-    const auto memory = pool_.backing_->grow(plan);
-    if (!memory) return 0;
-    with_lane([](lane& l) { l.notes.slabs.note_growth(); });
-    if (const address a = allocate_from(*memory, 0, passage)) return a;
+address pool::miss::without_caching() {
+  while (wait_for_backlog(own_) || wait_for_backlog(heaps_.common)) {
   }
-}
-
-std::vector<range> pool::miss::fringes_of(lane& l) {
-  std::vector<range> fringes;
-  l.blocks().for_each_segment([&](const block& first, const block& last) {
-    if (first.is_free()) fringes.push_back(first);
-    if (last.is_free() && &last != &first) fringes.push_back(last);
-  });
-  return fringes;
-}
-
-// Takes the request from wherever it fits best, whoever holds the parts. An ordered
-// lane's queue then waits for them on the device; any other lane's caller waits on the host.
-address pool::miss::behind_a_wait(const lane_list& lanes, std::size_t at_least) {
-  budget::transit passage{pool_.budget_};
-  std::optional<claim> c;
-  {
-    survey unused{lanes, survey::scope::free_and_parked};
-    if (const auto run = unused.best_run(request_)) {
-      range part = request_.place_in(*run);
-      part.size = std::clamp(at_least, part.size, run->end() - part.start);
-      c = unused.take({part, run->origin}, &lane_);
-    }
-  }
-  if (!c) return 0;
-  try {
-    if (lane_.ordered()) {
-      pool_.order_after(*lane_.queue(), c->owed);
-    } else {
-      pool_.wait(c->owed);
-    }
-  } catch (...) {
-    pool_.put_aside(*c);
-    throw;
-  }
-  return allocate_from(c->memory, c->owed.met() ? 0 : lane_.queue()->now(), passage);
-}
-
-// Nothing unused is large enough: turn it back into room, from what costs least.
-address pool::miss::by_making_room() {
-  if (request_.bytes > saturating_sub(pool_.limit(), pool_.stats().live_bytes)) return 0;
-
-  for (const auto& l : lanes_) pool_.collect(*l, granule);
-  const std::size_t enough = pool_.settings_.virtual_backing ? request_.span() : unlimited;
-  for (const auto what : {survey::scope::idle, survey::scope::free_and_parked}) {
-    while (pool_.give_back(lanes_, {.what = what, .enough = enough, .on_behalf_of = &lane_}) != 0) {
-      with_lane([](lane& l) { l.notes.slabs.note_exchange(); });
-      if (const address a = grow(0)) return a;
-    }
-  }
-  for (const auto& holder : pool_.budget_.holders()) {
-    if (holder.get() == &pool_ || holder->trim(0) == 0) continue;
-    if (const address a = grow(0)) return a;
-  }
-  return 0;
-}
-
-address pool::miss::pass_through() {
-  for (const auto& l : own_and_common_) {
-    while (is_backlogged() && wait_for_oldest(*l)) {
-    }
-  }
-  pool_.shed();
-  const address start = grow(0);
-  return start != 0 ? start : by_making_room();
-}
-
-// One critical section, so that no other thread gets there first.
-address pool::miss::allocate_from(stretch memory, ticket stamp, budget::transit& passage) {
-  passage.note_movement();
-  return with_lane([&](lane& l) { return l.receive_and_allocate(memory, stamp, request_); });
-}
-
-address pool::allocate_on_miss(lane& l, request r) {
-  constexpr int patience = 64;
-  for (int retries = 0;;) {
-    const std::uint64_t movements = budget_.movements();
-    if (const address start = miss{*this, l, r}.search()) return start;
-
-    if (retries++ < patience && r.bytes <= limit() && budget_.has_moved_since(movements)) continue;
-    if (settings_.on_out_of_memory && settings_.on_out_of_memory(r.bytes)) {
-      retries = 0;
-    } else {
-      throw out_of_memory{explain_shortage(r.bytes)};
-    }
-  }
-}
-
-std::size_t pool::limit() const { return std::min(budget_.limit(), source_->capacity()); }
-
-// Slab sizes are multiples of this: the driver's own page, or less where a budget is small.
-std::size_t pool::slab_unit() const {
-  if (!settings_.caching) return granule;
-  return std::clamp(std::bit_floor(budget_.limit() / 256), granule, slab_policy::driver_page);
-}
-
-std::string pool::explain_shortage(std::size_t bytes) {
-  const statistics s = stats();
-  const std::size_t cached = saturating_sub(s.reserved_bytes, s.live_bytes);
-  std::string message = concat("out of memory: asked for ", format_size(bytes), " of ",
-                               source_->description(), "; ", format_size(s.live_bytes), " live in ",
-                               s.live_blocks, " blocks, ", format_size(cached),
-                               " cached, largest free block ", format_size(s.largest_free_bytes));
-  if (budget_.own_limit() != unlimited)
-    message += concat(", pool's budget ", format_size(budget_.own_limit()));
-  if (budget_.outer_limit() != unlimited)
-    message += concat(", device's budget ", format_size(budget_.outer_limit()));
-
-  const std::size_t room = std::min(budget_.room(), saturating_sub(limit(), s.reserved_bytes));
-  if (!settings_.virtual_backing && source_->mappable() != nullptr && cached != 0 &&
-      bytes <= cached + room && bytes > room) {
-    return message + ". The cached memory is in pieces; CISTERN_BACKING=virtual can join them";
-  }
-  if (bytes > source_->largest_slab() && !settings_.virtual_backing) {
-    return concat(message, ". The device's limit for one allocation is ",
-                  format_size(source_->largest_slab()));
-  }
-  return message + (bytes > budget_.room() ? ". Free memory or raise the budget"
-                                           : ". The driver has no more; free memory first");
+  pool_.release_surplus();
+  if (const address a = by_growing()) return a;
+  if (const address a = by_releasing()) return a;
+  return by_trimming_others();
 }
 
 }  // namespace cistern::core

@@ -4,59 +4,49 @@
 
 namespace cistern::core {
 
-// One request's search for memory that its lane does not have at hand. Each step returns the
+// One request's search for memory that its heap does not have at hand. Each step returns the
 // block's address, or 0 to go on to the next.
 class pool::miss {
 public:
-  miss(pool& p, lane& l, request r) : pool_{p}, lane_{l}, request_{r} {}
+  miss(pool& p, queue_heap& h, request r)
+      : pool_{p}, heaps_{p.heaps_}, own_{h}, request_{r}, class_{heaps_.rules.class_of(r.span())} {}
 
   address search();
 
 private:
-  template <class Use>
-  std::invoke_result_t<Use, lane&> with_lane(Use use) {
-    const std::lock_guard lock{lane_};
-    return use(lane_);
-  }
-
-  // miss.cpp
-  void choose_lenders();
-  address from_own_blocks();
-  address from_finished_blocks();
-  bool could_lend(lane& lender) const;
-  std::optional<stretch> borrow(lane& lender);
-  bool is_backlogged();
-  [[nodiscard]] std::size_t pending_limit() const;
+  // miss.cpp: memory that the pool has
+  address at_hand();
+  address from_own_pending();
+  address from_common();
+  void gather_idle_memory();
+  [[nodiscard]] bool lends(const queue_heap& lender) const;
+  bool move_idle_to_common(queue_heap& lender);
   address from_backlog();
-  bool wait_for_oldest(lane& l);
-  address by_growing();
-  address grow(std::size_t wanted);
-  static std::vector<range> fringes_of(lane& l);
-  address behind_a_wait(const lane_list& lanes, std::size_t at_least = 0);
-  address by_making_room();
-  address pass_through();
-  address allocate_from(stretch memory, ticket stamp, budget::transit& passage);
+  bool wait_for_backlog(queue_heap& h);
+  [[nodiscard]] std::size_t gathering_limit() const;
+  [[nodiscard]] std::size_t pending_limit() const;
+  [[nodiscard]] bool may_grow_by(std::size_t slack) const;
+  address without_caching();
 
-  // exchange.cpp
-  address from_one_slab();
-  bool workload_has_drained();
-  address from_a_smaller_slab();
-  address instead_of(range memory, const lane_list& lanes);
-  bool is_too_large(range memory);
-  std::size_t give_back_if_idle(const lane_list& lanes);
-  std::size_t give_back_unused_slabs(const lane_list& lanes, std::size_t tolerated);
-  std::size_t unused_slabs(lane& l, obligations& owed) const;
-  [[nodiscard]] std::size_t smallest_piece() const;
-  address grow_after(std::size_t given_back);
+  // growth.cpp: memory from the driver, and what is left when that has none
+  address by_growing();
+  void make_way(std::vector<claim> units, growth_plan& how);
+  address receive_new(segment memory);
+  address by_joining(const std::vector<claim>& pieces);
+  address under_pressure();
+  void take_over_pending(queue_heap& h);
+  address from_any_heap(std::optional<size_class> only, std::size_t tolerance);
+  address by_releasing();
+  address by_trimming_others();
+  [[nodiscard]] std::optional<segment> best_run(std::span<const segment> runs,
+                                                std::size_t tolerance) const;
+  address serve(const claim& c, request r);
 
   pool& pool_;
-  lane& lane_;
+  heap_set& heaps_;
+  queue_heap& own_;
   const request request_;
-  slab_policy policy_{false};  // these two as the search began
-  std::size_t held_ = 0;
-  lane_list lanes_;
-  lane_list lenders_;  // includes this lane
-  lane_list own_and_common_;
+  const size_class class_;
 };
 
 }  // namespace cistern::core

@@ -1,273 +1,182 @@
-// The pool's lanes and live blocks.
+// The pool's heaps and accounts.
+
 #include "pool/pool.hpp"
 
 #include <cistern/error.hpp>
 
 #include <algorithm>
-#include <bit>
 
 #include "base/text.hpp"
+#include "pool/virtual/alias_table.hpp"
 
 namespace cistern::core {
 namespace {
 
-struct debts {
-  ticket to_own_queue = 0;
-  obligations to_others;
-};
-
-debts debts_at_free(const lane& home, const block& b, const std::shared_ptr<timeline>& queue,
-                    const std::shared_ptr<timeline>& events) {
-  debts result{0, home.owed_to_others(b)};
-  result.to_others.add(events, 1);
-  // A marker on an out-of-order queue is a barrier, which given events make unnecessary.
-  const bool excused = events && !queue->in_order();
-  if (queue == home.queue()) {
-    result.to_own_queue = excused ? b.stamp : queue->now();
-    return result;
-  }
-  if (home.queue()) result.to_own_queue = home.queue()->now();
-  if (!excused) result.to_others.add(queue, queue->now());
-  return result;
+bool shares_slabs(const pool_settings& settings) {
+  return settings.caching && settings.shared_slabs;
 }
 
-layout layout_for(const pool_settings& settings) {
-  if (settings.virtual_backing) return layout::one_range;
-  return settings.caching ? layout::fitted_slabs : layout::plain;
+std::shared_ptr<budget> given_or(const std::shared_ptr<budget>& given, std::size_t limit) {
+  return given ? given : std::make_shared<budget>(limit);
 }
 
 }  // namespace
 
-std::shared_ptr<pool> pool::create(std::shared_ptr<memory_source> source, pool_settings settings) {
-  auto result = std::make_shared<pool>(std::move(source), std::move(settings));
-  result->budget_.enrol(result);
+std::shared_ptr<pool> pool::create(std::shared_ptr<memory_source> source,
+                                   const pool_settings& settings) {
+  auto result = std::make_shared<pool>(std::move(source), settings);
+  result->limits_.device->holders.add(result);
   return result;
 }
 
-pool::pool(std::shared_ptr<memory_source> source, pool_settings settings)
+pool::pool(std::shared_ptr<memory_source> source, const pool_settings& settings)
     : source_{std::move(source)},
-      settings_{std::move(settings)},
-      budget_{settings_.budget, settings_.device_budget},
-      backing_{settings_.virtual_backing ? make_virtual_backing(*source_, budget_)
-                                         : make_slab_backing(*source_, budget_)},
-      common_{std::make_shared<lane>(nullptr, false, layout::plain, 0)},
-      lanes_{common_} {}
+      settings_{settings},
+      largest_block_{settings.virtual_backing ? std::min(source_->largest_block(), largest_request)
+                                              : largest_request},
+      limits_{budget{settings.budget}, given_or(settings.device_budget, unlimited),
+              given_or(settings.capacity, source_->capacity())},
+      backing_{settings.virtual_backing
+                   ? make_virtual_backing(*source_, limits_)
+                   : make_slab_backing(
+                         *source_, limits_,
+                         {shares_slabs(settings), shares_slabs(settings) ? settings.lead_in : 0})},
+      heaps_{shares_slabs(settings) ? settings.small_below : 0, settings.crowd} {
+  update_rules();
+}
 
-// The backing gives everything back after this, so every queue must be done with it.
+// The backing releases everything after this, so every queue must be done with it. One that fails
+// is no reason to stop waiting for the others.
 pool::~pool() {
-  try {
-    obligations owed;
-    for (const auto& l : lanes_) {
-      l->blocks().for_each([&](const block& b, address) {
-        const bool live = b.state == block::status::live;
-        owed.add(l->queue(), live && l->queue() ? l->queue()->now() : b.stamp);
-        if (live) owed.add(l->owed_to_others(b));
-        if (b.state == block::status::taken) owed.add(l->owed_elsewhere(b));
-      });
-    }
-    owed.wait();
-  } catch (const std::exception& failure) {
-    warn(failure.what());
+  dependencies work;
+  for (queue_heap* h : heaps_.all()) {
+    work.add(unfinished_work(*h));
+    h->blocks().for_each([&](const block& b) {
+      if (!b.is_live()) return;
+      work.add(h->queue(), h->now());
+      work.add(h->work_of_users(b));
+    });
   }
+  work.wait_despite_failures();
 }
 
-lane& pool::open_lane(std::shared_ptr<timeline> queue, bool queue_order) {
-  const bool ordered = queue_order && queue->in_order() && settings_.caching;
-  auto fresh =
-      std::make_shared<lane>(std::move(queue), ordered, layout_for(settings_), settings_.crowd);
-  const std::lock_guard lock{mutex_};
-  return *lanes_.emplace_back(std::move(fresh));
+queue_heap& pool::open_heap(std::shared_ptr<timeline> queue, bool queue_order) {
+  const bool ordered = queue_order && queue && queue->in_order() && settings_.caching;
+  const std::lock_guard lock{heaps_};
+  return heaps_.open(std::move(queue), ordered);
 }
 
-void pool::close_lane(lane& l) {
-  std::shared_ptr<lane> closed;  // these two are destroyed after the locks are released
-  std::vector<obligations> spent;
-  const std::lock_guard lock{mutex_};
-  const auto entry = std::ranges::find(lanes_, &l, &std::shared_ptr<lane>::get);
-  closed = *entry;
-  const std::lock_guard common_lock{*common_};
-  const std::lock_guard lane_lock{l};
-  spent = common_->inherit(l);
-  lanes_.erase(entry);
+void pool::close_heap(queue_heap& h) {
+  heap_set::remains remains;  // destroyed after the lock is released
+  const std::lock_guard lock{heaps_};
+  remains = heaps_.close(h);
+  ++closed_heaps_;
 }
 
-lane_list pool::all_lanes() {
-  const std::lock_guard lock{mutex_};
-  return lanes_;
+std::vector<queue_heap*> pool::all_heaps() {
+  const std::lock_guard lock{heaps_};
+  return heaps_.all();
 }
 
-// Calls visit(lane, block) under the lane's lock.
-template <class Visit>
-bool pool::visit_live(address where, bool interior, Visit visit) {
-  const std::lock_guard lock{mutex_};
-  for (const auto& l : lanes_) {
-    const std::lock_guard lane_lock{*l};
-    if (block* b = interior ? l->live_around(where) : l->live_at(where)) {
-      visit(*l, *b);
-      return true;
-    }
-  }
-  return false;
+void pool::raise_ceiling(queue_heap& h) {
+  const std::lock_guard lock{heaps_};
+  if (!heaps_.raise_ceiling(h)) return;
+  driver_calls_at_peak_.store(backing_->driver_calls(), std::memory_order_relaxed);
+  update_rules();
 }
 
-bool pool::deallocate(const std::shared_ptr<timeline>& queue, address start,
-                      const std::shared_ptr<timeline>& events) {
-  lane::declaration spent;
-  return visit_live(start, false, [&](lane& home, block& b) {
-    debts d = debts_at_free(home, b, queue, events);
-    spent = home.deallocate(b, d.to_own_queue, std::move(d.to_others));
-  });
+// Memory that was reserved ahead is there to be cut up.
+void pool::update_rules() {
+  const bool reserved_ahead = floor_ != 0;
+  heaps_.rules.tolerance.set(reserved_ahead ? unlimited : backing_->tolerance(heaps_.peak_live()));
+  heaps_.rules.small_may_use_large.set(reserved_ahead);
 }
 
-std::optional<obligations> pool::owed_at_free(const std::shared_ptr<timeline>& queue, address start,
-                                              const std::shared_ptr<timeline>& events) {
-  std::optional<obligations> owed;
-  visit_live(start, false, [&](lane& home, block& b) {
-    debts d = debts_at_free(home, b, queue, events);
-    d.to_others.add(home.queue(), d.to_own_queue);
-    owed = std::move(d.to_others);
-  });
-  return owed;
+void pool::poll(const dependencies& work) {
+  if (work.empty()) return;
+  queue_calls_ += work.size();
+  work.poll();
 }
 
-bool pool::deallocate_idle(address start) {
-  lane::declaration spent;
-  return visit_live(start, false, [&](lane& home, block& b) { spent = home.deallocate(b, 0, {}); });
+void pool::wait(const dependencies& work) {
+  if (work.empty()) return;
+  queue_calls_ += work.size();
+  work.wait();
 }
 
-bool pool::resize(const std::shared_ptr<timeline>& queue, address start, std::size_t bytes,
-                  bool must_be_idle) {
-  if (!settings_.caching || !declare(queue, start)) return false;
-  std::shared_ptr<lane> resized;
-  visit_live(start, false, [&](lane& home, block& b) {
-    if (must_be_idle && bytes > b.size && b.after->is_free() && !home.is_idle(*b.after)) return;
-    if (home.resize(b, bytes, home.owed_to_others(b))) {
-      resized = *std::ranges::find(lanes_, &home, &std::shared_ptr<lane>::get);
-    }
-  });
-  if (resized) note_peak(*resized);
-  return resized != nullptr;
-}
-
-std::optional<range> pool::find(address where) {
-  std::optional<range> found;
-  visit_live(where, true, [&](lane&, block& b) { found = {b.start, b.requested()}; });
-  return found;
-}
-
-range pool::find(lane& l, address where) {
-  const std::lock_guard lock{l};
-  const block* b = l.live_around(where);
-  return b != nullptr ? range{b->start, b->requested()} : range{};
-}
-
-std::optional<range> pool::declare(const std::shared_ptr<timeline>& queue, address where) {
-  std::optional<range> found;
-  obligations owed;
-  std::size_t users = 0;
-  visit_live(where, true, [&](lane& home, block& b) {
-    found = {b.start, b.requested()};
-    if (queue == home.queue()) return;
-    owed = home.previous_life(b);
-    users = home.declare(b, queue);
-  });
-  order_after(*queue, owed);
-  if (found && users >= 16 && std::has_single_bit(users)) forget_abandoned_users(found->start);
-  return found;
-}
-
-// A long-lived block must not keep alive every short-lived queue that ever used it.
-void pool::forget_abandoned_users(address start) {
-  std::vector<std::shared_ptr<timeline>> users;
-  visit_live(start, false, [&](lane& home, block& b) { users = home.further_users(b); });
-  for (const auto& user : users) {
-    if (!user->abandoned() || !user->poll(user->now())) continue;
-    visit_live(start, false, [&](lane& home, block& b) { home.forget_user(b, *user); });
-  }
-}
-
-// Each lane has a ceiling below which it cannot set a peak, so a hit touches nothing shared. The
-// slack under the peak is shared out among this thread's lanes. Other threads' lanes keep their
-// ceilings: that makes concurrent peaks approximate, and keeps threads out of each other's way.
-void pool::note_peak(lane& l) {
-  const std::thread::id me = std::this_thread::get_id();
-  l.notes.thread.set(me);
-
-  const std::lock_guard lock{mutex_};
-  std::size_t live = 0;
-  std::size_t mine = 0;
-  for (const auto& other : lanes_) {
-    live += other->live_bytes();
-    mine += other->notes.thread.get() == me ? 1U : 0U;
-  }
-  const bool is_new = live > peak_live_;
-  peak_live_ = std::max(peak_live_, live);
-  const std::size_t share = (peak_live_ - live) / std::max<std::size_t>(mine, 1);
-  const demand all = demand_of_lanes();
-  for (const auto& other : lanes_) {
-    lane_notes& notes = other->notes;
-    if (notes.thread.get() != me) continue;
-    const std::size_t own = other->live_bytes();
-    if (is_new || own > notes.peak_live.get()) {
-      const std::lock_guard lane_lock{*other};
-      notes.peak_live.set(std::max(notes.peak_live.get(), own));
-      notes.slabs.note_demand(notes.peak_live.get(), all);
-    }
-    notes.ceiling.set(std::min(own + share, notes.peak_live.get()));
-  }
-}
-
-demand pool::current_demand() {
-  const std::lock_guard lock{mutex_};
-  return demand_of_lanes();
-}
-
-demand pool::demand_of_lanes() const {
-  demand all{.peak = peak_live_, .peak_reserved = backing_->peak_reserved(), .limit = limit()};
-  for (const auto& l : lanes_)
-    all.separate_peaks += std::max(l->notes.peak_live.get(), l->live_bytes());
-  return all;
-}
-
-void pool::poll(const obligations& owed) {
-  queue_calls_ += owed.size();
-  owed.poll();
-}
-
-void pool::wait(const obligations& owed) {
-  queue_calls_ += owed.size();
-  owed.wait();
-}
-
-void pool::order_after(timeline& queue, const obligations& owed) {
-  if (owed.precede(queue)) return;
-  queue_calls_ += owed.size();
-  owed.impose_on(queue);
+void pool::order_after(timeline& queue, const dependencies& work) {
+  if (work.precede(queue)) return;
+  queue_calls_ += work.size();
+  work.make_wait(queue);
 }
 
 statistics pool::stats() {
   statistics result;
-  const std::lock_guard lock{mutex_};
-  for (const auto& l : lanes_) {
-    const std::lock_guard lane_lock{*l};
-    result.live_bytes += l->live_bytes();
-    result.live_blocks += l->live_count();
-    result.pending_bytes += l->parked_bytes();
-    result.allocations += l->allocations();
+  const std::lock_guard lock{heaps_};
+  for (queue_heap* h : heaps_.all()) {
+    const std::lock_guard heap_lock{*h};
+    result.live_bytes += h->live_bytes();
+    result.live_blocks += h->live_blocks();
+    result.pending_bytes += h->pending_bytes();
+    result.allocations += h->allocations();
     result.largest_free_bytes =
-        std::max(result.largest_free_bytes, l->blocks().free_blocks().largest());
+        std::max(result.largest_free_bytes, h->blocks().free_blocks().largest());
   }
-  peak_live_ = std::max(peak_live_, result.live_bytes);
-  result.peak_live_bytes = peak_live_;
+  if (const alias_table* aliases = backing_->aliases()) {
+    result.live_blocks = saturating_sub(result.live_blocks, aliases->extra_live_parts());
+    result.allocations -= aliases->extra_parts();
+  }
+  result.peak_live_bytes = heaps_.note_sample(result.live_bytes);
   result.queue_calls = queue_calls_;
   backing_->report(result);
   return result;
 }
 
+std::map<std::uint16_t, std::size_t> pool::live_bytes_by_tag() {
+  std::map<std::uint16_t, std::size_t> bytes;
+  for (queue_heap* h : all_heaps()) {
+    const std::lock_guard lock{*h};
+    h->blocks().for_each([&](const block& b) {
+      if (b.is_live()) bytes[b.tag] += b.requested();
+    });
+  }
+  return bytes;
+}
+
+std::string pool::explain_shortage(request r) {
+  const statistics s = stats();
+  const std::size_t cached = saturating_sub(s.reserved_bytes, s.live_bytes);
+  std::string message = fmt::format(
+      "out of memory: asked for {} of {}; {} live in {} blocks, {} cached, largest free block {}",
+      format_size(r.bytes), source_->description(), format_size(s.live_bytes), s.live_blocks,
+      format_size(cached), format_size(s.largest_free_bytes));
+  for (const auto& [whose, b] :
+       {std::pair{"pool", &limits_.own}, {"device", limits_.device.get()}}) {
+    if (b->limit() != unlimited)
+      message += fmt::format(", {}'s budget {}", whose, format_size(b->limit()));
+  }
+
+  const bool over_budget = r.bytes > std::min(limits_.own.room(), limits_.device->room());
+  if (r.bytes > source_->largest_block() && r.bytes <= limit()) {
+    return fmt::format("{}. The device's limit for one allocation is {}", message,
+                       format_size(source_->largest_block()));
+  }
+  if (backing_->aliases() == nullptr && source_->mappable() != nullptr &&
+      r.bytes > limits_.room() && r.bytes - limits_.room() <= cached) {
+    return message + ". The cached memory is in pieces; CISTERN_BACKING=virtual can join them";
+  }
+  const bool budget_refused =
+      r.bytes <= limit() && backing_->last_refusal() == backing::refusal::budget;
+  return message + (over_budget || budget_refused ? ". Free memory or raise the budget"
+                                                  : ". The driver has no more; free memory first");
+}
+
+void pool::throw_out_of_memory(request r) { throw out_of_memory{explain_shortage(r)}; }
+
 void pool::validate() {
-  for (const auto& l : all_lanes()) {
-    const std::lock_guard lock{*l};
-    l->validate();
+  for (queue_heap* h : all_heaps()) {
+    const std::lock_guard lock{*h};
+    h->validate();
   }
 }
 

@@ -3,162 +3,202 @@
 #include <cistern/statistics.hpp>
 
 #include <functional>
+#include <map>
 #include <memory>
-#include <mutex>
 #include <optional>
 #include <string>
 
 #include "pool/backing.hpp"
 #include "pool/budget.hpp"
-#include "pool/lane.hpp"
-#include "pool/survey.hpp"
+#include "pool/free_space.hpp"
+#include "pool/heap_set.hpp"
 
 namespace cistern::core {
 
 struct pool_settings {
-  bool caching = true;  // if not, every block is a driver allocation of its own
+  bool caching = true;       // if not, a freed block goes back to the driver
+  bool shared_slabs = true;  // if not, or without caching, every block is a slab of its own
   bool virtual_backing = false;
   std::size_t budget = unlimited;
   std::shared_ptr<core::budget> device_budget{};
+  std::shared_ptr<core::budget> capacity{};  // if other pools draw on the same memory
   std::size_t release_threshold = unlimited;
   std::size_t pending_limit = 64 * MiB;
-  std::size_t crowd = 65536;                            // see lane
-  std::function<bool(std::size_t)> on_out_of_memory{};  // true: try again
+  std::size_t lead_in = 0;        // see slab_options
+  std::size_t small_below = MiB;  // see heap_rules for these two
+  std::size_t crowd = 65536;
 };
 
-// Decides which block is safe to hand out, when to grow and when to give back. Thread-safe.
+// Decides which block is safe to hand out, when to grow and when to release. Thread-safe.
 //
-// A hit takes one lane's lock and nothing else. The other members are in three files:
-// pool.cpp (lanes and live blocks), miss.cpp (finding memory) and trim.cpp (giving it back).
-// Locks nest as mutex_, then lanes in the order of lanes_. None is held across a call to a
-// device or to the user.
+// A hit takes one heap's lock and nothing else. The other members are in pool.cpp (heaps and
+// accounts), live_blocks.cpp, miss.cpp and growth.cpp (finding memory) and release.cpp. No lock is
+// held across a call to a device.
 class pool final : public budget_holder {
 public:
   static std::shared_ptr<pool> create(std::shared_ptr<memory_source> source,
-                                      pool_settings settings);
-  pool(std::shared_ptr<memory_source> source, pool_settings settings);
+                                      const pool_settings& settings);
+  pool(std::shared_ptr<memory_source> source, const pool_settings& settings);
   ~pool() override;
 
-  // With `queue_order`, and if the queue is in-order, the lane's blocks are ready only for work
-  // submitted to that queue. Otherwise they are idle.
-  lane& open_lane(std::shared_ptr<timeline> queue, bool queue_order);
+  // With `queue_order`, and if the queue is in-order, the heap's blocks are ready only for work
+  // submitted to that queue. Otherwise, or with no queue, they are idle.
+  queue_heap& open_heap(std::shared_ptr<timeline> queue, bool queue_order);
 
-  // The lane's live blocks stay valid. Calls no device.
-  void close_lane(lane& l);
+  // The heap's live blocks stay valid. Calls no device.
+  void close_heap(queue_heap& h);
 
-  // Throws out_of_memory.
-  [[gnu::always_inline]] address allocate(lane& l, request r) {
+  // Slabs are the driver's to refuse, but nobody else would stop a block across several mappings.
+  [[nodiscard]] std::size_t largest_block() const { return largest_block_; }
+
+  // 0 unless the heap has a block at hand. The request must be within that limit.
+  [[gnu::always_inline]] address allocate_at_hand(queue_heap& h, request r) {
     address start = 0;
     {
-      const std::lock_guard lock{l};
-      start = l.allocate(r, true);
+      const std::lock_guard lock{h};
+      start = h.allocate(r);
     }
+    note_live_bytes(h);
+    return start;
+  }
+
+  // 0 if the memory cannot be had.
+  address try_allocate(queue_heap& h, request r) {
+    if (r.bytes > largest_block_) return 0;
+    const address start = allocate_at_hand(h, r);
+    return start != 0 ? start : allocate_on_miss(h, r);
+  }
+
+  // Throws out_of_memory.
+  address allocate(queue_heap& h, request r) {
+    const address start = try_allocate(h, r);
     if (start == 0) [[unlikely]] {
-      start = allocate_on_miss(l, r);
-    }
-    if (l.live_bytes() > l.notes.ceiling.get()) [[unlikely]] {
-      note_peak(l);
+      throw_out_of_memory(r);
     }
     return start;
   }
 
-  // Frees a block that came from this lane and that only its queue used. False for any other.
-  [[gnu::always_inline]] static bool deallocate(lane& l, address start) {
-    const std::lock_guard lock{l};
-    return l.deallocate(start);
+  // Why try_allocate() failed, and what to do.
+  [[nodiscard]] std::string explain_shortage(request r);
+
+  // ---- Live blocks. These return false, or nothing, if there is no such block.
+
+  // Frees a block that came from this heap and that only its queue used.
+  [[gnu::always_inline]] static bool deallocate(queue_heap& h, address start) {
+    const std::lock_guard lock{h};
+    return h.deallocate(start);
   }
 
-  // Asks the devices about a lane's parked blocks and its free blocks of some size, then frees the
-  // parked ones that have finished.
-  void collect(lane& l, std::size_t free_blocks_from = unlimited);
-
-  // Frees any block, on any queue. `events`, if given, is further work that uses the block; on an
-  // out-of-order queue it stands in for the queue. False if no live block starts there.
+  // Frees any block, on any queue or on none. `events`, if given, is further work that uses the
+  // block; on an out-of-order queue it stands in for the queue.
   bool deallocate(const std::shared_ptr<timeline>& queue, address start,
                   const std::shared_ptr<timeline>& events = {});
 
-  // What such a free would have to wait for. Nothing if no live block starts there.
-  std::optional<obligations> owed_at_free(const std::shared_ptr<timeline>& queue, address start,
-                                          const std::shared_ptr<timeline>& events = {});
+  // The same without events, if that can be done without the pool's lock.
+  bool deallocate_if_known(const std::shared_ptr<timeline>& queue, address start);
+
+  // What a free would have to wait for.
+  std::optional<dependencies> work_at_free(const std::shared_ptr<timeline>& queue, address start,
+                                           const std::shared_ptr<timeline>& events = {});
 
   // Frees a block that the caller knows to be idle.
   bool deallocate_idle(address start);
 
-  // Changes a live block's size without moving it, if it can. `queue` is declared on it first.
-  // What is added is ready in the order of the block's own queue, or idle if `must_be_idle`.
+  // Changes a block's size without moving it, if it can. `queue` is declared on it first. What is
+  // added is ready in the order of the block's own queue, or idle if `must_be_idle`.
   bool resize(const std::shared_ptr<timeline>& queue, address start, std::size_t bytes,
               bool must_be_idle);
 
-  // The live block around any address, with its requested size.
+  // The block around any address, with its requested size.
   std::optional<range> find(address where);
 
-  // The same within one lane; empty if there is none.
-  static range find(lane& l, address where);
+  // The same within one heap; empty if there is none.
+  static range find(queue_heap& h, address where);
 
   // As find(); also orders `queue` after the block's previous life, and holds the block at its
   // free until that queue has passed.
   std::optional<range> declare(const std::shared_ptr<timeline>& queue, address where);
+
+  // ---- Reserved memory
 
   // Grows until `bytes` are reserved, and keeps that much until trim() or pressure.
   void reserve(std::size_t bytes);
 
   std::size_t trim(std::size_t keep) override;
 
-  // Gives back idle memory above the release threshold. Never waits for a queue.
-  void shed();
+  // Releases idle memory until at most `keep` bytes are reserved. Never waits for a queue.
+  std::size_t release_idle(std::size_t keep);
+
+  // The same, down to the release threshold.
+  void release_surplus();
+
+  // Frees a block that is a slab of its own, and releases that slab at once, idle or not. For
+  // drivers whose free waits for the work that uses the memory.
+  bool release_block(address start);
+  [[nodiscard]] bool is_whole_slab(address start);
+
+  // Asks the devices about a heap's pending blocks, and frees those that have finished.
+  void reclaim(queue_heap& h);
 
   void set_budget(std::size_t bytes);
-  [[nodiscard]] std::size_t budget_limit() const { return budget_.limit(); }
+  [[nodiscard]] std::size_t limit() const { return limits_.limit(); }
 
+  [[nodiscard]] std::size_t reserved() const { return backing_->reserved(); }
   [[nodiscard]] statistics stats();
+  [[nodiscard]] std::map<std::uint16_t, std::size_t> live_bytes_by_tag();
+
+  // Throws std::logic_error.
   void validate();
 
 private:
+  class miss;
+
   // pool.cpp
+  void note_live_bytes(queue_heap& h) {
+    if (h.live_bytes() > h.notes.ceiling.get()) [[unlikely]] {
+      raise_ceiling(h);
+    }
+  }
+  void raise_ceiling(queue_heap& h);
+  void update_rules();
+  std::vector<queue_heap*> all_heaps();
+  void poll(const dependencies& work);
+  void wait(const dependencies& work);
+  void order_after(timeline& queue, const dependencies& work);
+  [[noreturn]] void throw_out_of_memory(request r);
+
+  // live_blocks.cpp
   template <class Visit>
-  bool visit_live(address where, bool interior, Visit visit);
-  lane_list all_lanes();
-  void note_peak(lane& l);
-  demand current_demand();
-  [[nodiscard]] demand demand_of_lanes() const;  // under mutex_
+  bool visit_block(address where, bool interior, Visit visit);
+  template <class Visit>
+  std::optional<range> visit_parts(address where, bool interior, Visit visit);
+  template <class Free>
+  bool free_parts(const std::shared_ptr<timeline>& queue, address start,
+                  const std::shared_ptr<timeline>& events, Free free);
   void forget_abandoned_users(address start);
-  void poll(const obligations& owed);
-  void wait(const obligations& owed);
-  void order_after(timeline& queue, const obligations& owed);
 
   // miss.cpp
-  class miss;
-  [[gnu::noinline]] address allocate_on_miss(lane& l, request r);
-  [[nodiscard]] std::size_t limit() const;
-  [[nodiscard]] std::size_t slab_unit() const;
-  [[nodiscard]] std::string explain_shortage(std::size_t bytes);
+  [[gnu::noinline]] address allocate_on_miss(queue_heap& h, request r);
 
-  // trim.cpp
-  struct give_back_terms {
-    survey::scope what = survey::scope::idle;  // the wider scopes wait on the host
-    std::size_t enough = unlimited;            // stop after this many bytes
-    std::size_t worthwhile = 0;                // do nothing for fewer
-    std::size_t keep = 0;                      // never reserve less than this
-    const lane* on_behalf_of = nullptr;
-    std::size_t smallest_piece = granule;  // overlook smaller free blocks
-  };
-  static void reap(lane& l);
-  std::size_t give_back(const lane_list& lanes, const give_back_terms& terms);
-  std::size_t give_back_idle(std::size_t keep);
-  void put_aside(const claim& c);
+  // release.cpp
+  static void reclaim_known(queue_heap& h, std::uint64_t followed = 0);
+  static dependencies unfinished_work(queue_heap& h, std::optional<size_class> of = {});
+  void wait_for_pending(queue_heap& h);
+  std::size_t release_unused(bool idle_only, std::size_t enough);
+  std::size_t release(std::vector<claim> units);
+  void put_in_common(const claim& c);
 
   const std::shared_ptr<memory_source> source_;
   const pool_settings settings_;
-  budget budget_;
+  const std::size_t largest_block_;
+  limits limits_;
   const std::unique_ptr<backing> backing_;
-
-  std::mutex mutex_;
-  const std::shared_ptr<lane> common_;  // what belongs to no queue; first in lanes_
-  lane_list lanes_;
-  std::size_t peak_live_ = 0;
-
+  heap_set heaps_;
   std::atomic<std::size_t> floor_{0};  // reserved ahead
   std::atomic<std::uint64_t> queue_calls_{0};
+  std::atomic<std::uint64_t> driver_calls_at_peak_{0};
+  std::atomic<unsigned> closed_heaps_{0};  // since their remains were last looked at
+  std::atomic<std::uint64_t> loans_{0};    // times that one queue's memory went to others
 };
 
 }  // namespace cistern::core

@@ -4,8 +4,9 @@
 
 #include <utility>
 
+#include "backend/backend.hpp"
 #include "base/text.hpp"
-#include "runtime/portability.hpp"
+#include "runtime/adoption.hpp"
 
 namespace cistern::detail {
 namespace {
@@ -24,9 +25,10 @@ std::string message_of(const std::exception_ptr& failure) {
 
 void error_log::receive(const sycl::exception_list& errors) noexcept {
   for (std::exception_ptr failure : errors) {
-    if (portability::echoes_failed_allocation(failure)) continue;
+    if (backend::echoes_failed_allocation(failure)) continue;
     if (handler_) {
       try {
+        const callback_scope users_code;
         handler_(failure);
         continue;
       } catch (...) {  // the runtime may be calling from a destructor
@@ -48,7 +50,7 @@ void error_log::rethrow() {
   std::vector<std::exception_ptr> errors = take();
   if (errors.empty()) return;
   std::string message = errors.size() == 1 ? "asynchronous error:"
-                                           : core::concat(errors.size(), " asynchronous errors:");
+                                           : fmt::format("{} asynchronous errors:", errors.size());
   for (const auto& failure : errors)
     message += (errors.size() == 1 ? " " : "\n  ") + message_of(failure);
   throw async_error{message, std::move(errors)};

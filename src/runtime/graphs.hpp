@@ -5,17 +5,17 @@
 
 #include <string_view>
 
+#include "backend/backend.hpp"
 #include "base/text.hpp"
-#include "runtime/portability.hpp"
 
 namespace cistern::detail {
 
 // `action` completes "cannot ...". `reason`, if any, says why or what to do.
 inline void require_not_recording(const sycl::queue& q, std::string_view action,
                                   std::string_view reason = {}) {
-  if (!portability::is_recording_graph(q)) return;
-  throw unsupported{core::concat("cannot ", action, " on a queue that is recording a graph",
-                                 reason.empty() ? "" : ": ", reason)};
+  if (!backend::is_recording_graph(q)) return;
+  throw unsupported{fmt::format("cannot {} on a queue that is recording a graph{}{}", action,
+                                reason.empty() ? "" : ": ", reason)};
 }
 
 // Runs a submission to `q`. A graph refuses some that a queue accepts, such as one that follows an

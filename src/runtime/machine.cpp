@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
+#include "backend/backend.hpp"
+#include "base/size.hpp"
 #include "base/text.hpp"
-#include "runtime/portability.hpp"
-#include "runtime/process.hpp"
 
 namespace cistern::detail {
 namespace {
@@ -13,21 +13,15 @@ core::candidate candidate_for(const sycl::device& d) {
   const char* const unless_gpu = d.is_cpu() ? "cpu" : "accelerator";
   return {.name = std::string{core::trimmed(d.get_info<sycl::info::device::name>())},
           .type = d.is_gpu() ? "gpu" : unless_gpu,
-          .backend = portability::backend_name(d),
-          .uuid = portability::uuid(d),
-          .integrated = portability::is_integrated(d),
+          .backend = backend::backend_name(d),
+          .uuid = backend::uuid(d),
+          .integrated = backend::is_integrated(d),
           .has_usm = d.has(sycl::aspect::usm_device_allocations)};
 }
 
 }  // namespace
 
-const machine& machine::present() {
-  require_unforked();
-  return immortal<machine>();
-}
-
 machine::machine() {
-  watch_for_fork();
   call_sycl("list the devices", [&] {
     devices = sycl::device::get_devices();
     for (const sycl::device& d : devices) candidates.push_back(candidate_for(d));
@@ -44,12 +38,12 @@ device_info machine::describe(const sycl::device& d) const {
           .name = c.name,
           .type = c.type,
           .backend = c.backend,
-          .memory_bytes = portability::memory_size(d),
+          .memory_bytes = backend::memory_size(d),
           .integrated = c.integrated,
           .device_memory = c.has_usm,
           .pinned_memory = d.has(sycl::aspect::usm_host_allocations),
           .shared_memory = d.has(sycl::aspect::usm_shared_allocations),
-          .virtual_memory = portability::has_virtual_memory(d),
+          .virtual_memory = backend::has_virtual_memory(d),
           .fp64 = d.has(sycl::aspect::fp64)};
 }
 

@@ -10,8 +10,6 @@
 namespace cistern::detail {
 
 struct machine {
-  // Found once. Finding them opens none.
-  static const machine& present();
   machine();
 
   [[nodiscard]] device_info describe(const sycl::device& d) const;

@@ -1,266 +1,218 @@
 #include "runtime/pool_state.hpp"
 
-#include "base/environment.hpp"
-#include "base/text.hpp"
-#include "runtime/adoption.hpp"
-#include "runtime/checker.hpp"
+#include <bit>
+
+#include "backend/backend.hpp"
+#include "base/options.hpp"
 #include "runtime/graphs.hpp"
-#include "runtime/portability.hpp"
+#include "runtime/process.hpp"
 #include "runtime/usm_source.hpp"
 
 namespace cistern::detail {
 namespace {
 
-using action = core::recorded_event::action;
+constexpr std::uint64_t key_of_no_heap = UINT64_MAX;
 
-constexpr std::uint64_t key_of_no_lane = UINT64_MAX;
-std::atomic<std::uint64_t> next_key{2};
-std::atomic<core::recorder*> started_recorder{nullptr};
-thread_local bool only_wishing = false;
-
-struct process_recording {
-  process_recording() {
-    if (const auto name = core::process_variable("CISTERN_RECORD")) {
-      started_recorder = &recorder.emplace(core::expand_trace_name(*name));
-    }
-  }
-
-  std::optional<core::recorder> recorder;
-};
-
-// A library's destructors run after the static destructors of everything that uses it.
-[[gnu::destructor, maybe_unused]] void finish_recording() {
-  if (!forked && started_recorder != nullptr) started_recorder.load()->stop_buffering();
-}
-
-bool environment_asks_for_virtual_backing() {
-  const std::string value = core::process_variable("CISTERN_BACKING").value_or("slabs");
-  if (core::folded(value) == "slabs") return false;
-  if (core::folded(value) == "virtual") return true;
-  throw invalid_argument{
-      core::concat("CISTERN_BACKING is ", core::excerpt(value), "; it takes slabs or virtual")};
+std::uint64_t next_pair_of_keys() {
+  static std::atomic<std::uint64_t> last{0};
+  return last += 2;
 }
 
 void require_kind(const device_info& device, kind memory) {
   if (memory > kind::host) throw invalid_argument{"the kind of memory is not one of the four"};
   if ((memory == kind::pinned && !device.pinned_memory) ||
       (memory == kind::shared && !device.shared_memory)) {
-    throw unsupported{core::concat(device.name, " has no ", to_string(memory), " memory")};
+    throw unsupported{fmt::format("{} has no {} memory", device.name, to_string(memory))};
   }
 }
 
 }  // namespace
 
+class pool_state::base_resource final : public resource {
+public:
+  explicit base_resource(pool_state& owner) : pool_{owner}, blocks_{owner.blocks()} {}
+
+  // With adaptors, speed matters less than an error that can name every holder.
+  core::address allocate(queue_state& q, std::size_t bytes,
+                         const allocation_options& options) override {
+    const bool named = !options.label.empty() || pool_.fast_key_ != pool_.key_;
+    return blocks_.try_allocate(
+        heap_for(q, pool_.wants_queue_order(options)),
+        {bytes, static_cast<std::uint8_t>(std::countr_zero(options.alignment)),
+         named ? pool_.sites_.tag_of(options) : std::uint16_t{0}});
+  }
+
+  void note_failure(queue_state&, std::size_t, const allocation_options&) override {}
+
+  void deallocate(queue_state& q, core::address start,
+                  const std::shared_ptr<core::timeline>& events) override {
+    core::queue_heap* const own = events ? nullptr : q.find_heap(pool_.key_);
+    if (own != nullptr && core::pool::deallocate(*own, start)) return;
+    if (blocks_.deallocate(q.order, start, events)) return;
+    const auto around = blocks_.find(start);
+    throw invalid_pointer{fmt::format(
+        "cannot free {}: {}", core::pointer_to(start),
+        around ? fmt::format("it is {} bytes inside a live block", start - around->start)
+               : fmt::format("no live block of {} memory starts there; was it freed twice?",
+                             to_string(pool_.memory)))};
+  }
+
+  bool release_block(queue_state& /*q*/, core::address start) override {
+    return blocks_.release_block(start);
+  }
+
+  bool resize(queue_state& q, core::range block, std::size_t bytes,
+              const allocation_options& options) override {
+    return bytes <= core::largest_request && std::has_single_bit(options.alignment) &&
+           block.start % options.alignment == 0 &&
+           blocks_.resize(q.order, block.start, bytes, !pool_.wants_queue_order(options));
+  }
+
+  void set_size_in_use(queue_state&, core::address, std::size_t) override {}
+
+  std::optional<core::range> find(core::address where, const queue_state* likely) override {
+    core::queue_heap* const h = likely != nullptr ? likely->find_heap(pool_.key_) : nullptr;
+    const core::range own = h != nullptr ? core::pool::find(*h, where) : core::range{};
+    return own.size != 0 ? own : blocks_.find(where);
+  }
+
+  std::size_t trim(std::size_t keep) override { return blocks_.trim(keep); }
+  statistics stats() override { return blocks_.stats(); }
+  void after_synchronizing() override { blocks_.release_surplus(); }
+  void inspect() override {}
+  void report_leaks() override {}
+
+private:
+  core::queue_heap& heap_for(queue_state& q, bool queue_order) {
+    const std::uint64_t key = pool_.key_ + (queue_order == pool_.wants_queue_order({}) ? 0 : 1);
+    if (core::queue_heap* h = q.find_heap(key)) return *h;
+    pool_.require_reachable_from(q);
+    return q.open_heap(key, pool_, queue_order);
+  }
+
+  pool_state& pool_;
+  core::pool& blocks_;
+};
+
 std::shared_ptr<pool_state> pool_state::create(const sycl::context& context, device_state& device,
-                                               kind memory, pool_options options) {
+                                               kind memory, const pool_options& options,
+                                               bool share_slabs) {
   require_unforked();
   require_kind(device.info, memory);
   auto state = make_fork_safe<pool_state>(context, device, memory);
-  state->start(std::move(options));
-  immortal<roster<pool_state>>().add(state);
-  return state;
-}
 
-std::shared_ptr<pool_state> pool_state::create_internal(const sycl::context& context,
-                                                        device_state& device, kind memory) {
-  auto state = make_fork_safe<pool_state>(context, device, memory);
-  state->engine_ = core::pool::create(make_usm_source(context, device.device, memory, state), {});
+  const bool can_share_slabs =
+      memory == kind::device || backend::has_concurrent_access(device.device, memory);
+  const bool caching =
+      options.caching ? *options.caching : core::options::caching.read() && can_share_slabs;
+  const auto source = make_usm_source(context, device.device, memory, state);
+  const bool can_map = source->mappable() != nullptr && caching && share_slabs;
+  const bool use_virtual = options.backing ? options.backing == backing::virtual_memory
+                                           : core::options::virtual_backing.read() && can_map;
+  const bool on_device = memory == kind::device || memory == kind::shared;
+
+  state->backing_ = use_virtual ? backing::virtual_memory : backing::slabs;
+  state->blocks_ =
+      core::pool::create(source, {.caching = caching,
+                                  .shared_slabs = share_slabs,
+                                  .virtual_backing = use_virtual,
+                                  .budget = device.resolve(options.budget, memory),
+                                  .device_budget = on_device ? device.budget : nullptr,
+                                  .capacity = memory == kind::device ? device.capacity : nullptr,
+                                  .release_threshold = options.release_threshold,
+                                  .pending_limit = options.pending_limit,
+                                  .lead_in = memory != kind::host ? core::granule : 0});
+  state->top_ = std::make_shared<base_resource>(*state);
+  process::get().arrange_shutdown();
   return state;
 }
 
 pool_state::pool_state(sycl::context c, device_state& d, kind k)
-    : context{std::move(c)}, device{d}, memory{k}, key_{next_key += 2}, fast_key_{key_} {}
+    : context{std::move(c)}, device{d}, memory{k}, key_{next_pair_of_keys()}, fast_key_{key_} {}
 
 pool_state::~pool_state() {
-  if (checker_) checker_->close();
+  if (!top_) return;
+  try {
+    if (!exiting) top_->inspect();
+    top_->report_leaks();
+  } catch (const std::exception& failure) {
+    core::warn(failure.what());
+  }
 }
 
-void pool_state::start(pool_options options) {
-  const bool can_share_slabs =
-      memory == kind::device || portability::has_concurrent_access(device.device, memory);
-  const bool caching = options.caching
-                           ? *options.caching
-                           : core::switch_variable("CISTERN_POOL", true) && can_share_slabs;
-  const auto source = make_usm_source(context, device.device, memory, weak_from_this());
-  const bool can_map = source->mappable() != nullptr && caching;
-  const bool use_virtual = options.backing ? options.backing == backing::virtual_memory
-                                           : environment_asks_for_virtual_backing() && can_map;
-  backing_ = use_virtual ? backing::virtual_memory : backing::slabs;
-
-  const auto last_resort = [this, ask = std::move(options.on_out_of_memory)](std::size_t bytes) {
-    const recent_queues in_use = hold_recent_queues();
-    return (checker_ && checker_->empty_quarantine()) || (ask && !only_wishing && ask(bytes));
-  };
-  const bool on_device = memory == kind::device || memory == kind::shared;
-  engine_ = core::pool::create(source, {.caching = caching,
-                                        .virtual_backing = use_virtual,
-                                        .budget = device.resolve(options.budget, memory),
-                                        .device_budget = on_device ? device.budget : nullptr,
-                                        .release_threshold = options.release_threshold,
-                                        .pending_limit = options.pending_limit,
-                                        .on_out_of_memory = last_resort});
-
-  if (options.check ? *options.check : checking_by_default()) {
-    checker_ = checker::create(engine_, context, device.device, memory);
-  }
-  if (auto& recording = immortal<process_recording>().recorder) recorder_ = &*recording;
-  if (checker_ || recorder_ != nullptr) fast_key_ = key_of_no_lane;
+void pool_state::wrap(
+    const std::function<std::shared_ptr<resource>(std::shared_ptr<resource>)>& adaptor) {
+  top_ = adaptor(top_);
+  fast_key_ = key_of_no_heap;
 }
 
 std::shared_ptr<pool_state> pool_state::holding(const void* pointer) {
-  return immortal<directory>().find(pointer);
-}
-
-std::size_t pool_state::live_blocks_in(const context_state& context) {
-  std::size_t live = 0;
-  for (const auto& p : immortal<roster<pool_state>>().alive()) {
-    if (p->context == context.context && &p->device == &context.device)
-      live += p->stats().live_blocks;
-  }
-  return live;
-}
-
-core::lane& pool_state::lane_for(queue_state& q, bool queue_order) {
-  const std::uint64_t key = key_ + (queue_order == wants_queue_order({}) ? 0 : 1);
-  if (core::lane* l = q.find_lane(key)) return *l;
-  require_reachable_from(q);
-  return q.open_lane(key, *this, queue_order);
+  return process::get().addresses.find(pointer);
 }
 
 void pool_state::require_reachable_from(const queue_state& q) const {
   if (is_reachable_from(q)) return;
   throw context_mismatch{
-      core::concat("this ", to_string(memory), " memory on ", device.info.resource,
-                   " belongs to another context than the queue on ", q.home->device.info.resource,
-                   "; cistern::copy can move data between contexts")};
+      fmt::format("this {} memory on {} belongs to another context than the queue on {}; "
+                  "cistern::copy can move data between contexts",
+                  to_string(memory), device.info.resource, q.home->device.info.resource)};
 }
 
-void* pool_state::allocate_slowly(queue_state& q, std::size_t bytes,
-                                  const allocation_options& options) {
+void* pool_state::allocate(queue_state& q, std::size_t bytes, const allocation_options& options,
+                           effort how) {
+  require_unforked();
   if (!std::has_single_bit(options.alignment) || options.alignment > core::largest_request) {
-    throw invalid_argument{core::concat("the alignment is ", options.alignment,
-                                        "; it must be a power of two, at most 2^47")};
+    throw invalid_argument{fmt::format(
+        "the alignment is {}; it must be a power of two, at most 2^47", options.alignment)};
   }
   if (bytes > core::largest_request) throw_too_many(bytes, 1);
   if (bytes == 0) return nullptr;
-  try {
-    q.for_submitting();
-    const core::address start = checker_
-                                    ? checker_->allocate(lane_for(q, false), bytes, options)
-                                    : engine_->allocate(lane_for(q, wants_queue_order(options)),
-                                                        {bytes, options.alignment});
-    record(action::allocate, q, {start, bytes}, &options);
-    return core::pointer_to(start);
-  } catch (const out_of_memory&) {
-    if (!only_wishing) record(action::failure, q, {0, bytes}, &options);
-    throw;
-  }
+
+  q.for_submitting();
+  const auto callback_wants_retry = [&] {
+    const callback_scope users_code;
+    return on_out_of_memory && on_out_of_memory(bytes);
+  };
+  do {
+    if (const core::address start = top_->allocate(q, bytes, options))
+      return core::pointer_to(start);
+    if (how == effort::best) return nullptr;
+  } while (callback_wants_retry());
+
+  top_->note_failure(q, bytes, options);
+  throw out_of_memory{blocks_->explain_shortage({bytes}) +
+                      sites_.describe_largest(blocks_->live_bytes_by_tag())};
 }
 
 void pool_state::deallocate(queue_state& q, const void* pointer, const event_list& events) {
-  const core::address start = core::address_of(pointer);
   if (!events.empty()) require_not_recording(q.queue, "free after events", "they never finish");
-  const auto until = events.empty() ? nullptr : timeline_of(events);
-  if (recorder_ != nullptr) {  // first: once the block is free, another thread may record it
-    core::lane* const l = checker_ || until ? nullptr : q.find_lane(key_);
-    core::range block = l != nullptr ? core::pool::find(*l, start) : core::range{};
-    if (block.size == 0) block = find(pointer).value_or(block);
-    if (block.size != 0 && block.start == start) record(action::free, q, block);
-    if (l != nullptr && core::pool::deallocate(*l, start)) return;
-  }
-  if (checker_) {
-    checker_->deallocate(q, start, until);
-  } else if (!engine_->deallocate(q.as_core, start, until)) {
-    const auto around = engine_->find(start);
-    throw invalid_pointer{core::concat(
-        "cannot free ", pointer, ": ",
-        around ? core::concat("it is ", start - around->start, " bytes inside a live block")
-               : core::concat("no live block of ", to_string(memory),
-                              " memory starts there; was it freed twice?"))};
-  }
+  top_->deallocate(q, core::address_of(pointer), events.empty() ? nullptr : timeline_of(events));
 }
 
-// Check mode always moves a block, so that stale pointers to it show. Recording moves one that
-// shrinks, or another thread could record its tail as allocated before it was recorded as freed.
-bool pool_state::resize_in_place(queue_state& q, core::range block, std::size_t bytes,
-                                 const allocation_options& options) {
-  if (checker_ || (recorder_ != nullptr && bytes < block.size)) return false;
-  if (bytes > core::largest_request) return false;
-  if (!std::has_single_bit(options.alignment) || block.start % options.alignment != 0) return false;
-  if (!engine_->resize(q.as_core, block.start, bytes, !wants_queue_order(options))) return false;
-  record(action::free, q, block);
-  record(action::allocate, q, {block.start, bytes}, &options);
-  return true;
-}
-
-std::optional<core::range> pool_state::find(const void* pointer) {
-  const core::address where = core::address_of(pointer);
-  return checker_ ? checker_->find(where) : engine_->find(where);
+core::range pool_state::require_live(const void* pointer) {
+  if (const auto block = top_->find(core::address_of(pointer), nullptr)) return *block;
+  throw invalid_pointer{
+      fmt::format("{} is in a pool of {} memory, but in no live block; has it been freed?", pointer,
+                  to_string(memory))};
 }
 
 core::range pool_state::declare(queue_state& q, const void* pointer) {
   if (const core::range own = find_quickly(q, pointer); own.size != 0) return own;
-  const auto block = engine_->declare(q.as_core, core::address_of(pointer));
-  return block && !checker_ ? *block : require_live(pointer);
+  const core::range block = require_live(pointer);
+  blocks_->declare(q.order, core::address_of(pointer));
+  return block;
 }
 
-core::range pool_state::require_live(const void* pointer) {
-  if (const auto block = find(pointer)) return *block;
-  throw invalid_pointer{core::concat(pointer, " is in a pool of ", to_string(memory),
-                                     " memory, but in no live block; has it been freed?")};
-}
-
-core::obligations pool_state::users_of(queue_state& q, core::address start) {
-  if (const auto whole = engine_->find(start)) start = whole->start;  // with check mode's guards
-  return engine_->owed_at_free(q.as_core, start).value_or(core::obligations{});
-}
-
-std::size_t pool_state::trim(std::size_t keep) {
-  require_unforked();
-  if (checker_) checker_->empty_quarantine();
-  return engine_->trim(keep);
-}
-
-void pool_state::after_synchronizing() {
-  if (checker_) checker_->advance();
-  engine_->shed();
-}
-
-statistics pool_state::stats() {
-  require_unforked();
-  statistics result = engine_->stats();
-  if (checker_) checker_->correct(result);
-  return result;
-}
-
-void pool_state::record(action what, const queue_state& q, core::range block,
-                        const allocation_options* options) const {
-  if (recorder_ == nullptr) return;
-  core::recorded_event e{what,   block.start,         block.size, q.timeline->id(),
-                         memory, device.info.resource};
-  if (options != nullptr) {
-    e.alignment = options->alignment;
-    e.label = options->label;
-    e.file = options->place.file;
-    e.line = options->place.line;
-  }
-  recorder_->record(e);
-}
-
-wish::wish() { only_wishing = true; }
-wish::~wish() { only_wishing = false; }
-
-void reject_foreign_free(const void* pointer) {
-  const std::string message =
-      core::concat("cannot free ", pointer,
-                   ": no pool holds it; it came from another allocator, or was freed before");
-  if (checking_by_default()) report_finding("foreign free: " + message);
-  throw invalid_pointer{message};
+// An adaptor's block may lie inside the pool's.
+core::dependencies pool_state::users_of(queue_state& q, core::address where) {
+  const core::address start = blocks_->find(where).value_or(core::range{}).start;
+  return blocks_->work_at_free(q.order, start).value_or(core::dependencies{});
 }
 
 void throw_too_many(std::size_t count, std::size_t element_size) {
-  throw out_of_range{core::concat("the size overflows: ", count, " elements of ", element_size,
-                                  " bytes are more than any address space holds")};
+  throw out_of_range{fmt::format(
+      "the size overflows: {} elements of {} bytes are more than any address space holds", count,
+      element_size)};
 }
 
 }  // namespace cistern::detail

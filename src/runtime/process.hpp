@@ -1,80 +1,103 @@
-// The life of the process: fork, exit, and objects that must outlive both.
 #pragma once
 
-#include <cistern/error.hpp>
-#include <sycl/sycl.hpp>
+#include <cistern/transfer.hpp>
 
-#include <atomic>
-#include <memory>
+#include <list>
 #include <mutex>
+#include <optional>
+#include <string>
 #include <vector>
+
+#include "base/registry.hpp"
+#include "base/task_threads.hpp"
+#include "runtime/adopted_usm.hpp"
+#include "runtime/adoption.hpp"
+#include "runtime/device_state.hpp"
+#include "runtime/directory.hpp"
+#include "runtime/life.hpp"
+#include "runtime/machine.hpp"
+#include "runtime/pinned_ranges.hpp"
+#include "runtime/queue_set.hpp"
+#include "runtime/retirement.hpp"
+#include "trace/recorder.hpp"
 
 namespace cistern::detail {
 
-// Set in the child of a process that had opened a device. No SYCL runtime survives a fork.
-inline std::atomic<bool> forked{false};
-
-// Set once the runtime can no longer be relied on.
-inline std::atomic<bool> exiting{false};
-
-void watch_for_fork();
-[[noreturn]] void throw_forked();
-
-inline void require_unforked() {
-  if (forked.load(std::memory_order_relaxed)) [[unlikely]] {
-    throw_forked();
-  }
-}
-
-// One T for the process, never destroyed: a user's static objects may need it at any point of exit.
+// A value with a lock of its own.
 template <class T>
-T& immortal() {
-  static T* const object = new T;  // NOLINT(cppcoreguidelines-owning-memory)
-  return *object;
-}
-
-// As make_shared, but in a forked child the object is left alone: its destructor would call SYCL.
-template <class T, class... Arguments>
-std::shared_ptr<T> make_fork_safe(Arguments&&... arguments) {
-  return {std::make_unique<T>(std::forward<Arguments>(arguments)...).release(), [](T* object) {
-            if (!forked) std::default_delete<T>{}(object);
-          }};
-}
-
-// The objects of one type that are still alive. Thread-safe.
-template <class T>
-class roster {
+class guarded {
 public:
-  void add(const std::shared_ptr<T>& member) {
+  template <class Use>
+  decltype(auto) with(Use use) {
     const std::lock_guard lock{mutex_};
-    if (members_.size() == members_.capacity()) {
-      std::erase_if(members_, [](const auto& old) { return old.expired(); });
-    }
-    members_.push_back(member);
-  }
-
-  std::vector<std::shared_ptr<T>> alive() {
-    std::vector<std::shared_ptr<T>> result;
-    const std::lock_guard lock{mutex_};
-    for (const auto& member : members_) {
-      if (auto owner = member.lock()) result.push_back(std::move(owner));
-    }
-    return result;
+    return use(value_);
   }
 
 private:
   std::mutex mutex_;
-  std::vector<std::weak_ptr<T>> members_;
+  T value_{};
 };
 
-// Runs SYCL calls, and turns what they throw into Cistern's own error.
-template <class Calls>
-decltype(auto) call_sycl(const char* purpose, Calls&& calls) {
-  try {
-    return calls();
-  } catch (const sycl::exception& failure) {
-    throw sycl_error{std::string{"SYCL failed to "} + purpose + ": " + failure.what()};
-  }
-}
+// Everything that Cistern keeps for the whole process, and the order in which that is wound up.
+//
+// It is never destroyed, since a user's static objects may need it at any point of exit. Making it
+// does not touch SYCL. Thread-safe.
+class process {
+public:
+  static process& get();
+
+  // Found on first need. Finding the devices opens none.
+  const machine& hardware();
+
+  // With `by_rank`, and unless the device is open already, its context spans no other device.
+  device_state& open(const sycl::device& d, bool by_rank = false);
+
+  // The program's queues in a context, as far as it has named them.
+  std::shared_ptr<queue_set> queues_in(const sycl::context& context);
+
+  // Lets go of the queues that the program has dropped, and then of the contexts that nothing uses.
+  void drop_unused();
+
+  // Trims the pools of a context, lets go of its queues, and then does as drop_unused().
+  std::size_t release(const sycl::context& context);
+
+  // Null unless CISTERN_RECORD is set.
+  core::recorder* recorder();
+
+  // Prints a finding of check mode, and keeps it for check_memory().
+  void report_finding(const std::string& finding);
+
+  // Call once the SYCL runtime has registered its own exit handlers, so that ours runs before them.
+  void arrange_shutdown();
+
+  // After every static destructor.
+  void finish();
+
+  queue_registry queues;
+  retired_queues retired;
+  directory addresses;
+  adopted_usm foreign_blocks;
+  core::registry<pool_state> pools;  // the user's
+  core::registry<sycl_timeline> timelines;
+  core::task_threads background;
+  std::atomic<device_state*> default_allocators_device{nullptr};
+  std::atomic<unsigned> checking_pools{0};
+  guarded<std::vector<std::string>> findings;
+  guarded<std::optional<transfer_options>> transfer_settings;
+  pinned_ranges pins;
+
+private:
+  process() = default;
+  std::vector<device_state*> open_devices();
+  void shut_down();
+
+  std::once_flag found_hardware_;
+  std::optional<machine> hardware_;
+  guarded<std::list<device_state>> devices_;
+  guarded<std::vector<std::pair<sycl::context, std::shared_ptr<queue_set>>>> queue_sets_;
+  std::mutex starting_recorder_;
+  std::optional<core::recorder> recorder_;
+  std::once_flag arranged_;
+};
 
 }  // namespace cistern::detail

@@ -1,71 +1,58 @@
 #include "runtime/queue_state.hpp"
 
-#include <cstdlib>
 #include <utility>
 
-#include "runtime/adoption.hpp"
+#include "backend/backend.hpp"
 #include "runtime/graphs.hpp"
 #include "runtime/pool_state.hpp"
-#include "runtime/portability.hpp"
+#include "runtime/process.hpp"
 
 namespace cistern::detail {
-namespace {
-
-// Cistern may hold the last handle to a queue for good, so the queue's destructor cannot be relied
-// on to finish its work and deliver its last errors.
-void wind_up_at_exit(const std::shared_ptr<sycl_timeline>& made) {
-  immortal<roster<sycl_timeline>>().add(made);
-  static std::once_flag once;
-  std::call_once(once, [] {
-    std::atexit([] {
-      if (forked) return;
-      portability::finish_work_at_exit();
-      for (const auto& t : immortal<roster<sycl_timeline>>().alive()) t->deliver_last_errors();
-    });
-  });
-}
-
-}  // namespace
 
 std::shared_ptr<queue_state> queue_state::create(const std::shared_ptr<context_state>& home,
-                                                 queue_options options) {
+                                                 queue_options options,
+                                                 std::shared_ptr<queue_set> set) {
   auto errors = std::make_shared<error_log>(std::move(options.on_error));
   const sycl::async_handler handler = error_log::handler_for(errors);
   const sycl::property_list properties =
-      portability::in_order_properties(options.profiling, options.high_priority);
+      backend::in_order_properties(options.profiling, options.high_priority);
   auto state = call_sycl("create a queue", [&] {
     return make_fork_safe<queue_state>(
-        sycl::queue{home->context, home->device.device, handler, properties}, home, errors);
+        sycl::queue{home->context, home->device.device, handler, properties}, home, errors,
+        std::move(set));
   });
-  register_queue(state);
+  process::get().queues.add(state);
   return state;
 }
 
 queue_state::queue_state(const sycl::queue& q, std::shared_ptr<context_state> context,
-                         std::shared_ptr<error_log> errors)
+                         std::shared_ptr<error_log> errors, std::shared_ptr<queue_set> set)
     : home{std::move(context)},
       timeline{std::make_shared<sycl_timeline>(q, std::move(errors))},
+      group{std::move(set)},
+      order{group ? timeline_of(group, timeline) : timeline},
       queue{q} {
-  wind_up_at_exit(timeline);
+  process::get().timelines.add(timeline);
+  process::get().arrange_shutdown();
 }
 
 queue_state::~queue_state() {
-  unregister_queue(queue);
+  process::get().queues.remove(queue);
   for (const binding* b = &first_binding_; b != nullptr; b = b->next) {
-    if (const auto pool = b->pool.lock()) pool->engine().close_lane(*b->lane);
+    if (const auto pool = b->pool.lock()) pool->blocks().close_heap(*b->heap);
   }
   timeline->abandon_errors();
 }
 
-core::lane& queue_state::open_lane(std::uint64_t key, pool_state& pool, bool queue_order) {
+core::queue_heap& queue_state::open_heap(std::uint64_t key, pool_state& pool, bool queue_order) {
   const std::lock_guard lock{mutex_};
-  if (core::lane* raced = find_lane(key)) return *raced;
+  if (core::queue_heap* raced = find_heap(key)) return *raced;
 
   binding& b = spare_binding();
-  b.lane = &pool.engine().open_lane(timeline, queue_order);
+  b.heap = &pool.blocks().open_heap(order, queue_order);
   b.pool = pool.weak_from_this();
   b.key.store(key, std::memory_order_release);
-  return *b.lane;
+  return *b.heap;
 }
 
 queue_state::binding& queue_state::spare_binding() {
@@ -83,7 +70,7 @@ void queue_state::defer(std::function<void(queue_state&)> submission) {
 }
 
 void queue_state::submit_deferred() {
-  if (forked || portability::is_recording_graph(queue)) return;
+  if (forked || backend::is_recording_graph(queue)) return;
   std::unique_lock lock{mutex_};
   const auto submissions = std::exchange(deferred_, {});
   has_deferred_ = false;
@@ -91,9 +78,14 @@ void queue_state::submit_deferred() {
   for (const auto& submit : submissions) submit(*this);
 }
 
+// The timeline has the other handle.
+bool queue_state::is_dropped() const {
+  return group ? group->empty() : backend::has_only_handles(queue, 2);
+}
+
 void queue_state::follow(queue_state& other) {
   require_unforked();
-  timeline->follow(*other.timeline, other.timeline->now());
+  order->follow(*other.order, other.order->now());
 }
 
 void queue_state::drain() {
@@ -106,6 +98,9 @@ void queue_state::drain() {
 
 void queue_state::synchronize() {
   drain();
+  if (group) order->wait(order->now());
+  process::get().foreign_blocks.release();
+
   std::vector<std::shared_ptr<pool_state>> pools;
   {
     const std::lock_guard lock{mutex_};
@@ -113,7 +108,7 @@ void queue_state::synchronize() {
       if (auto pool = b->pool.lock()) pools.push_back(std::move(pool));
     }
   }
-  for (const auto& pool : pools) pool->after_synchronizing();
+  for (const auto& pool : pools) pool->top().after_synchronizing();
 }
 
 }  // namespace cistern::detail

@@ -13,29 +13,33 @@
 
 namespace cistern::detail {
 
-// A SYCL queue, its timeline and its lanes. There is one for each queue, however it is reached.
+class queue_set;
+
+// A SYCL queue, its timeline and its heaps. There is one for each queue, however it is reached.
 class queue_state : public std::enable_shared_from_this<queue_state> {
 public:
+  // With a `set`, the state stands for a queue_group: its blocks wait for all those queues.
   static std::shared_ptr<queue_state> create(const std::shared_ptr<context_state>& home,
-                                             queue_options options);
+                                             queue_options options,
+                                             std::shared_ptr<queue_set> set = {});
 
   queue_state(const sycl::queue& q, std::shared_ptr<context_state> context,
-              std::shared_ptr<error_log> errors);
+              std::shared_ptr<error_log> errors, std::shared_ptr<queue_set> set = {});
   queue_state(const queue_state&) = delete;
   queue_state& operator=(const queue_state&) = delete;
   ~queue_state();
 
-  // A lane's key names its pool, and whether it was opened for queue order.
-  [[nodiscard]] core::lane* find_lane(std::uint64_t key) const {
+  // A heap's key names its pool, and whether it was opened for queue order.
+  [[nodiscard]] core::queue_heap* find_heap(std::uint64_t key) const {
     const binding* b = &first_binding_;
     do {
       if (b->key.load(std::memory_order_acquire) == key) [[likely]] {
-        return b->lane;
+        return b->heap;
       }
     } while ((b = b->next.load(std::memory_order_acquire)) != nullptr);
     return nullptr;
   }
-  core::lane& open_lane(std::uint64_t key, pool_state& pool, bool queue_order);
+  core::queue_heap& open_heap(std::uint64_t key, pool_state& pool, bool queue_order);
 
   // Check mode may not submit at a free. It leaves the work here, to be submitted ahead of
   // whatever next reaches the queue through Cistern.
@@ -47,6 +51,9 @@ public:
     return queue;
   }
 
+  // Whether the program has no SYCL handle to the queue, or to any of the group's.
+  [[nodiscard]] bool is_dropped() const;
+
   void follow(queue_state& other);
 
   // Waits for all work so far, and reports asynchronous errors.
@@ -57,14 +64,16 @@ public:
 
   const std::shared_ptr<context_state> home;
   const std::shared_ptr<sycl_timeline> timeline;
-  const std::shared_ptr<core::timeline> as_core = timeline;  // saves converting at every call
+  const std::shared_ptr<queue_set> group;  // or null
+  const std::shared_ptr<core::timeline>
+      order;          // of its blocks: the queue's timeline, or the group's
   sycl::queue queue;  // dies before the timeline, whose handle is thus Cistern's last
 
 private:
   // The list only grows, so it is read without a lock. A dead pool's entry is used again.
   struct binding {
     std::atomic<std::uint64_t> key{0};
-    core::lane* lane = nullptr;
+    core::queue_heap* heap = nullptr;
     std::atomic<binding*> next{nullptr};
     std::weak_ptr<pool_state> pool;
   };

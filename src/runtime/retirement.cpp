@@ -1,52 +1,28 @@
 #include "runtime/retirement.hpp"
 
 #include <algorithm>
-#include <chrono>
-#include <deque>
 
-#include "runtime/portability.hpp"
-#include "runtime/process.hpp"
+#include "backend/backend.hpp"
+#include "runtime/life.hpp"
 
 namespace cistern::detail {
-namespace {
 
-// An event holds the driver's queue, but not SYCL's, which thus delivers its errors on time.
-class retired_queues {
-public:
-  void add(std::vector<sycl::event> last_work) {
-    const std::lock_guard lock{mutex_};
-    const clock::time_point now = clock::now();
-    entries_.push_back({std::move(last_work), now + grace});
-    for (; entries_.front().next_look <= now; entries_.pop_front()) {
-      const entry& oldest = entries_.front();
-      if (oldest.finished) continue;
-      entries_.push_back({oldest.last_work, now + grace,
-                          std::ranges::all_of(oldest.last_work, portability::has_finished)});
-    }
-  }
-
-private:
-  using clock = std::chrono::steady_clock;
+void retired_queues::add(sycl::queue& queue) noexcept try {
+  if (forked || exiting || !backend::must_outlive_its_work(queue)) return;
+  if (!backend::has_only_handles(queue, 1) || backend::is_recording_graph(queue)) return;
+  std::vector<sycl::event> last_work = backend::mark(queue);
 
   // A worker reports that a command has ended before it drops it, and nothing tells when it has.
-  static constexpr std::chrono::seconds grace{1};
-
-  struct entry {
-    std::vector<sycl::event> last_work;
-    clock::time_point next_look;
-    bool finished = false;
-  };
-
-  std::mutex mutex_;
-  std::deque<entry> entries_;
-};
-
-}  // namespace
-
-void retire(sycl::queue& queue) noexcept try {
-  if (forked || exiting || !portability::must_outlive_its_work(queue)) return;
-  if (portability::is_last_handle(queue) && !portability::is_recording_graph(queue))
-    immortal<retired_queues>().add(portability::mark(queue));
+  constexpr std::chrono::seconds grace{1};
+  const std::lock_guard lock{mutex_};
+  const clock::time_point now = clock::now();
+  entries_.push_back({std::move(last_work), now + grace});
+  for (; entries_.front().next_look <= now; entries_.pop_front()) {
+    const entry& oldest = entries_.front();
+    if (oldest.finished) continue;
+    entries_.push_back({oldest.last_work, now + grace,
+                        std::ranges::all_of(oldest.last_work, backend::has_finished)});
+  }
 } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): it then goes as it would in SYCL
 }
 

@@ -7,6 +7,7 @@
 #include <map>
 #include <numeric>
 
+#include "base/options.hpp"
 #include "base/text.hpp"
 
 namespace cistern::core {
@@ -104,17 +105,17 @@ public:
 
 private:
   static void set(std::string& field, std::string_view value, std::string_view what) {
-    if (!field.empty()) throw invalid_argument{concat("it has more than one ", what)};
-    if (value.empty()) throw invalid_argument{concat("its ", what, " is empty")};
+    if (!field.empty()) throw invalid_argument{fmt::format("it has more than one {}", what)};
+    if (value.empty()) throw invalid_argument{fmt::format("its {} is empty", what)};
     field = value;
   }
 
   static void set(std::optional<std::size_t>& field, std::string_view value,
                   std::string_view what) {
-    if (field) throw invalid_argument{concat("it has more than one ", what)};
+    if (field) throw invalid_argument{fmt::format("it has more than one {}", what)};
     field = to_unsigned(value);
     if (!field)
-      throw invalid_argument{concat("the ", what, ' ', excerpt(value), " is not 0, 1, 2...")};
+      throw invalid_argument{fmt::format("the {} {} is not 0, 1, 2...", what, excerpt(value))};
   }
 
   void add_term(std::string_view term) {
@@ -146,8 +147,8 @@ private:
     } else if (key == "name" && !query_.libceed) {
       set(query_.name, value, "name");
     } else {
-      throw invalid_argument{concat(excerpt(key), " is not an option; there is device_id",
-                                    query_.libceed ? "" : ", rank and name")};
+      throw invalid_argument{fmt::format("{} is not an option; there is device_id{}", excerpt(key),
+                                         query_.libceed ? "" : ", rank and name")};
     }
   }
 
@@ -180,10 +181,11 @@ choice resolve(const query& q, machine devices, const environment& env) {
   }
   if (place >= found.size()) {
     throw invalid_argument{
-        concat("the index is ", place, ", but the last that matches is ", found.size() - 1)};
+        fmt::format("the index is {}, but the last that matches is {}", place, found.size() - 1)};
   }
   if (!devices[found[place]].has_usm) {
-    throw invalid_argument{concat(devices[found[place]].name, " has no unified shared memory")};
+    throw invalid_argument{
+        fmt::format("{} has no unified shared memory", devices[found[place]].name)};
   }
   return {found[place], q.by_rank};
 }
@@ -194,7 +196,7 @@ std::vector<listed_device> list_devices(machine devices) {
   std::vector<listed_device> list;
   std::map<std::string, std::size_t> counts;
   for (const std::size_t i : without_duplicates(devices, ranked(devices))) {
-    list.push_back({i, concat(devices[i].type, ':', counts[devices[i].type]++)});
+    list.push_back({i, fmt::format("{}:{}", devices[i].type, counts[devices[i].type]++)});
   }
   return list;
 }
@@ -206,15 +208,15 @@ choice select_device(std::string_view resource, machine devices, std::optional<s
     query q = query_parser::parse(resource);
     if (q.rank) rank = q.rank;
     const bool by_rank = q.by_rank || rank.has_value();
-    if (const auto preference = q.is_automatic() ? env("CISTERN_DEVICE") : std::nullopt) {
-      subject = concat("CISTERN_DEVICE=", excerpt(*preference));
+    if (const auto preference = q.is_automatic() ? env(options::device.variable) : std::nullopt) {
+      subject = fmt::format("CISTERN_DEVICE={}", excerpt(*preference));
       q = query_parser::parse(*preference);
     }
     if (rank) q.rank = rank;
     q.by_rank = !q.index && (q.by_rank || by_rank);
     return resolve(q, devices, env);
   } catch (const invalid_argument& cause) {
-    fail_selection(concat("cannot select ", subject, ": ", cause.what()), devices);
+    fail_selection(fmt::format("cannot select {}: {}", subject, cause.what()), devices);
   }
 }
 
@@ -224,7 +226,7 @@ void fail_selection(const std::string& problem, machine devices) {
   for (const auto& [i, resource] : list_devices(devices)) {
     const candidate& c = devices[i];
     message +=
-        concat("\n  ", resource, "  ", c.name, " (", c.backend, c.has_usm ? ")" : ", no USM)");
+        fmt::format("\n  {}  {} ({}{}", resource, c.name, c.backend, c.has_usm ? ")" : ", no USM)");
   }
   throw device_not_found{message};
 }

@@ -3,12 +3,11 @@
 #include <algorithm>
 #include <chrono>
 #include <optional>
-#include <thread>
 
+#include "backend/backend.hpp"
+#include "base/spin.hpp"
 #include "runtime/graphs.hpp"
-#include "runtime/portability.hpp"
 #include "runtime/process.hpp"
-#include "runtime/retirement.hpp"
 
 namespace cistern::detail {
 namespace {
@@ -17,32 +16,22 @@ using std::chrono::microseconds;
 
 constexpr microseconds longest_hand_over{5000};
 
-// The last look comes after the deadline, so a thread that lost its core does not give up early.
-bool spin_for(microseconds allowance, auto done) {
-  const auto deadline = std::chrono::steady_clock::now() + allowance;
-  while (std::chrono::steady_clock::now() < deadline) {
-    if (done()) return true;
-    std::this_thread::yield();
-  }
-  return done();
-}
-
 struct event_marker final : core::marker {
   event_marker(event_list list, std::optional<sycl::context> owner, microseconds delay)
       : events{std::move(list)}, context{std::move(owner)}, latency{delay} {}
 
   bool reached() override {
     return call_sycl("query an event",
-                     [&] { return std::ranges::all_of(events, portability::has_finished); });
+                     [&] { return std::ranges::all_of(events, backend::has_finished); });
   }
 
   // The device's allowance starts once it has the marker.
   bool reached_promptly() override {
     if (latency == microseconds::zero()) return reached();
-    spin_for(longest_hand_over, [&] {
-      return reached() || std::ranges::none_of(events, portability::is_held_by_scheduler);
+    core::spin_for(longest_hand_over, [&] {
+      return reached() || std::ranges::none_of(events, backend::is_held_by_scheduler);
     });
-    return spin_for(latency, [&] { return reached(); });
+    return core::spin_for(latency, [&] { return reached(); });
   }
 
   void wait() override {
@@ -65,11 +54,14 @@ sycl_timeline::sycl_timeline(const sycl::queue& q, std::shared_ptr<error_log> er
       context_{q.get_context()},
       on_cpu_{q.get_device().is_cpu()} {}
 
-sycl_timeline::~sycl_timeline() { retire(queue_); }
+sycl_timeline::~sycl_timeline() { process::get().retired.add(queue_); }
 
-bool sycl_timeline::abandoned() const { return portability::is_last_handle(queue_); }
+bool sycl_timeline::abandoned() const { return backend::has_only_handles(queue_, 1); }
 
+// An adopted queue's handler is the user's code. Cistern's own guards the user's itself.
 void sycl_timeline::report_errors() {
+  std::optional<callback_scope> users_code;
+  if (!errors_) users_code.emplace();
   queue_.throw_asynchronous();
   if (errors_) errors_->rethrow();
 }
@@ -89,23 +81,27 @@ void sycl_timeline::deliver_last_errors() noexcept {
   }
 }
 
+// On an out-of-order queue the question may cost more than a marker.
+bool sycl_timeline::is_known_idle() { return in_order() && backend::is_known_idle(queue_); }
+
 // An idle queue finishes a marker within a few microseconds on a GPU, and once a worker thread
 // has woken on a CPU. The allowance is spent only where the alternative is a driver call.
 std::shared_ptr<core::marker> sycl_timeline::submit_marker() {
   return call_sycl("submit a marker", [&]() -> std::shared_ptr<core::marker> {
-    if (portability::is_recording_graph(queue_)) return nullptr;
-    return std::make_shared<event_marker>(portability::mark(queue_), context_,
+    if (backend::is_recording_graph(queue_)) return nullptr;
+    return std::make_shared<event_marker>(backend::mark(queue_), context_,
                                           microseconds{on_cpu_ ? 1000 : 100});
   });
 }
 
 void sycl_timeline::submit_wait(core::marker& point) {
-  const auto& marker = dynamic_cast<event_marker&>(point);
+  const auto* const marker = dynamic_cast<event_marker*>(&point);
   require_not_recording(queue_, "wait for other queues or events",
                         "make this call before the recording begins");
-  if (marker.events.empty()) return;
+  if (marker == nullptr) return point.wait();  // work that SYCL does not know of
+  if (marker->events.empty()) return;
   call_sycl("make one queue wait for another",
-            [&] { portability::hold_until(queue_, marker.events, marker.context != context_); });
+            [&] { backend::hold_until(queue_, marker->events, marker->context != context_); });
 }
 
 std::shared_ptr<core::timeline> timeline_of(const event_list& events) {

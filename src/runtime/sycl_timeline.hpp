@@ -3,12 +3,12 @@
 
 #include <cistern/queue.hpp>
 
-#include "pool/timeline.hpp"
+#include "order/timeline.hpp"
 #include "runtime/error_log.hpp"
 
 namespace cistern::detail {
 
-// It holds the queue, so markers can be submitted for as long as any block owes it.
+// It holds the queue, so markers can be submitted for as long as any block depends on it.
 class sycl_timeline final : public core::timeline {
 public:
   // `errors` is null for an adopted queue.
@@ -29,6 +29,7 @@ public:
   void deliver_last_errors() noexcept;
 
 private:
+  [[nodiscard]] bool is_known_idle() override;
   std::shared_ptr<core::marker> submit_marker() override;
   void submit_wait(core::marker& point) override;
 

@@ -2,9 +2,9 @@
 
 #include <new>
 
+#include "backend/backend.hpp"
 #include "base/size.hpp"
 #include "base/text.hpp"
-#include "runtime/portability.hpp"
 #include "runtime/process.hpp"
 
 namespace cistern::detail {
@@ -18,20 +18,17 @@ public:
         device_{device},
         kind_{memory},
         owner_{std::move(owner)},
-        capacity_{total_memory(device, memory) +
-                  (memory == kind::shared ? portability::host_memory_size() : 0)},
-        largest_{memory == kind::host ? capacity_
-                                      : device.get_info<sycl::info::device::max_mem_alloc_size>()},
-        description_{core::concat(to_string(memory), " memory on ",
-                                  core::trimmed(device.get_info<sycl::info::device::name>()))},
-        pages_{memory == kind::device ? portability::make_virtual_memory(device, context)
-                                      : nullptr} {}
+        capacity_{capacity_of(device, memory)},
+        largest_{memory == kind::host ? capacity_ : backend::allocation_limit(device, capacity_)},
+        description_{fmt::format("{} memory on {}", to_string(memory),
+                                 core::trimmed(device.get_info<sycl::info::device::name>()))},
+        pages_{memory == kind::device ? backend::make_virtual_memory(device, context) : nullptr} {}
 
   core::address allocate(std::size_t bytes) override {
     const core::address start = core::address_of(ask_driver(bytes));
     if (start == 0) {
-      portability::discard_allocation_error();
-    } else if (!immortal<directory>().add({start, bytes}, owner_)) {
+      backend::discard_allocation_error();
+    } else if (!process::get().addresses.add({start, bytes}, owner_)) {
       return_to_driver(start);
       reject_collision();
     }
@@ -39,12 +36,12 @@ public:
   }
 
   void release(core::range slab) override {
-    immortal<directory>().remove(slab.start);
+    process::get().addresses.remove(slab.start);
     return_to_driver(slab.start);
   }
 
   [[nodiscard]] std::size_t capacity() const override { return capacity_; }
-  [[nodiscard]] std::size_t largest_slab() const override { return largest_; }
+  [[nodiscard]] std::size_t largest_block() const override { return largest_; }
   [[nodiscard]] std::string description() const override { return description_; }
   core::virtual_memory* mappable() override { return pages_ ? this : nullptr; }
 
@@ -80,22 +77,27 @@ private:
   }
 
   [[nodiscard]] std::size_t page_size() const override {
-    return call_sycl("query the page size", [&] { return pages_->page_size(); });
+    if (page_ == 0) page_ = call_sycl("query the page size", [&] { return pages_->page_size(); });
+    return page_;
   }
 
   core::address reserve(std::size_t bytes) override {
     const core::address start = pages_->reserve(bytes);
-    if (start == 0 || immortal<directory>().add({start, bytes}, owner_)) return start;
+    if (start == 0 || process::get().addresses.add({start, bytes}, owner_)) return start;
     call_sycl("free address space", [&] { pages_->unreserve({start, bytes}); });
     reject_collision();
   }
 
   void unreserve(core::range space) override {
-    immortal<directory>().remove(space.start);
+    process::get().addresses.remove(space.start);
     call_sycl("free address space", [&] { pages_->unreserve(space); });
   }
 
   bool map(core::range pages) override { return pages_->map(pages); }
+  bool map_again(core::range mapped, core::address at) override {
+    return pages_->map_again(mapped, at);
+  }
+
   void unmap(core::range pages) override {
     call_sycl("unmap memory", [&] { pages_->unmap(pages); });
   }
@@ -108,6 +110,7 @@ private:
   const std::size_t largest_;
   const std::string description_;
   const std::unique_ptr<core::virtual_memory> pages_;
+  mutable std::atomic<std::size_t> page_{0};
 };
 
 }  // namespace
@@ -120,7 +123,13 @@ std::shared_ptr<core::memory_source> make_usm_source(const sycl::context& contex
 
 std::size_t total_memory(const sycl::device& device, kind memory) {
   const bool on_host = memory == kind::pinned || memory == kind::host;
-  return on_host ? portability::host_memory_size() : portability::memory_size(device);
+  return on_host ? backend::host_memory_size() : backend::memory_size(device);
+}
+
+std::size_t capacity_of(const sycl::device& device, kind memory) {
+  const bool on_device = memory == kind::device || memory == kind::shared;
+  if (on_device && !backend::knows_memory_size(device)) return core::largest_request;
+  return total_memory(device, memory) + (memory == kind::shared ? backend::host_memory_size() : 0);
 }
 
 }  // namespace cistern::detail

@@ -19,4 +19,7 @@ std::shared_ptr<core::memory_source> make_usm_source(const sycl::context& contex
 // What a share in a budget is a share of: the device's memory, or the host's.
 std::size_t total_memory(const sycl::device& device, kind memory);
 
+// The most that pools may take. Shared memory can overflow to the host.
+std::size_t capacity_of(const sycl::device& device, kind memory);
+
 }  // namespace cistern::detail

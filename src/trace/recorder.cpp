@@ -95,11 +95,12 @@ recorder::recorder(std::string path) : path_{std::move(path)} {
   file_ = create();
   if (file_ >= 0 && flock(file_, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
     close(file_);
-    path_ += concat('.', getpid());
-    warn(concat("another process is recording to that file; this one records to ", path_));
+    path_ += fmt::format(".{}", getpid());
+    warn(fmt::format("another process is recording to that file; this one records to {}", path_));
     file_ = create();
   }
-  if (file_ < 0) throw invalid_argument{concat("cannot record to ", path_, ": ", last_error())};
+  if (file_ < 0)
+    throw invalid_argument{fmt::format("cannot record to {}: {}", path_, last_error())};
   std::ignore = ftruncate(file_, 0);  // fails only on what is not a regular file
   buffer_ = "Thread,Time,Action,Pointer,Size,Stream,Kind,Device,Alignment,Label,Place,Version\n";
   flush();
@@ -141,7 +142,7 @@ const std::string& recorder::place_field(std::string_view file, unsigned line) {
   known_place& known = places_[line % places_.size()];
   if (known.line != line || known.file != file) {
     known = {std::string{file}, line, {}};
-    append_text_field(known.field, concat(file_name(file), ':', line));
+    append_text_field(known.field, fmt::format("{}:{}", file_name(file), line));
   }
   return known.field;
 }
@@ -158,7 +159,7 @@ void recorder::flush() {
     if (wrote > 0) {
       done += static_cast<std::size_t>(wrote);
     } else if (errno != EINTR) {
-      warn(concat("recording to ", path_, " has stopped: ", last_error()));
+      warn(fmt::format("recording to {} has stopped: {}", path_, last_error()));
       std::ignore = ftruncate(file_, static_cast<off_t>(written_));  // drop any partial row
       close(std::exchange(file_, -1));
     }

@@ -4,18 +4,68 @@
 
 namespace cistern::core {
 
-simulation::simulation(std::size_t streams, const simulation_options& options)
-    : pool_{pool::create(memory_,
-                         {.virtual_backing = options.virtual_backing, .budget = options.budget})} {
-  clock_->lag = options.lag;
-  for (std::size_t i = 0; i < streams; ++i) {
-    lanes_.push_back(&pool_->open_lane(std::make_shared<simulated_queue>(clock_), true));
+simulation::simulation(std::size_t streams, simulation_options options)
+    : options_{std::move(options)}, budget_{std::make_shared<budget>(options_.budget)} {
+  clock_->lag = options_.lag;
+  for (std::size_t i = 0; i < streams; ++i)
+    queues_.push_back(std::make_shared<simulated_queue>(clock_));
+  for (pool_of_kind& p : pools_) p.heaps.resize(streams);
+}
+
+queue_heap& simulation::open_heap(const trace_event& e) {
+  pool_of_kind& p = pool_for(e);
+  const bool on_device = e.memory == kind::device;
+  if (!p.blocks) {
+    p.blocks = pool::create(
+        std::make_shared<simulated_memory>(on_device ? options_.driver : driver_profile{}),
+        {.virtual_backing = options_.virtual_backing && on_device,
+         .device_budget = is_budgeted(e.memory) ? budget_ : nullptr,
+         .lead_in = granule});
   }
+  return *(p.heaps[e.stream] = &p.blocks->open_heap(queues_[e.stream], on_device));
 }
 
 void simulation::synchronize() {
-  for (const lane* l : lanes_) l->queue()->drain([&] { clock_->caught_up = clock_->now; });
+  for (const auto& q : queues_) q->drain([&] { clock_->caught_up = clock_->now; });
 }
+
+std::size_t simulation::reserved_bytes() const {
+  std::size_t bytes = 0;
+  for (const kind memory : {kind::device, kind::shared}) {
+    if (const auto& p = pools_[static_cast<std::size_t>(memory)].blocks) bytes += p->reserved();
+  }
+  return bytes;
+}
+
+std::size_t simulation::pending_bytes(std::size_t stream) const {
+  std::size_t bytes = 0;
+  for (const kind memory : {kind::device, kind::shared}) {
+    if (const queue_heap* h = pools_[static_cast<std::size_t>(memory)].heaps[stream])
+      bytes += h->pending_bytes();
+  }
+  return bytes;
+}
+
+statistics simulation::sum_of_stats(bool budgeted_only) const {
+  statistics sum;
+  for (std::size_t i = 0; i < pools_.size(); ++i) {
+    if (!pools_[i].blocks || (budgeted_only && !is_budgeted(static_cast<kind>(i)))) continue;
+    const statistics s = pools_[i].blocks->stats();
+    sum.live_bytes += s.live_bytes;
+    sum.reserved_bytes += s.reserved_bytes;
+    sum.peak_reserved_bytes += s.peak_reserved_bytes;
+    sum.largest_free_bytes = std::max(sum.largest_free_bytes, s.largest_free_bytes);
+    sum.driver_allocations += s.driver_allocations;
+    sum.driver_frees += s.driver_frees;
+  }
+  return sum;
+}
+
+statistics simulation::budgeted_stats() const { return sum_of_stats(true); }
+std::size_t simulation::peak_reserved_bytes() const {
+  return sum_of_stats(false).peak_reserved_bytes;
+}
+std::uint64_t simulation::driver_calls() const { return sum_of_stats(false).driver_calls(); }
 
 replay_result simulate(const trace& t, const simulation_options& options,
                        const replay_options& passes) {
@@ -23,17 +73,12 @@ replay_result simulate(const trace& t, const simulation_options& options,
   return replay(t, device, passes);
 }
 
-std::size_t smallest_budget(const trace& t, simulation_options options, unsigned passes) {
-  options.budget = t.peak_live_bytes;
-  for (;;) {
-    try {
-      simulate(t, options, {.passes = passes});
-      return options.budget;
-    } catch (const out_of_memory&) {
-      if (options.budget > simulated_memory{}.capacity()) throw;
-      const std::size_t excess = options.budget - t.peak_live_bytes;
-      options.budget += std::max({t.peak_live_bytes / 200, excess / 8, granule});
-    }
+bool fits(const trace& t, const simulation_options& options, unsigned passes) {
+  try {
+    simulate(t, options, {.passes = passes});
+    return true;
+  } catch (const out_of_memory&) {
+    return false;
   }
 }
 

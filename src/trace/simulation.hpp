@@ -1,6 +1,8 @@
 // Replays on the real pool over a simulated device.
 #pragma once
 
+#include <array>
+
 #include "pool/pool.hpp"
 #include "trace/replay.hpp"
 #include "trace/simulated_device.hpp"
@@ -9,47 +11,66 @@ namespace cistern::core {
 
 struct simulation_options {
   bool virtual_backing = false;
-  std::size_t budget = unlimited;
-  std::uint64_t lag = 0;  // events by which the device runs behind the host
+  std::size_t budget = unlimited;  // the device's
+  std::uint64_t lag = 0;           // events by which the device runs behind the host
+  driver_profile driver{};
 };
 
+// As in a program, each kind of memory has its pool.
 class simulation {
 public:
-  simulation(std::size_t streams, const simulation_options& options);
+  simulation(std::size_t streams, simulation_options options);
 
   void* allocate(const trace_event& e) {
     ++clock_->now;
     if (e.bytes == 0) return nullptr;
-    return pointer_to(pool_->allocate(*lanes_[e.stream], {e.bytes, e.alignment()}));
+    queue_heap& h = heap_for(e);
+    return pointer_to(pool_for(e).blocks->allocate(h, {e.bytes, e.alignment_log2}));
   }
 
   void deallocate(const trace_event& e, void* pointer) {
     ++clock_->now;
-    lane& l = *lanes_[e.stream];
-    if (pointer != nullptr && !pool::deallocate(l, address_of(pointer))) {
-      pool_->deallocate(l.queue(), address_of(pointer));
-    }
+    if (pointer != nullptr && !pool::deallocate(heap_for(e), address_of(pointer)))
+      pool_for(e).blocks->deallocate(queues_[e.stream], address_of(pointer));
   }
 
   void synchronize();
-  [[nodiscard]] std::size_t reserved_bytes() const { return memory_->in_use(); }
-  [[nodiscard]] std::size_t peak_reserved_bytes() const {
-    return pool_->stats().peak_reserved_bytes;
-  }
-  [[nodiscard]] std::uint64_t driver_calls() const { return pool_->stats().driver_calls(); }
+
+  // These are of device and shared memory, which is what a budget counts.
+  [[nodiscard]] std::size_t reserved_bytes() const;
+  [[nodiscard]] statistics budgeted_stats() const;
+  [[nodiscard]] std::size_t pending_bytes(std::size_t stream) const;
+
+  [[nodiscard]] std::size_t peak_reserved_bytes() const;
+  [[nodiscard]] std::uint64_t driver_calls() const;
 
 private:
+  struct pool_of_kind {
+    std::shared_ptr<pool> blocks;
+    std::vector<queue_heap*> heaps;  // by stream; each is opened on first need
+  };
+
+  pool_of_kind& pool_for(const trace_event& e) {
+    return pools_[static_cast<std::size_t>(e.memory)];
+  }
+  queue_heap& heap_for(const trace_event& e) {
+    queue_heap* const h = pool_for(e).heaps[e.stream];
+    return h != nullptr ? *h : open_heap(e);
+  }
+  queue_heap& open_heap(const trace_event& e);
+  [[nodiscard]] statistics sum_of_stats(bool budgeted_only) const;
+
+  simulation_options options_;
   std::shared_ptr<simulated_queue::clock> clock_ = std::make_shared<simulated_queue::clock>();
-  std::shared_ptr<simulated_memory> memory_ = std::make_shared<simulated_memory>();
-  std::shared_ptr<pool> pool_;
-  std::vector<lane*> lanes_;
+  std::shared_ptr<budget> budget_;
+  std::vector<std::shared_ptr<timeline>> queues_;
+  std::array<pool_of_kind, 4> pools_;
 };
 
 replay_result simulate(const trace& t, const simulation_options& options,
                        const replay_options& passes = {});
 
-// The first budget that lets every pass complete, going up from the peak of live bytes in steps
-// that start at half a percent. Success is not strictly monotonic, so this does not bisect.
-std::size_t smallest_budget(const trace& t, simulation_options options, unsigned passes);
+// Whether every pass completes.
+bool fits(const trace& t, const simulation_options& options, unsigned passes);
 
 }  // namespace cistern::core

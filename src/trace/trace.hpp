@@ -3,7 +3,10 @@
 
 #include <cistern/kind.hpp>
 
+#include <array>
 #include <cstdint>
+#include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -14,8 +17,12 @@ namespace cistern::core {
 // The version that the recorder writes, and the newest that the reader knows.
 inline constexpr std::uint64_t trace_format_version = 1;
 
+// Whether a device's budget counts it.
+constexpr bool is_budgeted(kind memory) { return memory == kind::device || memory == kind::shared; }
+
 struct trace_event {
-  std::uint64_t bytes = 0;
+  std::uint64_t bytes : 56 = 0;
+  kind memory : 8 = kind::device;
   std::uint32_t slot = 0;  // names the block while it lives, and is then reused
   std::uint16_t stream = 0;
   std::uint8_t alignment_log2 = 0;
@@ -25,11 +32,14 @@ struct trace_event {
   bool operator==(const trace_event&) const = default;
 };
 
+static_assert(sizeof(trace_event) == 16);
+
 // Who allocated a block.
 struct trace_site {
   kind memory = kind::device;
   std::string label{};
   std::string place{};
+  std::string stack{};  // the place's callers, one to a line
 
   auto operator<=>(const trace_site&) const = default;
 };
@@ -40,20 +50,52 @@ struct trace_detail {
   std::uint32_t site = 0;
 };
 
+struct trace_moment {
+  std::size_t events = 0;  // so many have happened
+  std::string time{};      // by the recording's clock, if it has one
+};
+
+// What the recorded program's own allocator held.
+struct allocator_state {
+  std::size_t reserved_bytes = 0;
+  std::map<std::string, std::size_t> pending_bytes{};  // by stream
+};
+
+struct trace_failure {
+  trace_moment when;
+  std::size_t bytes = 0;  // may be absurd, which is often why it failed
+  std::uint16_t stream = 0;
+  trace_site site{};
+  std::optional<allocator_state> recorded{};
+};
+
+// The events of one device.
 struct trace {
+  std::string device = "0";
   std::vector<trace_event> events;
   std::vector<trace_event> closing_frees;  // of the blocks still live after the last event
   std::size_t slots = 0;
   std::size_t streams = 1;
+  std::vector<std::string> stream_names;  // empty if the trace has none
+
   std::size_t peak_live_bytes = 0;
+  std::size_t peak_budgeted_bytes = 0;
+  trace_moment peak;  // of the budgeted bytes, if there are any
+  std::array<bool, 4> has_kind{};
 
   std::uint64_t failed_allocations = 0;  // rows that are not events
+  std::vector<trace_failure> failures;   // the first few, and the one that wanted most
   std::size_t peak_wanted_bytes = 0;     // the most that a failed allocation would have made live
   std::uint64_t unmatched_frees = 0;
-  std::uint64_t interrupted_line = 0;  // where a killed recorder left half a row, or 0
 
   std::vector<trace_detail> details;  // one for each allocation, if asked for
   std::vector<trace_site> sites;
+};
+
+// A whole file.
+struct recording {
+  std::vector<trace> devices;        // at least one
+  std::vector<std::string> remarks;  // on what was left out or assumed
 };
 
 }  // namespace cistern::core

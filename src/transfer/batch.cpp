@@ -1,18 +1,15 @@
 // Copies of many pieces.
-#include <cistern/transfer.hpp>
-
 #include <algorithm>
 
-#include "runtime/access.hpp"
-#include "runtime/directory.hpp"
+#include "runtime/process.hpp"
 #include "transfer/endpoint.hpp"
 #include "transfer/packer.hpp"
 
-namespace cistern::detail {
+namespace cistern::transfer {
 namespace {
 
 // The pieces run in no particular order, so nothing that one writes may be touched by another.
-void require_disjoint(const std::vector<piece>& pieces) {
+void require_disjoint(std::span<const piece> pieces) {
   std::vector<core::range> written;
   written.reserve(pieces.size());
   for (const piece& p : pieces) {
@@ -54,7 +51,7 @@ public:
     } else if (end.memory == kind::host && !end.is_pageable(q)) {
       return end.is_on_device(q) ? kind::device : kind::pinned;
     } else {
-      unpooled_ = immortal<directory>().vacancy_around(r.start);
+      unpooled_ = detail::process::get().addresses.vacancy_around(r.start);
       if (end.memory == kind::host && !q.home->device.is_cpu)
         pageable_ = {core::round_down(wanted.start, page), page};
     }
@@ -71,45 +68,51 @@ private:
   // all of it.
   static constexpr std::size_t page = 2 * core::MiB;
 
-  std::shared_ptr<pool_state> owner_;
+  std::shared_ptr<detail::pool_state> owner_;
   core::range block_;
   core::range unpooled_;
   core::range pageable_;
 };
 
-}  // namespace
-
-event copy_pieces(queue_ref queue, const std::vector<piece>& pieces, const event_list& after) {
-  return transfer("copy a batch", [&] {
-    queue_state& q = access::state(queue);
-    packer::expect(q, pieces);
-    std::vector<std::pair<kind, kind>> kinds(pieces.size());
-    side sources;
-    side destinations;
-    bool in_place_on_host = false;  // pinned or shared ends, which the device touches itself
-    for (std::size_t i = 0; i < pieces.size(); ++i) {
-      if (pieces[i].to.bytes == 0) continue;
-      kinds[i] = {sources.memory_of(q, pieces[i].from), destinations.memory_of(q, pieces[i].to)};
-      for (const kind k : {kinds[i].first, kinds[i].second}) {
-        in_place_on_host = in_place_on_host || k == kind::pinned || k == kind::shared;
-      }
-    }
-    require_disjoint(pieces);
-
-    sequence commands{q, after};
-    commands.wait();
-    commands.note_time();
-    packer packed{q, commands, pieces.size()};
-    for (std::size_t i = 0; i < pieces.size(); ++i) {
-      const auto& [from, to] = pieces[i];
-      if (to.bytes == 0) continue;
-      packed.add({static_cast<std::byte*>(to.start), static_cast<std::byte*>(from.start), to.bytes},
-                 kinds[i].first == kind::host, kinds[i].second == kind::host);
-    }
-    packed.flush();
-    if (in_place_on_host) commands.wait();
-    return std::move(commands).finish();
-  });
+// The kinds of each piece's source and destination.
+std::vector<std::pair<kind, kind>> resolve(queue_state& q, std::span<const piece> pieces) {
+  std::vector<std::pair<kind, kind>> kinds(pieces.size());
+  side sources;
+  side destinations;
+  for (std::size_t i = 0; i < pieces.size(); ++i) {
+    const auto& [from, to] = pieces[i];
+    if (from.bytes != to.bytes) detail::throw_unequal(from.bytes, to.bytes);
+    if (to.bytes != 0) kinds[i] = {sources.memory_of(q, from), destinations.memory_of(q, to)};
+  }
+  require_disjoint(pieces);
+  return kinds;
 }
 
-}  // namespace cistern::detail
+}  // namespace
+
+void check_batch(queue_state& q, std::span<const piece> pieces) { resolve(q, pieces); }
+
+event copy_batch(queue_state& q, std::span<const piece> pieces, const event_list& after) {
+  packer::expect(q, pieces);
+  const auto kinds = resolve(q, pieces);
+  const auto is_touched_in_place = [](kind k) { return k == kind::pinned || k == kind::shared; };
+
+  sequence commands{q, after};
+  commands.wait();
+  commands.note_time();
+  packer packed{q, commands, pieces.size()};
+  bool borrows_host_memory = false;
+  for (std::size_t i = 0; i < pieces.size(); ++i) {
+    const auto& [from, to] = pieces[i];
+    if (to.bytes == 0) continue;
+    const auto [source, destination] = kinds[i];
+    packed.add({static_cast<std::byte*>(to.start), static_cast<std::byte*>(from.start), to.bytes},
+               source == kind::host, destination == kind::host);
+    borrows_host_memory |= is_touched_in_place(source) || is_touched_in_place(destination);
+  }
+  packed.flush();
+  if (borrows_host_memory) commands.wait();
+  return std::move(commands).finish();
+}
+
+}  // namespace cistern::transfer

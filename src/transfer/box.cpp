@@ -1,17 +1,16 @@
 // Pitched copies.
-#include <cistern/transfer.hpp>
+#include <cstring>
 
 #include "base/text.hpp"
-#include "runtime/access.hpp"
+#include "transfer/contiguous.hpp"
 #include "transfer/endpoint.hpp"
-#include "transfer/packer.hpp"
 
-namespace cistern::detail {
+namespace cistern::transfer {
 namespace {
 
 // A box placed in its range, in bytes.
-struct placed_box : kernels::box {
-  region span;  // from its first byte to its last
+struct placed_box : core::strided {
+  region whole;  // from its first byte to its last
 };
 
 placed_box place(region within, const layout& at, const extent& size, std::size_t element,
@@ -31,89 +30,91 @@ placed_box place(region within, const layout& at, const extent& size, std::size_
   const std::size_t available = within.bytes / element;
 
   if (overflow || at.offset > available || length > available - at.offset) {
-    throw out_of_range{core::concat("a box of ", size.x, " x ", size.y, " x ", size.z,
-                                    " at offset ", at.offset, " with pitches ", row_pitch, " and ",
-                                    slice_pitch, " does not fit in the ", end, "'s ", available,
-                                    " elements")};
+    throw out_of_range{
+        fmt::format("a box of {} x {} x {} at offset {} with pitches {} and {} does not fit in the "
+                    "{}'s {} elements",
+                    size.x, size.y, size.z, at.offset, row_pitch, slice_pitch, end, available)};
   }
   if ((size.y > 1 && row_pitch < size.x) || (size.z > 1 && slice_pitch < slice)) {
-    throw invalid_argument{core::concat("the ", end, "'s pitches, ", row_pitch, " and ",
-                                        slice_pitch, ", make its rows overlap")};
+    throw invalid_argument{fmt::format("the {}'s pitches, {} and {}, make its rows overlap", end,
+                                       row_pitch, slice_pitch)};
   }
   std::byte* const start = within.start != nullptr
                                ? static_cast<std::byte*>(within.start) + at.offset * element
                                : nullptr;
-  return {{start, size.y > 1 ? row_pitch * element : 0, size.z > 1 ? slice_pitch * element : 0},
+  return {{start, size.x * element, size.y, size.z, size.y > 1 ? row_pitch * element : 0,
+           size.z > 1 ? slice_pitch * element : 0},
           {start, length * element, within.memory}};
 }
 
 // Two faces of one array interleave without touching, so compare row by row.
-bool rows_overlap(const placed_box& a, const placed_box& b, const extent& size,
-                  std::size_t row_bytes) {
-  if (!overlap(range_of(a.span), range_of(b.span))) return false;
+bool rows_overlap(const placed_box& a, const placed_box& b) {
+  if (!overlap(range_of(a.whole), range_of(b.whole))) return false;
   const auto row = [&](const placed_box& box, std::size_t n) {
-    return core::range{core::address_of(box.row(n % size.y, n / size.y)), row_bytes};
+    return core::range{core::address_of(box.row(n)), box.row_bytes};
   };
-  for (std::size_t i = 0, j = 0; i < size.y * size.z && j < size.y * size.z;) {
+  const std::size_t rows = a.rows * a.slices;
+  for (std::size_t i = 0, j = 0; i < rows && j < rows;) {
     if (overlap(row(a, i), row(b, j))) return true;
     ++(row(a, i).start < row(b, j).start ? i : j);
   }
   return false;
 }
 
-}  // namespace
-
-event copy_box(queue_ref queue, region from, const layout& from_layout, region to,
-               const layout& to_layout, const extent& box, std::size_t element_size,
-               const event_list& after, completion done) {
-  return transfer("copy a box", [&] {
-    queue_state& q = access::state(queue);
-    if (box.x == 0 || box.y == 0 || box.z == 0) return sequence{q, after}.finish();
-
-    const placed_box source = place(from, from_layout, box, element_size, "source");
-    const placed_box destination = place(to, to_layout, box, element_size, "destination");
-    const std::size_t row_bytes = box.x * element_size;
-    const std::size_t bytes = row_bytes * box.y * box.z;
-    if (source.span.bytes == bytes && destination.span.bytes == bytes) {
-      return copy(queue, {source.span, destination.span}, after, done);
-    }
-
-    const endpoint reading{q, source.span};
-    const endpoint writing{q, destination.span};
-    reading.require_local(q);
-    writing.require_local(q);
-    if (rows_overlap(source, destination, box, row_bytes)) {
-      throw invalid_argument{"the source and destination boxes overlap; copy through a temporary"};
-    }
-    const bool from_pageable = reading.is_pageable(q);
-    const bool to_pageable = writing.is_pageable(q);
-    const auto in_place_on_host = [&](const endpoint& end, bool pageable) {
-      return !pageable && end.is_host_accessible(q);
-    };
-    const bool waits = done == completion::host_ends && (in_place_on_host(reading, from_pageable) ||
-                                                         in_place_on_host(writing, to_pageable));
-
-    sequence commands{q, after};
-    if (waits) commands.will_wait();
-    if (from_pageable || to_pageable) {
-      commands.wait();
-      commands.note_time();
-      packer packed{q, commands, box.y * box.z};
-      for (std::size_t z = 0; z < box.z; ++z) {
-        for (std::size_t y = 0; y < box.y; ++y) {
-          packed.add({destination.row(y, z), source.row(y, z), row_bytes}, from_pageable,
-                     to_pageable);
-        }
-      }
-      packed.flush();
+// The host packs its end's rows into the ring. Without one, each row is a copy of its own.
+void copy_with_pageable_end(queue_state& q, sequence& commands, const placed_box& from,
+                            bool from_pageable, const placed_box& to, bool to_pageable) {
+  using core::direction;
+  if (from_pageable != to_pageable && q.home->device.can_stage) {
+    const bool copied = from_pageable ? copy_staged(q, commands, direction::upload, from, to)
+                                      : copy_staged(q, commands, direction::download, to, from);
+    if (copied) return;
+  }
+  commands.wait();
+  commands.note_time();
+  for (std::size_t n = 0; n < from.rows * from.slices; ++n) {
+    if (from_pageable && to_pageable) {
+      std::memcpy(to.row(n), from.row(n), from.row_bytes);
     } else {
-      commands.submit([&](sycl::queue& on, const event_list& events) {
-        return kernels::copy_box(on, events, destination, source, row_bytes, box.y, box.z);
-      });
+      copy_directly(q, commands, {to.row(n), from.row(n), from.row_bytes});
     }
-    if (waits) commands.wait();
-    return std::move(commands).finish();
-  });
+  }
+  commands.note_time();
+  commands.wait();
 }
 
-}  // namespace cistern::detail
+}  // namespace
+
+event copy_box(queue_state& q, const untyped::box_piece& p, const event_list& after,
+               completion done) {
+  if (p.box.x == 0 || p.box.y == 0 || p.box.z == 0) return sequence{q, after}.finish();
+  if (p.element_size == 0) throw invalid_argument{"a box's elements cannot be of 0 bytes"};
+  const placed_box from = place(p.from, p.from_layout, p.box, p.element_size, "source");
+  const placed_box to = place(p.to, p.to_layout, p.box, p.element_size, "destination");
+  if (from.is_contiguous() && to.is_contiguous())
+    return copy(q, {from.whole, to.whole}, after, done);
+
+  const endpoint reading{q, from.whole};
+  const endpoint writing{q, to.whole};
+  reading.require_local(q);
+  writing.require_local(q);
+  if (rows_overlap(from, to))
+    throw invalid_argument{"the source and destination boxes overlap; copy through a temporary"};
+
+  const bool from_pageable = reading.is_pageable(q);
+  const bool to_pageable = writing.is_pageable(q);
+  sequence commands{q, after};
+  if (from_pageable || to_pageable) {
+    copy_with_pageable_end(q, commands, from, from_pageable, to, to_pageable);
+    return std::move(commands).finish();
+  }
+  const bool waits = done == completion::host_ends
+                         ? reading.is_host_accessible(q) || writing.is_host_accessible(q)
+                         : done == completion::all;
+  if (waits) commands.will_wait();
+  commands.launch([&](sycl::handler& group) { kernels::copy_box(group, to, from); });
+  if (waits) commands.wait();
+  return std::move(commands).finish();
+}
+
+}  // namespace cistern::transfer

@@ -2,32 +2,39 @@
 
 #include <cstring>
 
+#include "runtime/process.hpp"
+#include "transfer/endpoint.hpp"
 #include "transfer/engine.hpp"
+#include "transfer/settings.hpp"
 
-namespace cistern::detail {
+namespace cistern::transfer {
 namespace {
 
-// A CPU device has better use for them.
-std::size_t threads_under(const transfer_options& limits, const queue_state& q) {
-  return limits.stage_on_cpu || !q.home->device.is_cpu ? limits.threads : 1;
+// One thread is slower than the runtime's own staging.
+bool is_worth_staging(const queue_state& q, std::size_t bytes, const transfer_options& limits) {
+  return bytes >= limits.staging_threshold && copying_threads(q, limits) >= 2 &&
+         q.home->device.can_stage;
+}
+
+core::range pinned_part_of(const std::byte* start, std::size_t bytes) {
+  return detail::process::get().pins.pinned_part_of({core::address_of(start), bytes});
 }
 
 }  // namespace
 
-std::size_t copying_threads(const queue_state& q) {
-  return threads_under(get_transfer_options(), q);
+// A CPU device has better use for them.
+std::size_t copying_threads(const queue_state& q, const transfer_options& limits) {
+  return limits.stage_on_cpu || !q.home->device.is_cpu ? limits.threads : 1;
 }
 
-// One thread is slower than the runtime's own staging.
-bool is_worth_staging(const queue_state& q, std::size_t bytes) {
-  const transfer_options limits = get_transfer_options();
-  return bytes >= limits.staging_threshold && threads_under(limits, q) >= 2 &&
-         q.home->device.can_stage;
+bool may_be_staged(const queue_state& q, const kernels::piece& p) {
+  return is_worth_staging(q, p.bytes, settings()) || pinned_part_of(p.from, p.bytes).size != 0 ||
+         pinned_part_of(p.to, p.bytes).size != 0;
 }
 
 void copy_directly(const queue_state& q, sequence& commands, const kernels::piece& p) {
   using sycl::usm::alloc;
-  if (portability::orders_host_copies(q.home->device.device))
+  if (backend::orders_host_copies(q.home->device.device))
     return commands.copy(p.to, p.from, p.bytes);
 
   bool pageable = false;
@@ -43,23 +50,49 @@ void copy_directly(const queue_state& q, sequence& commands, const kernels::piec
     commands.note_time();
     return;
   }
-  commands.submit(
-      [&](sycl::queue& on, const event_list& after) { return kernels::copy(on, after, p); });
+  commands.launch([&](sycl::handler& group) { kernels::copy(group, p); });
 }
 
-void copy_staged(queue_state& q, sequence& commands, const kernels::piece& p, core::direction way) {
-  const transfer_options limits = get_transfer_options();
-  const std::size_t pinned = limits.pinned_bytes / 5 * 4;  // the rest is for batches
+void copy_pageable(queue_state& q, sequence& commands, const kernels::piece& p,
+                   core::direction way) {
+  core::strided pageable{const_cast<std::byte*>(p.from), p.bytes};
+  core::strided device{p.to, p.bytes};
+  if (way == core::direction::download) std::swap(pageable, device);
+  const auto copy_by = [&](bool staging) {
+    if (!staging || !copy_staged(q, commands, way, pageable, device)) copy_directly(q, commands, p);
+  };
 
+  // A driver refuses a range that is pinned in part.
+  if (const core::range pinned = pinned_part_of(pageable.start, p.bytes); pinned.size != 0)
+    return copy_by(!covers(pinned, {core::address_of(pageable.start), p.bytes}));
+  const transfer_options limits = settings();
+  if (!is_worth_staging(q, p.bytes, limits)) return copy_by(false);
+  if (p.bytes >= core::route_timer::always_staged || limits.stage_on_cpu) return copy_by(true);
+  if (backend::is_recording_graph(q.queue)) return copy_by(false);
+
+  core::route_timer& routes = engine::of(q).routes;
+  const auto turn = routes.next(way, p.bytes);
+  if (turn.time == nullptr) return copy_by(turn.staged);
   commands.wait();
-  try {
-    engine::lease lease{q, pinned, limits.pinned_bytes};
-    commands.note_time();
-    lease.stage({way, p.to, p.from, p.bytes}, limits.threads);
-    commands.note_time();
-  } catch (const out_of_memory&) {
-    copy_directly(q, commands, p);
-  }
+  const auto start = std::chrono::steady_clock::now();
+  copy_by(turn.staged);
+  commands.wait();
+  routes.report(turn, p.bytes, std::chrono::steady_clock::now() - start);
 }
 
-}  // namespace cistern::detail
+bool copy_staged(queue_state& q, sequence& commands, core::direction way,
+                 const core::strided& pageable, const core::strided& device) {
+  const transfer_options limits = settings();
+  commands.wait();  // not under the engine's lock, where others would be held up by it
+  commands.note_time();
+  try {
+    commands.note_finished(
+        engine::of(q).stage(way, pageable, device, limits, copying_threads(q, limits)));
+  } catch (const out_of_memory&) {
+    return false;
+  }
+  commands.note_time();
+  return true;
+}
+
+}  // namespace cistern::transfer

@@ -1,16 +1,18 @@
 #include "transfer/endpoint.hpp"
 
 #include "base/text.hpp"
+#include "runtime/process.hpp"
 
-namespace cistern::detail {
+namespace cistern::transfer {
 
 endpoint::endpoint(queue_state& q, region r)
     : start{static_cast<std::byte*>(r.start)},
       memory{r.memory},
-      owner{pool_state::holding(r.start)} {
+      owner{detail::pool_state::holding(r.start)},
+      bytes{r.bytes} {
   if (start == nullptr)
-    throw invalid_argument{core::concat("cannot transfer ", r.bytes, " bytes at null")};
-  if (r.bytes > core::largest_request) throw_too_many(r.bytes, 1);
+    throw invalid_argument{fmt::format("cannot transfer {} bytes at null", r.bytes)};
+  if (r.bytes > core::largest_request) detail::throw_too_many(r.bytes, 1);
   if (!owner) return;
 
   memory = owner->memory;
@@ -18,17 +20,20 @@ endpoint::endpoint(queue_state& q, region r)
                                              &owner->device != &q.home->device);
   block = foreign ? owner->require_live(start) : owner->declare(q, start);
   if (!covers(block, range_of(r))) {
-    throw out_of_range{core::concat(r.bytes, " bytes at offset ",
-                                    core::address_of(start) - block.start,
-                                    " run past the end of their block of ", block.size,
-                                    " bytes; is a byte count being used for elements?")};
+    throw out_of_range{
+        fmt::format("{} bytes at offset {} run past the end of their block of {} bytes; is a byte "
+                    "count being used for elements?",
+                    r.bytes, core::address_of(start) - block.start, block.size)};
   }
 }
 
-// A host range may be a container over somebody else's USM.
+// A host range may be a container over somebody else's USM. One that the program has pinned is
+// only for the runtime's copies, whatever the runtime calls it.
 bool endpoint::is_pageable(const queue_state& q) const {
   if (memory != kind::host) return false;
-  return owner || sycl::get_pointer_type(start, q.home->context) == sycl::usm::alloc::unknown;
+  return owner ||
+         detail::process::get().pins.pinned_part_of({core::address_of(start), bytes}).size != 0 ||
+         sycl::get_pointer_type(start, q.home->context) == sycl::usm::alloc::unknown;
 }
 
 bool endpoint::is_on_device(const queue_state& q) const {
@@ -46,10 +51,11 @@ bool endpoint::is_host_accessible(const queue_state& q) const {
 void endpoint::require_local(const queue_state& q) const {
   if (!foreign) return;
   const bool same_device = &owner->device == &q.home->device;
-  throw context_mismatch{core::concat(
-      "this ", to_string(memory), " memory on ", owner->device.info.resource,
-      " belongs to another ", same_device ? "context" : "device", " than the queue on ",
-      q.home->device.info.resource, "; only a plain copy can cross contexts or devices")};
+  throw context_mismatch{
+      fmt::format("this {} memory on {} belongs to another {} than the queue on {}; only a plain "
+                  "copy can cross contexts or devices",
+                  to_string(memory), owner->device.info.resource,
+                  same_device ? "context" : "device", q.home->device.info.resource)};
 }
 
-}  // namespace cistern::detail
+}  // namespace cistern::transfer

@@ -1,12 +1,11 @@
 #pragma once
 
-#include <cistern/transfer.hpp>
-
 #include <memory>
 
 #include "runtime/pool_state.hpp"
+#include "transfer/transfer.hpp"
 
-namespace cistern::detail {
+namespace cistern::transfer {
 
 // One end of a transfer: checked against its block, if it is pooled, and with the queue declared.
 struct endpoint {
@@ -23,7 +22,8 @@ struct endpoint {
 
   std::byte* start;
   kind memory;
-  std::shared_ptr<pool_state> owner;
+  std::shared_ptr<detail::pool_state> owner;
+  std::size_t bytes;
   core::range block;     // empty unless pooled
   bool foreign = false;  // in another context, or on another device, than the queue
 };
@@ -34,4 +34,4 @@ inline bool covers(core::range whole, core::range part) {
 }
 inline core::range range_of(region r) { return {core::address_of(r.start), r.bytes}; }
 
-}  // namespace cistern::detail
+}  // namespace cistern::transfer

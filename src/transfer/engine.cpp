@@ -2,154 +2,143 @@
 
 #include <algorithm>
 #include <chrono>
-#include <deque>
-#include <thread>
 #include <utility>
 
-#include "base/environment.hpp"
+#include "backend/backend.hpp"
 #include "base/text.hpp"
-#include "runtime/portability.hpp"
+#include "runtime/life.hpp"
+#include "transfer/kernels.hpp"
 
-namespace cistern::detail {
+namespace cistern::transfer {
 namespace {
 
-// Ranks that are bound have their share in their affinity; those that are not divide the node.
-std::size_t default_threads() {
-  constexpr std::size_t enough_for_a_link = 14;
-  const std::size_t share =
-      std::thread::hardware_concurrency() / core::local_rank_count().value_or(1);
-  return std::min({core::usable_cpus(), std::max<std::size_t>(share, 1), enough_for_a_link});
+std::byte* allocate_pinned(const sycl::context& context, std::size_t size) {
+  if (void* const start = sycl::aligned_alloc_host(core::granule, size, context))
+    return static_cast<std::byte*>(start);
+  backend::discard_allocation_error();
+  throw out_of_memory{fmt::format("out of memory: the driver cannot pin {} for a transfer",
+                                  core::format_size(size))};
 }
 
-transfer_options settled(transfer_options options) {
-  if (options.threads > 1024) {
-    throw invalid_argument{
-        core::concat(options.threads, " copying threads are too many; the most is 1024")};
-  }
-  if (options.pinned_bytes < 256 * core::KiB) {
-    throw invalid_argument{
-        core::concat(core::format_size(options.pinned_bytes),
-                     " of pinned memory is too little for staging; the least is 256 KiB")};
-  }
-  if (options.threads == 0) options.threads = default_threads();
-  return options;
-}
-
-transfer_options from_environment() {
-  transfer_options options{.threads = core::count_variable("CISTERN_COPY_THREADS").value_or(0)};
-  try {
-    if (const auto pinned = core::process_variable("CISTERN_COPY_PINNED"))
-      options.pinned_bytes = core::parse_size(*pinned);
-  } catch (const invalid_argument& cause) {
-    throw invalid_argument{core::concat("CISTERN_COPY_PINNED: ", cause.what())};
-  }
-  return options;
-}
-
-struct options_in_force {
-  core::spin_lock lock;
-  transfer_options options = settled(from_environment());
-};
-
-}  // namespace
-
-// A queue of the engine's own, so that nothing that the user submits meanwhile gets in between.
-class engine::queue_link final : public core::link {
+class queue_link final : public core::link {
 public:
-  explicit queue_link(const context_state& home)
-      : queue_{home.context, home.device.device, error_log::handler_for(errors_),
-               sycl::property::queue::in_order{}} {}
+  queue_link(sycl::queue& q, core::direction way, const core::strided& device)
+      : queue_{q}, uploads_{way == core::direction::upload}, device_{device} {}
 
-  void start(void* to, const void* from, std::size_t bytes) override {
-    in_flight_.push_back(queue_.memcpy(to, from, bytes));
+  void start(std::size_t offset, std::span<std::byte> slots) override {
+    if (!device_.is_contiguous()) {
+      trips_.push_back(queue_.submit([&](sycl::handler& group) {
+        (uploads_ ? kernels::scatter : kernels::gather)(group, device_, offset, slots);
+      }));
+    } else if (uploads_) {
+      trips_.push_back(queue_.memcpy(device_.start + offset, slots.data(), slots.size()));
+    } else {
+      trips_.push_back(queue_.memcpy(slots.data(), device_.start + offset, slots.size()));
+    }
     last_progress_ = clock::now();
   }
 
   // SYCL promises progress only to a thread that blocks, so this does not poll for ever.
   bool retire_oldest() override {
-    if (!portability::has_finished(in_flight_.front())) {
+    if (!backend::has_finished(trips_.front())) {
       if (clock::now() - last_progress_ < patience) return false;
-      in_flight_.front().wait();
+      trips_.front().wait();
     }
-    in_flight_.pop_front();
+    latest = std::move(trips_.front());
+    trips_.pop_front();
     last_progress_ = clock::now();
     return true;
   }
 
   void wait_for_all() override {
-    for (sycl::event& copy : std::exchange(in_flight_, {})) copy.wait();
+    for (sycl::event& trip : std::exchange(trips_, {})) trip.wait();
   }
 
-  void report_errors() {
-    queue_.throw_asynchronous();
-    errors_->rethrow();
-  }
+  std::optional<sycl::event> latest;
 
 private:
   using clock = std::chrono::steady_clock;
   static constexpr std::chrono::milliseconds patience{2};
 
-  std::shared_ptr<error_log> errors_ = std::make_shared<error_log>(nullptr);
-  sycl::queue queue_;
-  std::deque<sycl::event> in_flight_;
+  sycl::queue& queue_;
+  const bool uploads_;
+  const core::strided device_;
+  std::deque<sycl::event> trips_;
   clock::time_point last_progress_;
 };
 
-engine::engine(context_state& home)
-    : home_{home},
-      pinned_{pool_state::create_internal(home.context, home.device, kind::pinned)},
-      lane_{pinned_->engine().open_lane(timeline_of(event_list{}), false)} {}
+}  // namespace
 
-engine::~engine() = default;
+pinned_block::pinned_block(const sycl::context& context, std::size_t size)
+    : bytes{allocate_pinned(context, size), size}, context_{context} {}
 
-engine& engine::of(const queue_state& q) {
-  return q.home->attachment<engine>([&] { return std::make_shared<engine>(*q.home); });
-}
-
-engine::lease::lease(const queue_state& q, std::size_t bytes, std::size_t limit)
-    : engine_{of(q)}, lock_{engine_.mutex_} {
-  core::pool& pool = engine_.pinned_->engine();
-  if (pool.budget_limit() != limit) pool.set_budget(limit);
-  pool.collect(engine_.lane_);  // the same pages again are in both sides' address caches
-  const core::address start = pool.allocate(engine_.lane_, {bytes});
-  pinned_ = {static_cast<std::byte*>(core::pointer_to(start)), bytes};
-}
-
-engine::lease::~lease() {
-  core::pool& pool = engine_.pinned_->engine();
-  const core::address start = core::address_of(pinned_.data());
+pinned_block::~pinned_block() {
   try {
-    if (last_use_) {
-      pool.deallocate(engine_.lane_.queue(), start, timeline_of({*last_use_}));
-    } else {
-      pool.deallocate_idle(start);
-    }
+    if (detail::exiting) return;
+    if (last_use) last_use->wait();
+    sycl::free(bytes.data(), context_);
   } catch (const std::exception& failure) {
     core::warn(failure.what());
   }
 }
 
-void engine::lease::stage(const core::staged_copy& copy, std::size_t threads) {
-  if (!engine_.link_) engine_.link_ = std::make_unique<queue_link>(engine_.home_);
-  core::stage(copy, *engine_.link_, pinned_, engine_.crew_, threads);
-  engine_.link_->report_errors();
+engine& engine::of(const queue_state& q) {
+  return static_cast<engine&>(q.home->transfers([&] { return std::make_unique<engine>(*q.home); }));
 }
 
-}  // namespace cistern::detail
-
-namespace cistern {
-
-transfer_options get_transfer_options() {
-  auto& in_force = detail::immortal<detail::options_in_force>();
-  const std::lock_guard lock{in_force.lock};
-  return in_force.options;
+// The device works on one round while the host packs the next. In smaller ones, the launches cost
+// more than that overlap saves.
+std::size_t engine::round_size(const transfer_options& limits) {
+  return std::min(2 * core::MiB, core::round_down(limits.pinned_bytes / 10, core::granule));
 }
 
-void set_transfer_options(const transfer_options& options) {
-  const transfer_options replacement = detail::settled(options);
-  auto& in_force = detail::immortal<detail::options_in_force>();
-  const std::lock_guard lock{in_force.lock};
-  in_force.options = replacement;
+std::size_t engine::trim() {
+  const std::lock_guard lock{mutex_};
+  std::size_t released = ring_ ? ring_->bytes.size() : 0;
+  for (const auto& round : std::exchange(rounds_, {})) released += round->bytes.size();
+  ring_.reset();
+  return released;
 }
 
-}  // namespace cistern
+// Short copies take turns through the ring: a device is slow to write what a CPU has just read.
+// Freeing pinned memory may wait for kernels, so the ring has just two sizes.
+std::span<std::byte> engine::ring_for(std::size_t bytes, const transfer_options& limits) {
+  const std::size_t most = core::round_down(limits.pinned_bytes / 5 * 4, 4 * core::KiB);
+  const std::size_t wanted = std::min(bytes <= 256 * core::KiB ? 2 * core::MiB : most, most);
+  if (!ring_ || ring_->bytes.size() < wanted || ring_->bytes.size() > most)
+    ring_.emplace(home_.context, wanted);
+
+  const std::size_t size = std::min(core::round_up(bytes, 256 * core::KiB), ring_->bytes.size());
+  if (next_in_ring_ + size > ring_->bytes.size()) next_in_ring_ = 0;
+  return ring_->bytes.subspan(std::exchange(next_in_ring_, next_in_ring_ + size), size);
+}
+
+sycl::event engine::stage(core::direction way, const core::strided& pageable,
+                          const core::strided& device, const transfer_options& limits,
+                          std::size_t threads) {
+  const std::lock_guard lock{mutex_};
+  if (!queue_) {
+    queue_.emplace(home_.context, home_.device.device, detail::error_log::handler_for(errors_),
+                   sycl::property::queue::in_order{});
+  }
+  queue_link link{*queue_, way, device};
+  core::stage(way, pageable, link, ring_for(pageable.bytes(), limits), helpers, threads);
+  queue_->throw_asynchronous();
+  errors_->rethrow();
+  return std::move(*link.latest);
+}
+
+pinned_block& engine::idle_round(const transfer_options& limits) {
+  const std::size_t size = round_size(limits);
+  std::erase_if(rounds_, [&](const auto& round) { return round->bytes.size() != size; });
+  auto round = std::ranges::find_if(
+      rounds_, [](const auto& r) { return !r->last_use || backend::has_finished(*r->last_use); });
+  if (round == rounds_.end() && (rounds_.size() + 1) * size <= limits.pinned_bytes / 5)
+    return *rounds_.emplace_back(std::make_unique<pinned_block>(home_.context, size));
+  if (round == rounds_.end()) (*(round = rounds_.begin()))->last_use->wait();
+  std::rotate(round, round + 1, rounds_.end());
+  rounds_.back()->last_use.reset();
+  return *rounds_.back();
+}
+
+}  // namespace cistern::transfer

@@ -1,65 +1,73 @@
 #pragma once
 
-#include <cistern/transfer.hpp>
-
+#include <deque>
 #include <memory>
 #include <mutex>
 #include <optional>
 #include <span>
 
-#include "runtime/pool_state.hpp"
+#include "runtime/error_log.hpp"
+#include "transfer/route_timer.hpp"
 #include "transfer/staging.hpp"
+#include "transfer/transfer.hpp"
 
-namespace cistern::detail {
+namespace cistern::transfer {
+
+// Pinned memory straight from the driver. It waits for its last use before it goes.
+class pinned_block {
+public:
+  // Throws out_of_memory.
+  pinned_block(const sycl::context& context, std::size_t size);
+  pinned_block(const pinned_block&) = delete;
+  pinned_block& operator=(const pinned_block&) = delete;
+  ~pinned_block();
+
+  const std::span<std::byte> bytes;
+  std::optional<sycl::event> last_use;
+
+private:
+  sycl::context context_;
+};
 
 // The pinned memory, queue and threads through which one context's pageable data passes.
-class engine {
+class engine final : public detail::context_service {
 public:
-  explicit engine(context_state& home);
-  engine(const engine&) = delete;
-  engine& operator=(const engine&) = delete;
-  ~engine();
+  explicit engine(const detail::context_state& home) : home_{home} {}
 
   static engine& of(const queue_state& q);
 
-  // Needs no lease.
-  void rouse(std::size_t threads) { crew_.rouse(threads); }
+  // Of the pinned memory, a fifth is for the rounds of batches, and the rest for the ring.
+  static std::size_t round_size(const transfer_options& limits);
 
-  // Exclusive use of the engine and of a block of its pinned memory. Wait for the queue's earlier
-  // work first, so that others are not held up by it.
-  class lease {
-  public:
-    lease(const queue_state& q, std::size_t bytes, std::size_t limit);
-    lease(const lease&) = delete;
-    lease& operator=(const lease&) = delete;
-    ~lease();
+  std::size_t trim() override;
 
-    [[nodiscard]] std::span<std::byte> pinned() const { return pinned_; }
-    [[nodiscard]] core::crew& helpers() const { return engine_.crew_; }
+  // Returns the last trip once the copy has finished. Throws out_of_memory before it has begun.
+  sycl::event stage(core::direction way, const core::strided& pageable, const core::strided& device,
+                    const transfer_options& limits, std::size_t threads);
 
-    // The block outlives the lease until this command has finished.
-    void keep_until(const sycl::event& command) { last_use_ = command; }
+  // Calls use(block) with an idle block of round_size(), and has the threads to itself meanwhile.
+  template <class Use>
+  void with_round(const transfer_options& limits, Use use) {
+    const std::lock_guard lock{mutex_};
+    use(idle_round(limits));
+  }
 
-    // Returns when the copy has finished.
-    void stage(const core::staged_copy& copy, std::size_t threads);
-
-  private:
-    engine& engine_;
-    std::lock_guard<std::mutex> lock_;
-    std::span<std::byte> pinned_;
-    std::optional<sycl::event> last_use_;
-  };
+  core::thread_pool helpers;  // run jobs only from within the calls above
+  core::route_timer routes;
 
 private:
-  class queue_link;
+  std::span<std::byte> ring_for(std::size_t bytes, const transfer_options& limits);
+  pinned_block& idle_round(const transfer_options& limits);
 
-  context_state& home_;
+  const detail::context_state& home_;
   std::mutex mutex_;
-  std::shared_ptr<pool_state> pinned_;
-  // Of no queue: a block freed in a queue's order would also wait for that queue's later kernels.
-  core::lane& lane_;
-  std::unique_ptr<queue_link> link_;
-  core::crew crew_;
+  std::optional<pinned_block> ring_;
+  std::size_t next_in_ring_ = 0;
+  std::deque<std::unique_ptr<pinned_block>> rounds_;  // least recently used first
+
+  // Of the engine's own, so that nothing that the user submits meanwhile gets in between.
+  std::optional<sycl::queue> queue_;
+  std::shared_ptr<detail::error_log> errors_ = std::make_shared<detail::error_log>(nullptr);
 };
 
-}  // namespace cistern::detail
+}  // namespace cistern::transfer

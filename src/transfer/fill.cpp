@@ -1,15 +1,12 @@
 // Fills and prefetches.
-#include <cistern/transfer.hpp>
-
 #include <algorithm>
 #include <cstring>
 
-#include "runtime/access.hpp"
 #include "transfer/endpoint.hpp"
 #include "transfer/kernels.hpp"
 #include "transfer/sequence.hpp"
 
-namespace cistern::detail {
+namespace cistern::transfer {
 namespace {
 
 // Copies what is done onto what is not, in steps that double until they would leave the cache.
@@ -32,9 +29,7 @@ void fill_on_device(sequence& commands, std::byte* to, std::size_t bytes,
   }
   const auto fill_part = [&](std::byte* start, std::size_t length,
                              std::span<const std::byte> with) {
-    commands.submit([&](sycl::queue& q, const event_list& after) {
-      return kernels::fill(q, after, start, length, with);
-    });
+    commands.launch([&](sycl::handler& group) { kernels::fill(group, start, length, with); });
   };
   if (value.size() <= kernels::largest_inline_value) return fill_part(to, bytes, value);
 
@@ -44,51 +39,43 @@ void fill_on_device(sequence& commands, std::byte* to, std::size_t bytes,
         value.subspan(done, std::min(kernels::largest_inline_value, value.size() - done));
     fill_part(to + done, part.size(), part);
   }
-  commands.submit([&](sycl::queue& q, const event_list& after) {
-    return kernels::repeat(q, after, to + value.size(), bytes - value.size(), value.size());
+  commands.launch([&](sycl::handler& group) {
+    kernels::repeat(group, to + value.size(), bytes - value.size(), value.size());
   });
 }
 
 }  // namespace
 
-event fill(queue_ref queue, region to, const void* value, std::size_t value_size,
-           const event_list& after) {
-  return transfer("fill", [&] {
-    queue_state& q = access::state(queue);
-    if (to.bytes == 0) return sequence{q, after}.finish();
-    const endpoint end{q, to};
-    end.require_local(q);
+event fill(queue_state& q, region to, std::span<const std::byte> value, const event_list& after) {
+  if (to.bytes == 0) return sequence{q, after}.finish();
+  const endpoint end{q, to};
+  end.require_local(q);
 
-    const std::span bytes{static_cast<const std::byte*>(value), value_size};
-    sequence commands{q, after};
-    if (end.is_pageable(q)) {
-      commands.wait();
-      commands.note_time();
-      fill_on_host(end.start, to.bytes, bytes);
-      commands.note_time();
-    } else {
-      fill_on_device(commands, end.start, to.bytes, bytes);
-    }
-    return std::move(commands).finish();
-  });
+  sequence commands{q, after};
+  if (end.is_pageable(q)) {
+    commands.wait();
+    commands.note_time();
+    fill_on_host(end.start, to.bytes, value);
+    commands.note_time();
+  } else {
+    fill_on_device(commands, end.start, to.bytes, value);
+  }
+  return std::move(commands).finish();
 }
 
 // Only a hint, so other kinds of memory are left where they are.
-event prefetch(queue_ref queue, region memory, const event_list& after) {
-  return transfer("prefetch", [&] {
-    queue_state& q = access::state(queue);
-    if (memory.bytes == 0) return sequence{q, after}.finish();
-    const endpoint end{q, memory};
-    end.require_local(q);
+event prefetch(queue_state& q, region memory, const event_list& after) {
+  if (memory.bytes == 0) return sequence{q, after}.finish();
+  const endpoint end{q, memory};
+  end.require_local(q);
 
-    sequence commands{q, after};
-    if (end.memory == kind::shared && portability::can_prefetch(q.home->device.device)) {
-      commands.submit([&](sycl::queue& on, const event_list& events) {
-        return on.prefetch(end.start, memory.bytes, events);
-      });
-    }
-    return std::move(commands).finish();
-  });
+  sequence commands{q, after};
+  if (end.memory == kind::shared && backend::can_prefetch(q.home->device.device)) {
+    commands.submit([&](sycl::queue& on, const event_list& events) {
+      return on.prefetch(end.start, memory.bytes, events);
+    });
+  }
+  return std::move(commands).finish();
 }
 
-}  // namespace cistern::detail
+}  // namespace cistern::transfer

@@ -9,7 +9,7 @@
 #include "base/size.hpp"
 #include "heap/block.hpp"
 
-namespace cistern::detail::kernels {
+namespace cistern::transfer::kernels {
 namespace {
 
 // The widest load and store that devices have.
@@ -18,44 +18,53 @@ using word [[gnu::vector_size(16)]] = std::uint64_t;
 // Some compilers assume that work-item numbers fit an int, so kernels stride over larger ranges.
 constexpr std::size_t most_items = std::size_t{1} << 24U;
 
+// Enough to fill any device, and so few that what each does first costs nothing.
+constexpr std::size_t few_items = std::size_t{1} << 17U;
+
 // The runtime picks each kernel's work-group size. Ranges are multiples of this, so that it can
 // pick a good one.
-constexpr std::size_t group = 256;
+constexpr std::size_t group_size = 256;
 
 static_assert(std::endian::native == std::endian::little, "fill builds words from their low byte");
 
-// Every work-item builds one word of the pattern and stores it many times, at a stride that is a
-// whole number of periods. So a value of any size and alignment is written like memset's.
-template <class Pattern>
-sycl::event fill_with(sycl::queue& q, const event_list& after, std::byte* to, std::size_t bytes,
-                      Pattern pattern, std::size_t period) {
-  const std::size_t head =
-      std::min(bytes, core::round_up(core::address_of(to), sizeof(word)) - core::address_of(to));
-  const std::size_t words = (bytes - head) / sizeof(word);
-  // Enough work-items to fill any device, and so few that building a word costs nothing.
-  const std::size_t unit = std::lcm(period / std::gcd(period, sizeof(word)), group);
-  const std::size_t wanted = std::clamp<std::size_t>(words / 16, 1, std::size_t{1} << 17U);
-  const std::size_t stride = core::round_up(
-      std::clamp<std::size_t>(words, 1, core::divide_up(wanted, unit) * unit), group);
+std::size_t bytes_to_first_word(const std::byte* to, std::size_t bytes) {
+  return std::min(bytes, core::round_up(core::address_of(to), sizeof(word)) - core::address_of(to));
+}
 
-  return q.parallel_for(sycl::range<1>{stride}, after, [=](sycl::id<1> item) {
+// Every work-item builds one word of the pattern and stores it several times, at a stride that is a
+// whole number of periods. So a value of any size and alignment is written like memset's.
+template <class Pattern, class WordAt>
+void fill_with(sycl::handler& group, std::byte* to, std::size_t bytes, Pattern pattern,
+               std::size_t period, WordAt word_at, std::size_t most) {
+  const std::size_t head = bytes_to_first_word(to, bytes);
+  const std::size_t words = (bytes - head) / sizeof(word);
+  const std::size_t unit = std::lcm(period / std::gcd(period, sizeof(word)), group_size);
+  const std::size_t wanted = std::clamp<std::size_t>(words / 4, 1, most);
+  const std::size_t stride = core::round_up(
+      std::clamp<std::size_t>(words, 1, core::divide_up(wanted, unit) * unit), group_size);
+
+  group.parallel_for(sycl::range<1>{stride}, [=](sycl::id<1> item) {
     const std::size_t first = item[0];
-    std::size_t phase = (head + first * sizeof(word)) % period;
-    const auto next_eight = [&] {
-      std::uint64_t value = 0;
-      for (unsigned shift = 0; shift < 64; shift += 8) {
-        value |= static_cast<std::uint64_t>(pattern[phase]) << shift;
-        phase = phase + 1 == period ? 0 : phase + 1;
-      }
-      return value;
-    };
-    const word value{next_eight(), next_eight()};
+    const word value = word_at(first);
     word* const body = reinterpret_cast<word*>(to + head);
     for (std::size_t i = first; i < words; i += stride) body[i] = value;
     if (first != 0) return;
     for (std::size_t i = 0; i < head; ++i) to[i] = pattern[i % period];
     for (std::size_t i = head + words * sizeof(word); i < bytes; ++i) to[i] = pattern[i % period];
   });
+}
+
+template <class Pattern>
+word word_from(const Pattern& pattern, std::size_t period, std::size_t phase) {
+  const auto next_eight = [&] {
+    std::uint64_t value = 0;
+    for (unsigned shift = 0; shift < 64; shift += 8) {
+      value |= static_cast<std::uint64_t>(pattern[phase]) << shift;
+      phase = phase + 1 == period ? 0 : phase + 1;
+    }
+    return value;
+  };
+  return word{next_eight(), next_eight()};
 }
 
 template <class Unit>
@@ -87,55 +96,112 @@ void copy_share(piece p, std::size_t me, std::size_t team) {
   for (std::size_t i = units * width + me; i < p.bytes; i += team) p.to[i] = p.from[i];
 }
 
+// Copies `bytes` of the stream from `offset`. Dividing 64-bit numbers is slow on a GPU, so `Index`
+// is narrower where it can be.
+template <class Index>
+void copy_stream(sycl::handler& group, core::strided to, core::strided from, std::size_t width,
+                 std::size_t offset, std::size_t bytes) {
+  const auto per_row = static_cast<Index>(to.row_bytes / width);
+  const auto rows = static_cast<Index>(to.rows);
+  const auto first = static_cast<Index>(offset / width);
+  const auto count = static_cast<Index>(bytes / width);
+  const auto stride = static_cast<Index>(std::min(core::round_up(count, group_size), most_items));
+  group.parallel_for(sycl::range<1>{stride}, [=](sycl::id<1> item) {
+    for (auto i = static_cast<Index>(item[0]); i < count; i += stride) {
+      const Index row = (first + i) / per_row;
+      const Index z = row / rows;
+      const Index y = row - z * rows;
+      copy_unit(to.start + y * to.row_pitch + z * to.slice_pitch,
+                from.start + y * from.row_pitch + z * from.slice_pitch, first + i - row * per_row,
+                width);
+    }
+  });
+}
+
+void copy_stream(sycl::handler& group, const core::strided& to, const core::strided& from,
+                 std::size_t offset, std::size_t bytes) {
+  const auto bits_of = [](const core::strided& b) {
+    return core::address_of(b.start) | b.row_bytes | b.row_pitch | b.slice_pitch;
+  };
+  const std::size_t width = widest_unit_dividing(bits_of(to) | bits_of(from) | offset | bytes);
+  if (to.bytes() / width <= INT32_MAX) {
+    copy_stream<std::uint32_t>(group, to, from, width, offset, bytes);
+  } else {
+    copy_stream<std::uint64_t>(group, to, from, width, offset, bytes);
+  }
+}
+
+// A packed box of the same shape, of which only the part at `offset` is there.
+core::strided packed_like(core::strided box, std::size_t offset, std::byte* part) {
+  box.start = static_cast<std::byte*>(core::pointer_to(core::address_of(part) - offset));
+  box.row_pitch = box.row_bytes;
+  box.slice_pitch = box.row_bytes * box.rows;
+  return box;
+}
+
 }  // namespace
 
-sycl::event fill(sycl::queue& q, const event_list& after, std::byte* to, std::size_t bytes,
-                 std::span<const std::byte> value) {
+// Usual values repeat within a few words, which the host can build. The device then has so little
+// to do for each work-item that there can be many, and neighbours store at about the same time.
+void fill(sycl::handler& group, std::byte* to, std::size_t bytes,
+          std::span<const std::byte> value) {
   std::array<std::byte, largest_inline_value> pattern{};
   std::ranges::copy(value, pattern.begin());
-  return fill_with(q, after, to, bytes, pattern, value.size());
+  const std::size_t period = value.size();
+  const std::size_t head = bytes_to_first_word(to, bytes);
+  const auto words = static_cast<std::uint32_t>(period / std::gcd(period, sizeof(word)));
+  const auto nth = [=](std::size_t i) {
+    return word_from(pattern, period, (head + i * sizeof(word)) % period);
+  };
+  if (words > 4) return fill_with(group, to, bytes, pattern, period, nth, few_items);
+
+  const auto word_at = [words, a = nth(0), b = nth(1), c = nth(2), d = nth(3)](std::size_t i) {
+    const std::uint32_t n = static_cast<std::uint32_t>(i) % words;
+    const word low = n == 0 ? a : b;
+    const word high = n == 2 ? c : d;
+    return n < 2 ? low : high;
+  };
+  fill_with(group, to, bytes, pattern, period, word_at, most_items);
 }
 
-sycl::event repeat(sycl::queue& q, const event_list& after, std::byte* to, std::size_t bytes,
-                   std::size_t period) {
-  return fill_with<const std::byte*>(q, after, to, bytes, to - period, period);
+void repeat(sycl::handler& group, std::byte* to, std::size_t bytes, std::size_t period) {
+  const std::byte* const pattern = to - period;
+  const std::size_t head = bytes_to_first_word(to, bytes);
+  const auto word_at = [=](std::size_t i) {
+    return word_from(pattern, period, (head + i * sizeof(word)) % period);
+  };
+  fill_with(group, to, bytes, pattern, period, word_at, few_items);
 }
 
-sycl::event copy(sycl::queue& q, const event_list& after, const piece& p) {
+void copy(sycl::handler& group, const piece& p) {
   const std::size_t stride =
-      std::min(core::round_up(core::divide_up(p.bytes, sizeof(word)), group), most_items);
-  return q.parallel_for(sycl::range<1>{stride}, after,
-                        [=](sycl::id<1> item) { copy_share(p, item[0], stride); });
+      std::min(core::round_up(core::divide_up(p.bytes, sizeof(word)), group_size), most_items);
+  group.parallel_for(sycl::range<1>{stride},
+                     [=](sycl::id<1> item) { copy_share(p, item[0], stride); });
 }
 
-sycl::event copy_pieces(sycl::queue& q, const event_list& after, std::span<const piece> pieces) {
+void copy_pieces(sycl::handler& group, std::span<const piece> pieces) {
   constexpr std::size_t team = 64;  // work-items to a piece
   const piece* const table = pieces.data();
   const std::size_t items = pieces.size() * team;
-  return q.parallel_for(sycl::range<1>{core::round_up(items, group)}, after, [=](sycl::id<1> item) {
+  group.parallel_for(sycl::range<1>{core::round_up(items, group_size)}, [=](sycl::id<1> item) {
     if (item[0] >= items) return;
     copy_share(table[item[0] / team], item[0] % team, team);
   });
 }
 
-sycl::event copy_box(sycl::queue& q, const event_list& after, box to, box from,
-                     std::size_t row_bytes, std::size_t rows, std::size_t slices) {
-  const auto bits_of = [](box b) {
-    return core::address_of(b.start) | b.row_pitch | b.slice_pitch;
-  };
-  const std::size_t width = widest_unit_dividing(bits_of(to) | bits_of(from) | row_bytes);
-  const std::size_t per_row = row_bytes / width;
-  const std::size_t total = per_row * rows * slices;
-  const std::size_t stride = std::min(core::round_up(total, group), most_items);
-
-  return q.parallel_for(sycl::range<1>{stride}, after, [=](sycl::id<1> item) {
-    for (std::size_t i = item[0]; i < total; i += stride) {
-      const std::size_t row = i / per_row;
-      const std::size_t y = row % rows;
-      const std::size_t z = row / rows;
-      copy_unit(to.row(y, z), from.row(y, z), i % per_row, width);
-    }
-  });
+void copy_box(sycl::handler& group, const core::strided& to, const core::strided& from) {
+  copy_stream(group, to, from, 0, to.bytes());
 }
 
-}  // namespace cistern::detail::kernels
+void scatter(sycl::handler& group, const core::strided& to, std::size_t offset,
+             std::span<std::byte> packed) {
+  copy_stream(group, to, packed_like(to, offset, packed.data()), offset, packed.size());
+}
+
+void gather(sycl::handler& group, const core::strided& from, std::size_t offset,
+            std::span<std::byte> packed) {
+  copy_stream(group, packed_like(from, offset, packed.data()), from, offset, packed.size());
+}
+
+}  // namespace cistern::transfer::kernels

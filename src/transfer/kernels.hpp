@@ -1,22 +1,22 @@
-// The library's only kernels. Each returns the event of one command.
+// The library's only kernels. Each becomes the command of a group.
 #pragma once
 
-#include <cistern/queue.hpp>
+#include <sycl/sycl.hpp>
 
 #include <cstddef>
 #include <span>
 
-namespace cistern::detail::kernels {
+#include "transfer/strided.hpp"
+
+namespace cistern::transfer::kernels {
 
 inline constexpr std::size_t largest_inline_value = 64;
 
 // Repeats a value of at most that size over `bytes` bytes. Neither needs any alignment.
-sycl::event fill(sycl::queue& q, const event_list& after, std::byte* to, std::size_t bytes,
-                 std::span<const std::byte> value);
+void fill(sycl::handler& group, std::byte* to, std::size_t bytes, std::span<const std::byte> value);
 
 // Repeats the `period` bytes before `to`.
-sycl::event repeat(sycl::queue& q, const event_list& after, std::byte* to, std::size_t bytes,
-                   std::size_t period);
+void repeat(sycl::handler& group, std::byte* to, std::size_t bytes, std::size_t period);
 
 struct piece {
   std::byte* to;
@@ -24,23 +24,18 @@ struct piece {
   std::size_t bytes;
 };
 
-sycl::event copy(sycl::queue& q, const event_list& after, const piece& p);
+void copy(sycl::handler& group, const piece& p);
 
 // `pieces` must be memory that the device can read. A team of work-items copies each.
-sycl::event copy_pieces(sycl::queue& q, const event_list& after, std::span<const piece> pieces);
+void copy_pieces(sycl::handler& group, std::span<const piece> pieces);
 
-// Rows of bytes, in slices.
-struct box {
-  std::byte* start;
-  std::size_t row_pitch;
-  std::size_t slice_pitch;
+// The two have one shape.
+void copy_box(sycl::handler& group, const core::strided& to, const core::strided& from);
 
-  [[nodiscard]] std::byte* row(std::size_t y, std::size_t z) const {
-    return start + y * row_pitch + z * slice_pitch;
-  }
-};
+// Between `packed` and the part of a box's stream at `offset`.
+void scatter(sycl::handler& group, const core::strided& to, std::size_t offset,
+             std::span<std::byte> packed);
+void gather(sycl::handler& group, const core::strided& from, std::size_t offset,
+            std::span<std::byte> packed);
 
-sycl::event copy_box(sycl::queue& q, const event_list& after, box to, box from,
-                     std::size_t row_bytes, std::size_t rows, std::size_t slices);
-
-}  // namespace cistern::detail::kernels
+}  // namespace cistern::transfer::kernels

@@ -1,14 +1,13 @@
 #pragma once
 
-#include <cistern/transfer.hpp>
-
 #include <span>
 #include <vector>
 
+#include "transfer/engine.hpp"
 #include "transfer/kernels.hpp"
 #include "transfer/sequence.hpp"
 
-namespace cistern::detail {
+namespace cistern::transfer {
 
 // Turns many small copies into few kernels. Pageable ends pass through the engine's pinned memory,
 // which the kernel reads and writes in place.
@@ -32,14 +31,15 @@ private:
     route way;
   };
 
-  void send_round();
+  void send_round(pinned_block& block);
 
   queue_state& queue_;
   sequence& commands_;
-  const std::size_t pinned_limit_;
+  const transfer_options limits_;
+  const std::size_t round_size_;
   std::vector<entry> entries_;
   std::size_t pinned_bytes_ = 0;
   bool must_wait_ = false;
 };
 
-}  // namespace cistern::detail
+}  // namespace cistern::transfer

@@ -2,18 +2,24 @@
 
 #include <algorithm>
 #include <atomic>
+#include <bit>
 #include <deque>
 #include <vector>
 
 #include "base/size.hpp"
+#include "base/spin.hpp"
 #include "transfer/streaming.hpp"
 
 namespace cistern::core {
 namespace {
 
-// Small chunks get the link started early. Neighbouring ones travel as one copy, so they cost no
-// more calls than large ones.
+// A thread copies a chunk at a time. Small ones get the link started early, and end together.
+constexpr std::size_t smallest_chunk = 32 * KiB;
 constexpr std::size_t largest_chunk = 256 * KiB;
+
+// Neighbouring chunks travel as one trip. Starting one takes as long as the link needs for the
+// smallest.
+constexpr std::size_t smallest_trip = 256 * KiB;
 constexpr std::size_t largest_trip = 4 * MiB;
 constexpr std::size_t trips_in_flight = 3;
 
@@ -21,39 +27,41 @@ constexpr std::size_t trips_in_flight = 3;
 // a download in the other. The first may run one lap of the ring ahead of the second.
 class ring {
 public:
-  ring(const staged_copy& copy, std::span<std::byte> pinned)
-      : copy_{copy},
+  ring(direction way, const strided& pageable, std::span<std::byte> pinned)
+      : uploads_{way == direction::upload},
+        pageable_{pageable},
         pinned_{pinned.data()},
-        chunk_{std::min(largest_chunk, round_down(pinned.size() / 8, 4 * KiB))},
-        chunks_{divide_up(copy.bytes, chunk_)},
+        chunk_{std::min(
+            std::clamp(std::bit_floor(pageable.bytes() / 64), smallest_chunk, largest_chunk),
+            std::bit_floor(pinned.size() / 2))},
+        chunks_{divide_up(pageable.bytes(), chunk_)},
         host_done_(pinned.size() / chunk_) {}
 
-  [[nodiscard]] std::size_t chunks() const { return chunks_; }
   void cancel() { cancelled_ = true; }
 
   void help() {
     ++helpers_;
-    while (next_for_host_ < chunks_ && !cancelled_) {
-      if (!copy_one_chunk()) std::this_thread::yield();
+    for (spinner idle; next_for_host_ < chunks_ && !cancelled_;) {
+      if (!copy_one_chunk()) idle.pause();
     }
   }
 
   void drive(link& device) {
-    const std::size_t lead = copy_.way == direction::download ? slots() : 0;
-    const std::size_t longest = std::clamp<std::size_t>(chunks_ / 16, 1, largest_trip / chunk_);
     std::deque<std::size_t> trips;  // the chunk after each
-    for (std::size_t started = 0, host_done = 0; device_done_ < chunks_ || host_done < chunks_;) {
+    std::size_t started = 0;
+    std::size_t host_done = 0;
+    for (spinner idle; device_done_ < chunks_ || host_done < chunks_;) {
       while (host_done < chunks_ && host_done_[host_done % slots()] > host_done) ++host_done;
-      const std::size_t lap_end = started + slots() - started % slots();
-      const std::size_t end = std::min({host_done + lead, chunks_, lap_end, started + longest});
-      if (end > started && trips.size() < trips_in_flight) {
-        start_trip(device, started, end);
+      const std::size_t end =
+          trips.size() < trips_in_flight ? end_of_trip(started, host_done) : started;
+      if (end > started) {
+        device.start(started * chunk_, {slot_of(started), bytes_in(started, end)});
         trips.push_back(started = end);
       } else if (!trips.empty() && device.retire_oldest()) {
         device_done_ = trips.front();
         trips.pop_front();
       } else if (helpers_ >= enough_helpers || !copy_one_chunk()) {
-        std::this_thread::yield();
+        idle.pause();
       }
     }
   }
@@ -67,47 +75,60 @@ private:
     return pinned_ + chunk % slots() * chunk_;
   }
   [[nodiscard]] std::size_t bytes_in(std::size_t first, std::size_t end) const {
-    return std::min(end * chunk_, copy_.bytes) - first * chunk_;
+    return std::min(end * chunk_, pageable_.bytes()) - first * chunk_;
+  }
+
+  // `first` if no trip is worth starting yet. An upload takes what is ready. A download's trips
+  // grow and then shrink, since the host has nothing to do during the first, nor the link after the
+  // last.
+  [[nodiscard]] std::size_t end_of_trip(std::size_t first, std::size_t host_done) const {
+    const std::size_t least =
+        std::clamp<std::size_t>(slots() / 2, 1, divide_up(smallest_trip, chunk_));
+    const std::size_t wanted = uploads_ ? chunks_ : std::min(first, (chunks_ - first) / 2);
+    const std::size_t most = std::clamp(wanted, least, std::max(least, largest_trip / chunk_));
+    const std::size_t limit = std::min(chunks_, first + slots() - first % slots());
+    const std::size_t end = std::min({host_done + (uploads_ ? 0 : slots()), first + most, limit});
+    return end >= std::min(first + least, limit) ? end : first;
   }
 
   // False if none is ready.
   bool copy_one_chunk() {
-    const bool up = copy_.way == direction::upload;
     std::size_t chunk = next_for_host_;
-    if (chunk >= std::min(device_done_ + (up ? slots() : 0), chunks_)) return false;
+    if (chunk >= std::min(device_done_ + (uploads_ ? slots() : 0), chunks_)) return false;
     if (!next_for_host_.compare_exchange_strong(chunk, chunk + 1)) return true;
-    stream_copy(up ? slot_of(chunk) : copy_.to + chunk * chunk_,
-                up ? copy_.from + chunk * chunk_ : slot_of(chunk), bytes_in(chunk, chunk + 1));
+    std::byte* slot = slot_of(chunk);
+    pageable_.for_each_part(
+        chunk * chunk_, bytes_in(chunk, chunk + 1), [&](std::byte* part, std::size_t bytes) {
+          uploads_ ? stream_copy(slot, part, bytes) : stream_copy(part, slot, bytes);
+          slot += bytes;
+        });
     finish_streaming();
     host_done_[chunk % slots()] = chunk + 1;
     return true;
   }
 
-  void start_trip(link& device, std::size_t first, std::size_t end) const {
-    if (copy_.way == direction::upload) {
-      device.start(copy_.to + first * chunk_, slot_of(first), bytes_in(first, end));
-    } else {
-      device.start(slot_of(first), copy_.from + first * chunk_, bytes_in(first, end));
-    }
-  }
-
-  const staged_copy copy_;
+  const bool uploads_;
+  const strided pageable_;
   std::byte* const pinned_;
   const std::size_t chunk_;
   const std::size_t chunks_;
   std::vector<std::atomic<std::size_t>> host_done_;  // by slot: one past the latest chunk done
-  std::atomic<std::size_t> next_for_host_{0};
-  std::atomic<std::size_t> device_done_{0};
+  alignas(64) std::atomic<std::size_t> next_for_host_{0};
+  alignas(64) std::atomic<std::size_t> device_done_{0};
   std::atomic<std::size_t> helpers_{0};
   std::atomic<bool> cancelled_{false};
 };
 
 }  // namespace
 
-void stage(const staged_copy& copy, link& device, std::span<std::byte> pinned, crew& helpers,
-           std::size_t threads) {
-  ring work{copy, pinned};
-  helpers.run(std::min(threads, work.chunks() / 2 + 1), [&](std::size_t member) {
+std::size_t threads_to_stage(std::size_t bytes, std::size_t threads) {
+  return bytes < 4 * smallest_chunk ? 1 : std::min(threads, bytes / smallest_chunk + 1);
+}
+
+void stage(direction way, const strided& pageable, link& device, std::span<std::byte> pinned,
+           thread_pool& helpers, std::size_t threads) {
+  ring work{way, pageable, pinned};
+  helpers.run(threads_to_stage(pageable.bytes(), threads), [&](std::size_t member) {
     if (member != 0) return work.help();
     try {
       work.drive(device);

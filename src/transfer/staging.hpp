@@ -8,17 +8,20 @@
 #include <cstddef>
 #include <span>
 
-#include "transfer/crew.hpp"
+#include "transfer/strided.hpp"
+#include "transfer/thread_pool.hpp"
 
 namespace cistern::core {
 
-// The way to the device. Copies finish in the order in which they were started.
+// The way to the device's end of one copy. *Trips* finish in the order in which they were started.
 class link {
 public:
   virtual ~link() = default;
-  virtual void start(void* to, const void* from, std::size_t bytes) = 0;
 
-  // True if the oldest copy in flight has finished; it is then no longer in flight.
+  // Starts moving the part of the stream at `offset` between that end and `slots`.
+  virtual void start(std::size_t offset, std::span<std::byte> slots) = 0;
+
+  // True if the oldest trip in flight has finished; it is then no longer in flight.
   virtual bool retire_oldest() = 0;
 
   virtual void wait_for_all() = 0;
@@ -26,15 +29,11 @@ public:
 
 enum class direction : bool { upload, download };
 
-struct staged_copy {
-  direction way;
-  std::byte* to;
-  const std::byte* from;
-  std::size_t bytes;
-};
+// How many of at most `threads` are worth having for so many bytes.
+std::size_t threads_to_stage(std::size_t bytes, std::size_t threads);
 
-// Returns, or throws, only when no copy is in flight. `threads` includes the caller.
-void stage(const staged_copy& copy, link& device, std::span<std::byte> pinned, crew& helpers,
-           std::size_t threads);
+// Returns, or throws, only when no trip is in flight. `threads` includes the caller.
+void stage(direction way, const strided& pageable, link& device, std::span<std::byte> pinned,
+           thread_pool& helpers, std::size_t threads);
 
 }  // namespace cistern::core

@@ -4,6 +4,8 @@
 #include <cistern/error.hpp>
 
 #include <algorithm>
+#include <array>
+#include <bit>
 
 #include "pool/pool.hpp"
 #include "world.hpp"
@@ -18,22 +20,21 @@ public:
     world_.eagerness = pick(2) == 0 ? 0 : 1 + static_cast<unsigned>(pick(20));
     const unsigned refusal_rate = pick(3) == 0 ? 10 : 0;
     world_.failure_rate = pick(4) == 0 ? 40 : 0;
-    memory_ = std::make_shared<model_memory>(
-        world_, core::simulated_memory::traits{.capacity = 64 * scale_,
-                                               .page = std::max(scale_ / 8, core::granule),
-                                               .misalignment = pick(4) == 0 ? 8U : 0U,
-                                               .refuses = [this, refusal_rate](std::size_t) {
-                                                 return world_.one_in(refusal_rate);
-                                               }});
+    memory_ = std::make_shared<model_memory>(world_, random_driver(refusal_rate));
+    is_virtual_ = pick(5) < 2;
     pool_ = core::pool::create(memory_,
-                               {.caching = pick(10) != 0,
-                                .virtual_backing = pick(3) == 0,
+                               {.caching = is_virtual_ || pick(8) != 0,
+                                .shared_slabs = is_virtual_ || pick(8) != 0,
+                                .virtual_backing = is_virtual_,
                                 .budget = random_budget(),
                                 .release_threshold = pick(4) == 0 ? 4 * scale_ : core::unlimited,
                                 .pending_limit = scale_ << pick(6),
+                                .small_below = std::min(scale_ / 8, core::MiB) + core::granule,
                                 .crowd = pick(3) == 0 ? pick(8) : core::unlimited});
     open_queue();
   }
+
+  [[nodiscard]] std::size_t joined_blocks() const { return joined_blocks_; }
 
   // Returns the number of operations. Throws violation.
   std::size_t run() {
@@ -53,10 +54,10 @@ public:
   }
 
 private:
-  struct open_lanes {
+  struct open_heaps {
     std::shared_ptr<model_queue> queue;
-    core::lane* ordered;
-    core::lane* idle;
+    core::queue_heap* ordered;
+    core::queue_heap* idle;
   };
 
   struct owner {
@@ -65,12 +66,50 @@ private:
     std::vector<std::shared_ptr<model_queue>>
         users;  // the allocating queue, then the declared ones
     work_set uses{};
+    std::vector<core::range> places{};
   };
 
   std::size_t pick(std::size_t choices) { return world_.random() % choices; }
   std::size_t random_budget() { return pick(3) == 0 ? core::unlimited : (4 + pick(16)) * scale_; }
   std::size_t random_size() { return pick(3) == 0 ? scale_ : 1 + pick(2 * scale_ >> pick(5)); }
-  open_lanes& random_queue() { return queues_[pick(queues_.size())]; }
+  open_heaps& random_queue() { return queues_[pick(queues_.size())]; }
+
+  // Each driver's rules, with its sizes scaled down wherever the episode's are small.
+  core::driver_profile random_driver(unsigned refusal_rate) {
+    core::driver_profile rules =
+        core::driver_profile::named(std::array{"cuda", "level-zero", "hip"}[pick(3)]);
+    rules.capacity = 64 * scale_;
+    if (scale_ < 64 * core::MiB) rules.forced_page = std::max(scale_ / 8, core::granule);
+    if (rules.overcommits) {
+      rules.capacity = 16 * scale_;
+      rules.reported_largest = rules.true_largest = 2 * scale_;
+    }
+    rules.misalignment = pick(4) == 0 ? 8U : 0U;
+    rules.refuses = [this, refusal_rate](std::size_t) { return world_.one_in(refusal_rate); };
+    return rules;
+  }
+
+  // A joined block's memory has other addresses too. The oracle follows both.
+  [[nodiscard]] std::vector<core::range> places_of(core::range memory) const {
+    std::vector<core::range> places{memory};
+    for (core::address next = memory.start; next < memory.end();) {
+      core::range first = memory_->first_mapping_of(next);
+      first.size = std::min(first.size, memory.end() - next);
+      if (first.start != next) places.push_back(first);
+      next += first.size;
+    }
+    return places;
+  }
+
+  [[nodiscard]] work_set former_uses(core::range memory) const {
+    work_set uses;
+    for (const core::range place : places_of(memory)) uses |= world_.former_uses(place);
+    return uses;
+  }
+
+  void bury(const std::vector<core::range>& places, const work_set& uses) {
+    for (const core::range place : places) world_.bury(place, uses);
+  }
 
   void step() {
     const std::size_t roll = pick(100);
@@ -88,7 +127,7 @@ private:
       case 0: pool_->trim(pick(8) * scale_); break;
       case 1: pool_->set_budget(random_budget()); break;
       case 2: pool_->reserve(pick(8) * scale_); break;
-      case 3: pool_->shed(); break;
+      case 3: pool_->release_surplus(); break;
       case 4: random_queue().queue->finish_everything(); break;
       case 5: {
         model_queue& other = *random_queue().queue;
@@ -101,30 +140,32 @@ private:
 
   void open_queue() {
     auto q = std::make_shared<model_queue>(world_, pick(4) != 0);
-    queues_.push_back({q, &pool_->open_lane(q, true), &pool_->open_lane(q, false)});
+    queues_.push_back({q, &pool_->open_heap(q, true), &pool_->open_heap(q, false)});
   }
 
   // Its blocks may still be used on it, as on an adopted queue that has left the cache.
   void close_queue() {
     std::swap(random_queue(), queues_.back());
-    pool_->close_lane(*queues_.back().ordered);
-    pool_->close_lane(*queues_.back().idle);
+    pool_->close_heap(*queues_.back().ordered);
+    pool_->close_heap(*queues_.back().idle);
     queues_.pop_back();
   }
 
   void allocate() {
-    const open_lanes& q = random_queue();
+    const open_heaps& q = random_queue();
     const bool idle = pick(4) == 0;
-    const core::request r{random_size(),
-                          pick(8) == 0 ? std::max(scale_ / 2, core::granule) : core::granule};
+    const core::request r{
+        random_size(), static_cast<std::uint8_t>(pick(8) == 0 ? std::countr_zero(scale_ / 2) : 0)};
     const std::size_t before = memory_->in_use();
     const core::range memory{pool_->allocate(idle ? *q.idle : *q.ordered, r), r.bytes};
-    require(memory.start % r.alignment == 0, "a block is aligned");
-    require(memory_->in_use() <= std::max(before, pool_->budget_limit()) || blocks_.empty(),
+    require(memory.start % r.alignment() == 0, "a block is aligned");
+    require(memory_->in_use() <= std::max(before, pool_->limit()) || blocks_.empty(),
             "growth stops at the budget");
     check_what_went_back();
-    require_unowned(memory);
-    blocks_.push_back({memory, idle, {q.queue}});
+    const auto places = places_of({memory.start, r.size()});
+    for (const core::range place : places) require_unowned(place);
+    joined_blocks_ += places.size() > 1 ? 1U : 0U;
+    blocks_.push_back({memory, idle, {q.queue}, {}, places});
     require_ready(blocks_.back());
     if (pick(4) != 0) use(blocks_.back());
   }
@@ -132,7 +173,7 @@ private:
   void use(owner& b) { use_on(b, *b.users[pick(b.users.size())]); }
 
   void use_on(owner& b, model_queue& q, const work_set& dependencies = {}) {
-    require(includes(q.submit(b.uses, dependencies), world_.former_uses(b.memory)),
+    require(includes(q.submit(b.uses, dependencies), former_uses(b.memory)),
             "no byte has two owners without order between them");
   }
 
@@ -156,11 +197,11 @@ private:
     if (after.size < before.size) world_.bury({after.end(), before.size - after.size}, b.uses);
     if (after.size > before.size) require_unowned({before.end(), after.size - before.size});
     if (idle && after.size > before.size) {
-      require(
-          includes(world_.finished, world_.former_uses({before.end(), after.size - before.size})),
-          "idle memory grows by idle memory");
+      require(includes(world_.finished, former_uses({before.end(), after.size - before.size})),
+              "idle memory grows by idle memory");
     }
     b.memory.size = bytes;
+    b.places = {after};
     use(b);
   }
 
@@ -168,15 +209,15 @@ private:
     std::swap(blocks_[pick(blocks_.size())], blocks_.back());
     owner b = std::move(blocks_.back());
     blocks_.pop_back();
-    const auto home = std::ranges::find(queues_, b.users.front(), &open_lanes::queue);
-    const open_lanes& q = home != queues_.end() && pick(4) != 0 ? *home : random_queue();
+    const auto home = std::ranges::find(queues_, b.users.front(), &open_heaps::queue);
+    const open_heaps& q = home != queues_.end() && pick(4) != 0 ? *home : random_queue();
 
     // A program may use a block on the queue that frees it, if it orders that use itself.
-    if (pick(2) == 0) use_on(b, *q.queue, world_.former_uses(b.memory));
+    if (pick(2) == 0) use_on(b, *q.queue, former_uses(b.memory));
     std::shared_ptr<core::timeline> events;
     if (pick(6) == 0) {
       work_set covered = q.queue->in_order() ? work_set{} : b.uses & q.queue->everything();
-      covered |= random_queue().queue->submit(covered, world_.former_uses(b.memory));
+      covered |= random_queue().queue->submit(covered, former_uses(b.memory));
       b.uses.set(world_.work_count - 1);
       events = core::timeline_of(std::make_shared<model_marker>(world_, covered));
     }
@@ -185,15 +226,18 @@ private:
     require(quickly || pool_->deallocate(q.queue, b.memory.start, events),
             "a live block can be freed");
     require(!pool_->deallocate(q.queue, b.memory.start), "a double free is refused");
-    world_.bury({b.memory.start, core::round_up(b.memory.size, core::granule)}, b.uses);
+    bury(b.places, b.uses);
   }
 
   void require_unowned(core::range memory) const {
-    for (const owner& b : blocks_) require(!overlap(b.memory, memory), "live blocks are disjoint");
+    for (const owner& b : blocks_) {
+      for (const core::range place : b.places)
+        require(!overlap(place, memory), "live blocks are disjoint");
+    }
   }
 
   void require_ready(const owner& b) const {
-    require(!b.born_idle || includes(world_.finished, world_.former_uses(b.memory)),
+    require(!b.born_idle || includes(world_.finished, former_uses(b.memory)),
             "idle memory is idle");
   }
 
@@ -220,7 +264,7 @@ private:
       require(!blocks_.empty() || memory_->in_use() == 0, "trim gives everything back");
       check_what_went_back();
     }
-    for (const owner& b : std::exchange(blocks_, {})) world_.bury(b.memory, b.uses);
+    for (const owner& b : std::exchange(blocks_, {})) bury(b.places, b.uses);
     pool_.reset();
     check_what_went_back();
     require(memory_->in_use() == 0, "nothing leaks");
@@ -228,10 +272,12 @@ private:
 
   world world_;
   std::size_t scale_;
+  bool is_virtual_ = false;
   std::shared_ptr<model_memory> memory_;
   std::shared_ptr<core::pool> pool_;
-  std::vector<open_lanes> queues_;
+  std::vector<open_heaps> queues_;
   std::vector<owner> blocks_;
+  std::size_t joined_blocks_ = 0;
 };
 
 }  // namespace cistern::model

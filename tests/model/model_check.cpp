@@ -10,9 +10,16 @@ int main(int argc, char** argv) {
     const std::uint64_t wanted = argc > 1 ? std::stoull(argv[1]) : 300'000;
     const std::uint64_t first = argc > 2 ? std::stoull(argv[2]) : 1;
     std::uint64_t operations = 0;
-    for (seed = first; operations < wanted; ++seed)
-      operations += cistern::model::episode{seed}.run();
-    std::cout << operations << " operations in " << seed - first << " programs: no violation\n";
+    std::uint64_t joined = 0;
+    for (seed = first; operations < wanted; ++seed) {
+      cistern::model::episode program{seed};
+      operations += program.run();
+      joined += program.joined_blocks();
+    }
+    if (joined == 0 && wanted >= 100'000)
+      throw std::logic_error{"no block was ever joined from pages"};
+    std::cout << operations << " operations in " << seed - first << " programs, with " << joined
+              << " joined blocks: no violation\n";
     return 0;
   } catch (const std::exception& failure) {
     std::cout << "seed " << seed << " broke a rule: " << failure.what() << '\n';

@@ -10,7 +10,7 @@
 #include <stdexcept>
 #include <vector>
 
-#include "pool/timeline.hpp"
+#include "order/timeline.hpp"
 #include "trace/simulated_device.hpp"
 
 namespace cistern::model {
@@ -99,6 +99,10 @@ public:
   [[nodiscard]] const work_set& everything() const { return everything_; }
 
 private:
+  [[nodiscard]] bool is_known_idle() override {
+    return world_.one_in(2) && includes(world_.finished, everything_);
+  }
+
   // A marker holds nothing back, even on an out-of-order queue.
   std::shared_ptr<core::marker> submit_marker() override {
     if (world_.one_in(world_.failure_rate)) throw injected_failure{};
@@ -119,7 +123,7 @@ private:
 // Notes what the oracle has to say when memory goes back to the driver.
 class model_memory final : public core::simulated_memory {
 public:
-  model_memory(world& w, traits t) : simulated_memory{std::move(t)}, world_{w} {}
+  model_memory(world& w, core::driver_profile t) : simulated_memory{std::move(t)}, world_{w} {}
 
   void release(core::range memory) override {
     gave_back_busy_memory =

@@ -1,0 +1,157 @@
+/// @file
+/// An Eigen Tensor device whose operands and temporaries come from the pool. For Eigen 5.0,
+/// unpatched.
+///
+/// Include this before any Eigen header, and in every source file of the program that uses
+/// `Eigen::SyclDevice`: Eigen's executors accept that exact type alone, so this header defines it.
+#pragma once
+
+#ifdef EIGEN_CORE_MODULE_H
+#error "include <cistern/eigen.hpp> before any Eigen header"
+#endif
+
+#if __has_include(<Eigen/Version>)
+#include <Eigen/Version>
+#endif
+
+#if !defined(EIGEN_MAJOR_VERSION) || EIGEN_MAJOR_VERSION != 5 || EIGEN_MINOR_VERSION != 0
+#error "<cistern/eigen.hpp> needs Eigen 5.0; 3.4 does not compile with current SYCL"
+#else
+
+#include <cistern/cistern.hpp>
+#include <cistern/eigen_config.hpp>
+
+#include <functional>
+#include <mutex>
+#include <unordered_set>
+
+// clang-format off
+#include <Eigen/Core>
+#include <Eigen/ThreadPool>
+
+// Eigen's own device, under another name. Its include guard then keeps it out of the Tensor module.
+#define EIGEN_CXX11_TENSOR_MODULE_H
+#define SyclDevice UnpooledSyclDevice
+#include <unsupported/Eigen/CXX11/src/Tensor/TensorDeviceSycl.h>
+#undef SyclDevice
+#undef EIGEN_CXX11_TENSOR_MODULE_H
+// clang-format on
+
+namespace cistern {
+
+/// What an `Eigen::SyclDevice` points to, in place of an `Eigen::QueueInterface`. It frees the
+/// blocks that are left when it dies.
+class eigen_queue : public Eigen::QueueInterface {
+public:
+  /// @throws invalid_argument unless the queue is in-order, as Eigen assumes.
+  explicit eigen_queue(queue_ref q)
+      : QueueInterface{q.handle().sycl_queue(), 1}, queue_{q.handle()} {
+    if (!sycl_queue().is_in_order()) throw invalid_argument{"Eigen needs an in-order queue"};
+  }
+
+  /// On a new queue.
+  explicit eigen_queue(const device& on) : eigen_queue{queue{on}} {}
+
+  eigen_queue(const eigen_queue&) = delete;
+  eigen_queue& operator=(const eigen_queue&) = delete;
+  ~eigen_queue() { deallocate_all(); }
+
+  [[nodiscard]] const queue& get_queue() const noexcept { return queue_; }
+
+  [[nodiscard]] void* allocate(std::size_t bytes, const allocation_options& options = {}) const {
+    void* const block = cistern::allocate<std::byte>(queue_, bytes, kind::device, options);
+    const std::lock_guard lock{mutex_};
+    live_.insert(block);
+    return block;
+  }
+
+  void deallocate(const void* block) const {
+    std::unique_lock lock{mutex_};
+    live_.erase(block);
+    lock.unlock();
+    cistern::deallocate(queue_, block);
+  }
+
+  /// Frees every block that was allocated here and not yet freed here.
+  void deallocate_all() const noexcept {
+    const std::lock_guard lock{mutex_};
+    for (const void* block : std::exchange(live_, {})) untyped::deallocate_or_warn(queue_, block);
+  }
+
+private:
+  queue queue_;
+  mutable std::mutex mutex_;
+  mutable std::unordered_set<const void*> live_;
+};
+
+}  // namespace cistern
+
+namespace Eigen {
+
+/// Eigen's device, with its memory operations replaced. Kernels capture it, so it stays one pointer
+/// wide.
+struct SyclDevice : UnpooledSyclDevice {
+  explicit SyclDevice(const cistern::eigen_queue* on) : UnpooledSyclDevice{on} {}
+
+  [[nodiscard]] void* allocate(std::size_t bytes,
+                               cistern::source_line place = std::source_location::current()) const {
+    return pooled().allocate(bytes, {.place = place});
+  }
+  [[nodiscard]] void* allocate_temp(std::size_t bytes) const {
+    return pooled().allocate(bytes, {.label = "Eigen temporary"});
+  }
+  void deallocate(const void* block) const { pooled().deallocate(block); }
+  void deallocate_temp(const void* block) const { pooled().deallocate(block); }
+  void deallocate_all() const { pooled().deallocate_all(); }
+
+  /// Returns when the source is reusable, after calling `done` if that is given.
+  void memcpyHostToDevice(void* to, const void* from, std::size_t bytes,
+                          const std::function<void()>& done = {}) const {
+    cistern::copy(queue(), bytes_at<cistern::kind::host>(from, bytes), bytes_at(to, bytes));
+    if (done) done();
+  }
+
+  /// Returns when the destination is filled, after calling `done` if that is given.
+  void memcpyDeviceToHost(void* to, const void* from, std::size_t bytes,
+                          const std::function<void()>& done = {}) const {
+    cistern::copy(queue(), bytes_at(from, bytes), bytes_at<cistern::kind::host>(to, bytes));
+    if (done) done();
+  }
+
+  void memcpy(void* to, const void* from, std::size_t bytes) const {
+    cistern::copy(queue(), bytes_at(from, bytes), bytes_at(to, bytes)).wait();
+  }
+
+  void memset(void* to, int value, std::size_t bytes) const {
+    cistern::fill(queue(), bytes_at(to, bytes), static_cast<std::byte>(value)).wait();
+  }
+
+  template <class T>
+  void fill(T* first, T* last, const T& value) const {
+    cistern::fill(queue(), cistern::view<T>{first, static_cast<std::size_t>(last - first)}, value)
+        .wait();
+  }
+
+  /// @throws cistern::async_error
+  void synchronize() const { queue().wait(); }
+
+private:
+  [[nodiscard]] const cistern::eigen_queue& pooled() const {
+    return *static_cast<const cistern::eigen_queue*>(queue_stream());
+  }
+  [[nodiscard]] const cistern::queue& queue() const { return pooled().get_queue(); }
+
+  template <cistern::kind Kind = cistern::kind::device, class Void>
+  static auto bytes_at(Void* start, std::size_t bytes)
+      -> cistern::view<std::conditional_t<std::is_const_v<Void>, const std::byte, std::byte>,
+                       Kind> {
+    return {
+        static_cast<std::conditional_t<std::is_const_v<Void>, const std::byte, std::byte>*>(start),
+        bytes};
+  }
+};
+
+}  // namespace Eigen
+
+#include <unsupported/Eigen/CXX11/Tensor>
+#endif

@@ -1,0 +1,41 @@
+/// @file
+/// The particulars of one allocation.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <source_location>
+#include <string_view>
+
+namespace cistern {
+
+/// When a new block may first be touched.
+enum class readiness : std::uint8_t {
+  automatic,    ///< In queue order for device memory; idle for memory that the host can touch.
+  queue_order,  ///< Only by work submitted to the allocating queue afterwards. The fastest.
+  idle,         ///< At once, by anyone.
+};
+
+/// The line of source that made an allocation.
+struct source_line {
+  /// Unknown.
+  constexpr source_line() = default;
+  /// `file_name` must outlive the block.
+  constexpr source_line(const char* file_name, unsigned line_number) noexcept
+      : file{file_name}, line{line_number} {}
+  constexpr source_line(std::source_location here) noexcept
+      : source_line{here.file_name(), here.line()} {}
+
+  const char* file = "";
+  unsigned line = 0;
+};
+
+/// The particulars of one allocation.
+struct allocation_options {
+  std::size_t alignment = 256;  ///< A power of two. No block is aligned to less than 256.
+  readiness ready = readiness::automatic;
+  std::string_view label{};  ///< Names the block in findings, traces and reports.
+  source_line place = std::source_location::current();
+};
+
+}  // namespace cistern

@@ -1,0 +1,38 @@
+// What `cistern run` needs beyond the public headers, to serve a program that knows only SYCL.
+// It is exported for the tools of the same release, and is not installed.
+#pragma once
+
+#include <cistern/pool.hpp>
+#include <cistern/queue_group.hpp>
+
+#include <span>
+
+namespace cistern::hosting {
+
+// Its name and version.
+CISTERN_API std::string sycl_implementation();
+
+// Makes a queue a member of its context's group. One from a native handle is not kept alive.
+CISTERN_API void note_queue(const sycl::queue& q, bool from_native_handle);
+
+// Whether the program has a queue in the group, or one of them has work left.
+CISTERN_API bool has_members(const queue_group& group);
+
+// A pool whose blocks free_like_driver() can take.
+CISTERN_API pool make_pool(queue_ref q, kind memory);
+
+// Frees a block after waiting for what sycl::free would wait for on this backend, and no longer.
+// `quiet` allocated it, and runs no kernel. The runtime may hold its queues' locks while
+// `inside_runtime`, so they are then asked nothing.
+CISTERN_API void free_like_driver(const pool& from, queue_ref quiet, const queue_group& group,
+                                  void* pointer, bool inside_runtime);
+
+// Whether a queue is neither profiling nor recording, so that nobody can tell how a transfer is
+// made.
+CISTERN_API bool is_unobserved(const sycl::queue& q);
+
+// Makes Cistern's fill kernel the group's command. False, with nothing done, if it cannot serve.
+CISTERN_API bool fill(sycl::handler& group, const sycl::device& on, void* to, std::size_t bytes,
+                      std::span<const std::byte> value);
+
+}  // namespace cistern::hosting

@@ -1,0 +1,159 @@
+// All that differs between SYCL implementations lies behind these functions, except what must be
+// compiled with the caller's code: see <cistern/portability.hpp>. common.cpp defines those that
+// depend on the driver alone, and dpcpp.cpp or adaptivecpp.cpp the rest.
+//
+// Each workaround has a name, a reason, and the versions that need it.
+#pragma once
+
+#include <cistern/error.hpp>
+#include <cistern/kind.hpp>
+#include <sycl/sycl.hpp>
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "pool/memory_source.hpp"
+
+namespace cistern::detail {
+
+// Runs SYCL calls, and turns what they throw into Cistern's own error.
+template <class Calls>
+decltype(auto) call_sycl(const char* purpose, Calls&& calls) {
+  try {
+    return calls();
+  } catch (const sycl::exception& failure) {
+    throw sycl_error{std::string{"SYCL failed to "} + purpose + ": " + failure.what()};
+  }
+}
+
+}  // namespace cistern::detail
+
+namespace cistern::detail::backend {
+
+// ---- Devices
+
+std::string implementation();  // with its version
+std::string backend_name(const sycl::device& device);
+std::string uuid(const sycl::device& device);  // empty if unknown
+bool is_integrated(const sycl::device& device);
+
+std::size_t host_memory_size();
+std::size_t free_host_memory();
+std::size_t memory_size(const sycl::device& device);
+bool knows_memory_size(const sycl::device& device);
+std::optional<std::size_t> free_memory(const sycl::device& device);
+std::size_t allocation_limit(const sycl::device& device, std::size_t capacity);
+
+// Whether the host may touch one part of an allocation while the device uses another.
+bool has_concurrent_access(const sycl::device& device, kind memory);
+bool has_concurrent_shared_memory(const sycl::device& device);
+
+// Whether the library's own kernels were compiled for it.
+bool can_run_library_kernels(const sycl::device& device);
+
+// ---- Contexts
+
+// Whether a pointer from one context is unknown to another on the same device. May wait for it.
+bool contexts_are_separate(const sycl::device& device);
+
+// Whether a context that spans other devices as well costs host memory.
+bool mirrors_across_devices(const sycl::device& device);
+
+// ---- Queues
+
+// Whether the queue's events can be polled and waited for. Submits nothing to it.
+bool has_valid_events(const sycl::queue& queue);
+
+sycl::property_list in_order_properties(bool profiling, bool high_priority);
+
+// Events that finish once all work submitted so far has. May be empty if there is none.
+std::vector<sycl::event> mark(sycl::queue& queue);
+
+// Makes later submissions wait for `events`. `foreign`: they may belong to another context.
+void hold_until(sycl::queue& queue, const std::vector<sycl::event>& events, bool foreign);
+
+// A command that does nothing, after `events` and, on an in-order queue, all earlier work.
+sycl::event submit_nothing(sycl::queue& queue, const std::vector<sycl::event>& events);
+
+// The same, with profiling times that can be relied on.
+sycl::event submit_timestamp(sycl::queue& queue, const std::vector<sycl::event>& events);
+
+// Whether a queue keeps a copy between two host ends in order with its other work.
+bool orders_host_copies(const sycl::device& device);
+bool can_prefetch(const sycl::device& device);
+
+// Makes the runtime start what it holds back, without waiting for that to finish.
+void flush();
+
+// From now on, the program's commands may go to the device past those that the runtime holds back.
+void expect_instant_submission();
+
+// Call as the process exits: sees that no work is left running while the runtime is torn down.
+void finish_work_at_exit();
+
+bool has_finished(const sycl::event& event);
+
+// Whether a thread of the runtime has yet to hand the command to the device.
+bool is_held_by_scheduler(const sycl::event& event);
+
+bool is_recording_graph(const sycl::queue& queue);
+
+// These never block, may be asked inside a command group, and answer false where the runtime
+// cannot tell.
+bool is_known_idle(const sycl::queue& queue);
+bool has_only_handles(const sycl::queue& queue, long count);
+
+// Gives the queue for as long as somebody else keeps it alive.
+using weak_queue = std::function<std::optional<sycl::queue>()>;
+weak_queue weaken(const sycl::queue& queue);
+
+// Whether the runtime may hang if the queue is released while its work is running, or just ending.
+bool must_outlive_its_work(const sycl::queue& queue);
+
+// Waits for the commands that have reached the driver, and not for those that the runtime holds
+// back behind a host task or a host accessor. False, at once, where it cannot tell them apart.
+bool wait_for_driver(sycl::queue& queue);
+
+// ---- Memory
+
+// Whether sycl::free waits for every kernel on the device, whatever memory that uses.
+bool free_waits_for_device(const sycl::device& device);
+
+// Call after an allocation has returned null, before anything can run an asynchronous handler.
+void discard_allocation_error();
+
+// Whether an asynchronous error merely repeats that an allocation returned null.
+bool echoes_failed_allocation(const std::exception_ptr& error);
+
+// Lets the device copy to and from a pageable range directly. False if that did nothing.
+bool pin(const sycl::queue& queue, const void* start, std::size_t bytes);
+void unpin(const sycl::queue& queue, const void* start);
+
+bool has_virtual_memory(const sycl::device& device);
+std::unique_ptr<core::virtual_memory> make_virtual_memory(const sycl::device& device,
+                                                          const sycl::context& context);
+
+// ---- For the implementations' files
+
+// A function of a driver library that the runtime has loaded, or null.
+void* loaded_symbol(const char* library, const char* name);
+
+template <class Function>
+Function* driver_function(const char* library, const char* name) {
+  return reinterpret_cast<Function*>(loaded_symbol(library, name));
+}
+
+inline sycl::info::event_command_status status_of(const sycl::event& event) {
+  return event.get_info<sycl::info::event::command_execution_status>();
+}
+
+sycl::property_list in_order_with(bool profiling, auto... others) {
+  namespace property = sycl::property::queue;
+  if (profiling) return {property::in_order{}, property::enable_profiling{}, others...};
+  return {property::in_order{}, others...};
+}
+
+}  // namespace cistern::detail::backend

@@ -1,0 +1,190 @@
+// DPC++ from 2025.0: devices and queues. "2025.3" marks what was seen there, and is harmless in
+// other versions.
+
+#include <sycl/ext/oneapi/weak_object.hpp>
+
+#include "backend/backend.hpp"
+#include "base/text.hpp"
+
+struct _cl_command_queue;  // NOLINT(bugprone-reserved-identifier): OpenCL's own
+
+namespace cistern::detail::backend {
+
+class empty_kernel;
+
+namespace {
+
+// Workaround "unlocked last event" (2025.3): the OpenCL adapter tells whether an in-order queue is
+// empty from an event that another thread's submission may free meanwhile. The queue's shortcut for
+// a barrier asks that too. A command group, and the query of the last event, take the queue's lock.
+bool can_ask_if_empty(const sycl::queue& queue) {
+  return queue.get_backend() != sycl::backend::opencl || !queue.is_in_order();
+}
+
+// With no events, it follows all earlier work.
+sycl::event submit_barrier(sycl::queue& queue, const std::vector<sycl::event>& events = {}) {
+  if (can_ask_if_empty(queue))
+    return events.empty() ? queue.ext_oneapi_submit_barrier()
+                          : queue.ext_oneapi_submit_barrier(events);
+  return queue.submit([&](sycl::handler& group) {
+    events.empty() ? group.ext_oneapi_barrier() : group.ext_oneapi_barrier(events);
+  });
+}
+
+}  // namespace
+
+std::string implementation() { return "DPC++ " __VERSION__; }
+
+std::string backend_name(const sycl::device& device) {
+  switch (device.get_backend()) {
+    case sycl::backend::ext_oneapi_cuda: return "cuda";
+    case sycl::backend::ext_oneapi_hip: return "hip";
+    case sycl::backend::ext_oneapi_level_zero: return "level_zero";
+    case sycl::backend::opencl: return "opencl";
+    default: return "other";
+  }
+}
+
+std::string uuid(const sycl::device& device) {
+  if (!device.has(sycl::aspect::ext_intel_device_info_uuid)) return {};
+  const auto bytes = device.get_info<sycl::ext::intel::info::device::uuid>();
+  return {bytes.begin(), bytes.end()};
+}
+
+// Workaround "integrated GPUs" (SYCL 2020): it deprecates this query and offers no successor.
+bool is_integrated(const sycl::device& device) {
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wdeprecated-declarations"
+  return device.is_gpu() && device.get_info<sycl::info::device::host_unified_memory>();
+#pragma GCC diagnostic pop
+}
+
+bool knows_memory_size(const sycl::device& /*device*/) { return true; }
+
+bool has_concurrent_shared_memory(const sycl::device& device) {
+  return device.has(sycl::aspect::usm_atomic_shared_allocations);
+}
+
+bool can_run_library_kernels(const sycl::device& device) {
+  return sycl::is_compatible<empty_kernel>(device);
+}
+
+bool contexts_are_separate(const sycl::device& /*device*/) { return true; }
+
+// Workaround "discarded events" (before 2025.3): some releases honour this deprecated property, and
+// the next ABI drops it.
+bool has_valid_events([[maybe_unused]] const sycl::queue& queue) {
+#if __LIBSYCL_MAJOR_VERSION < 9 && !defined(__INTEL_PREVIEW_BREAKING_CHANGES)
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wdeprecated-declarations"
+  using sycl::ext::oneapi::property::queue::discard_events;
+  if (!queue.has_property<discard_events>()) return true;
+  sycl::queue twin{queue.get_context(), queue.get_device(), in_order_with(false, discard_events{})};
+#pragma GCC diagnostic pop
+  return status_of(submit_barrier(twin)) != sycl::info::event_command_status::ext_oneapi_unknown;
+#else
+  return true;
+#endif
+}
+
+sycl::property_list in_order_properties(bool profiling, bool high_priority) {
+  if (!high_priority) return in_order_with(profiling);
+  return in_order_with(profiling, sycl::ext::oneapi::property::queue::priority_high{});
+}
+
+// A barrier covers kernels that have no event, on any kind of queue.
+std::vector<sycl::event> mark(sycl::queue& queue) { return {submit_barrier(queue)}; }
+
+// Workaround "foreign barriers" (2025.3): a barrier's wait list goes to the driver as it is, so an
+// event of another context must first pass through an ordinary dependency.
+void hold_until(sycl::queue& queue, const std::vector<sycl::event>& events, bool foreign) {
+  if (!foreign) {
+    submit_barrier(queue, events);
+    return;
+  }
+  const sycl::event local = submit_nothing(queue, events);
+  if (!queue.is_in_order()) submit_barrier(queue, {local});
+}
+
+// Workaround "empty command groups" (2025.3): one whose events have all finished is never enqueued,
+// and so does not follow the queue's earlier work. A kernel always does, and any graph can hold
+// one.
+sycl::event submit_nothing(sycl::queue& queue, const std::vector<sycl::event>& events) {
+  if (events.empty() && !is_recording_graph(queue)) return submit_barrier(queue);
+  return submit_timestamp(queue, events);
+}
+
+// Workaround "untimed barriers" (2025.3): commands that do nothing report no times, or not on every
+// backend. Where the library has no kernel for the device, order is all that can be had.
+sycl::event submit_timestamp(sycl::queue& queue, const std::vector<sycl::event>& events) {
+  if (can_run_library_kernels(queue.get_device()))
+    return queue.single_task<empty_kernel>(events, [] {});
+  return queue.submit([&](sycl::handler& group) {
+    group.depends_on(events);
+    group.ext_oneapi_barrier();
+  });
+}
+
+bool orders_host_copies(const sycl::device& /*device*/) { return true; }
+bool can_prefetch(const sycl::device& /*device*/) { return true; }
+void flush() {}
+void expect_instant_submission() {}
+void finish_work_at_exit() {}
+
+bool has_finished(const sycl::event& event) {
+  return status_of(event) == sycl::info::event_command_status::complete;
+}
+
+bool is_held_by_scheduler(const sycl::event& /*event*/) { return false; }
+
+bool is_recording_graph(const sycl::queue& queue) {
+  return queue.ext_oneapi_get_state() == sycl::ext::oneapi::experimental::queue_state::recording;
+}
+
+// Workaround "hidden khr_empty" (2025.3): its feature macro is defined, but only this member is
+// visible.
+bool is_known_idle(const sycl::queue& queue) {
+  if (is_recording_graph(queue)) return false;
+  try {
+    if (can_ask_if_empty(queue)) return queue.ext_oneapi_empty();
+    const std::optional<sycl::event> last = queue.ext_oneapi_get_last_event();
+    return !last || has_finished(*last);
+  } catch (const sycl::exception&) {  // OpenCL cannot always tell
+    return false;
+  }
+}
+
+// Workaround "silent death" (all versions): no interface reports that a queue's other handles are
+// gone.
+bool has_only_handles(const sycl::queue& queue, long count) {
+  return sycl::detail::getSyclObjImpl(queue).use_count() == count;
+}
+
+weak_queue weaken(const sycl::queue& queue) {
+  return [weak = sycl::ext::oneapi::weak_object<sycl::queue>{queue}] { return weak.try_lock(); };
+}
+
+// Workaround "worker left holding the queue" (Intel's CPU runtime 2025.3): it destroys a queue on
+// the thread that drops its last command, and that of an out-of-order queue then waits for itself.
+bool must_outlive_its_work(const sycl::queue& queue) {
+  return !queue.is_in_order() && queue.get_backend() == sycl::backend::opencl &&
+         queue.get_device().is_cpu();
+}
+
+bool wait_for_driver(sycl::queue& queue) {
+  using call = int(_cl_command_queue*);
+  auto* const finish = driver_function<call>("libOpenCL.so.1", "clFinish");
+  auto* const release = driver_function<call>("libOpenCL.so.1", "clReleaseCommandQueue");
+  if (queue.get_backend() != sycl::backend::opencl || finish == nullptr ||
+      is_recording_graph(queue))
+    return false;
+  _cl_command_queue* const native = sycl::get_native<sycl::backend::opencl>(queue);
+  finish(native);
+  release(native);
+  return true;
+}
+
+void discard_allocation_error() {}
+bool echoes_failed_allocation(const std::exception_ptr& /*error*/) { return false; }
+
+}  // namespace cistern::detail::backend

@@ -1,0 +1,114 @@
+#include "order/timeline.hpp"
+
+#include <cistern/error.hpp>
+
+#include <utility>
+
+namespace cistern::core {
+namespace {
+
+std::atomic<std::uint64_t> next_id{1};
+
+class fixed_timeline final : public timeline {
+public:
+  explicit fixed_timeline(std::shared_ptr<marker> point)
+      : timeline{false}, point_{std::move(point)} {}
+
+private:
+  std::shared_ptr<marker> submit_marker() override { return point_; }
+  void submit_wait(marker& point) override { point.wait(); }
+
+  std::shared_ptr<marker> point_;
+};
+
+}  // namespace
+
+timeline::timeline(bool in_order) : in_order_{in_order}, id_{next_id++} {}
+
+bool timeline::poll(epoch t) {
+  bool busy = false;
+  while (!passed(t) && !busy) {
+    const mark oldest = first_mark_from(0);
+    if (!oldest.point) break;
+    busy = !oldest.point->reached();
+    if (!busy) note_passed(oldest.covers);
+  }
+  if (passed(t) || first_mark_from(t).point) return passed(t);
+
+  if (const epoch asked = now_++; !busy && is_known_idle()) {
+    note_passed(asked);
+  } else if (const mark fresh = new_mark(); fresh.point && !busy) {
+    if (fresh.point->reached_promptly()) note_passed(fresh.covers);
+  }
+  return passed(t);
+}
+
+void timeline::wait(epoch t) {
+  if (passed(t)) return;
+  const mark m = mark_for(t);
+  m.point->wait();
+  note_passed(m.covers);
+}
+
+void timeline::follow(timeline& other, epoch t) {
+  if (other.passed(t) || (&other == this && in_order_)) return;
+  {
+    const std::lock_guard lock{mutex_};
+    if (followed_id_ == other.id_ && followed_until_ >= t) return;
+  }
+  // Retiring finished markers here keeps their number bounded in a program that never polls.
+  for (mark old; (old = other.first_mark_from(0)).point && old.point->reached();) {
+    other.note_passed(old.covers);
+  }
+  if (other.passed(t)) return;
+
+  const mark m = other.mark_for(t);
+  submit_wait(*m.point);
+  const std::lock_guard lock{mutex_};
+  followed_id_ = other.id_;
+  followed_until_ = m.covers;
+}
+
+timeline::mark timeline::first_mark_from(epoch t) {
+  const std::lock_guard lock{mutex_};
+  const auto found = outstanding_.lower_bound(t);
+  return found == outstanding_.end() ? mark{} : mark{found->first, found->second};
+}
+
+// The clock ticks before the marker is submitted. Whoever read the old time had submitted their
+// work by then, so the marker lies behind it.
+timeline::mark timeline::new_mark() {
+  const epoch covers = now_++;
+  std::shared_ptr<marker> point = submit_marker();
+  if (point) {
+    const std::lock_guard lock{mutex_};
+    outstanding_.emplace(covers, point);
+  }
+  return {covers, std::move(point)};
+}
+
+timeline::mark timeline::mark_for(epoch t) {
+  mark m = first_mark_from(t);
+  if (!m.point) m = new_mark();
+  if (!m.point) {
+    throw unsupported{
+        "this call must wait for a queue that is recording a graph; make it before "
+        "the recording begins or after it ends"};
+  }
+  return m;
+}
+
+void timeline::note_passed(epoch t) {
+  decltype(outstanding_) finished;  // destroyed after the lock is released
+  const std::lock_guard lock{mutex_};
+  if (!passed(t)) passed_.store(t, std::memory_order_release);
+  while (!outstanding_.empty() && outstanding_.begin()->first <= t) {
+    finished.insert(outstanding_.extract(outstanding_.begin()));
+  }
+}
+
+std::shared_ptr<timeline> timeline_of(std::shared_ptr<marker> point) {
+  return std::make_shared<fixed_timeline>(std::move(point));
+}
+
+}  // namespace cistern::core

@@ -1,0 +1,21 @@
+// What a driver's own figures mean. Real and simulated devices both read theirs through these.
+#pragma once
+
+#include <algorithm>
+#include <string_view>
+
+#include "base/size.hpp"
+
+namespace cistern::core {
+
+// Level Zero reports 64 KiB, but wants multiples of 2 MiB for any size from there up.
+constexpr std::size_t usable_page_size(std::size_t reported) { return std::max(reported, 2 * MiB); }
+
+// Only Level Zero and OpenCL have a limit on one allocation, which their kernels are compiled to
+// assume. The HIP adapter reports at most 1 GiB, whatever the card can do.
+constexpr std::size_t usable_allocation_limit(std::string_view backend, std::size_t reported,
+                                              std::size_t capacity) {
+  return backend == "level_zero" || backend == "opencl" ? std::min(reported, capacity) : capacity;
+}
+
+}  // namespace cistern::core

@@ -1,0 +1,286 @@
+#include "pool/queue_heap.hpp"
+
+#include <stdexcept>
+
+namespace cistern::core {
+
+std::shared_ptr<timeline> queue_heap::bind(std::shared_ptr<timeline> queue, bool ordered) {
+  assert(heap_.size() == 0 && (!ordered || queue->in_order()));
+  ordered_ = ordered;
+  return std::exchange(queue_, std::move(queue));
+}
+
+// A block that was freed aligned fits again exactly, so try the tightest fit before a roomy one.
+address queue_heap::allocate_aligned(request r) {
+  for (const std::size_t size : {r.size(), r.span()}) {
+    block* const hole = find(size);
+    if (hole != nullptr && r.fits(*hole)) return allocate_in(*hole, r);
+  }
+  return 0;
+}
+
+address queue_heap::allocate_in(block& hole, request r) {
+  assert(hole.is_free() && r.fits(hole));
+  prepare();
+  return hand_out(heap_.carve(hole, r.place_in(hole)), r);
+}
+
+block* queue_heap::live_around(address where) {
+  block* b = live_at(where);
+  if (b == nullptr) b = heap_.containing(where);
+  return b != nullptr && b->is_live() && where - b->start < b->requested() ? b : nullptr;
+}
+
+std::size_t queue_heap::declare(block& b, const std::shared_ptr<timeline>& user) {
+  assert(b.is_live() && user != queue_);
+  auto& users = declarations_[&b].users;
+  b.has_users = true;
+  if (std::ranges::find(users, user) != users.end()) return 0;
+  users.push_back(user);
+  return users.size();
+}
+
+std::vector<std::shared_ptr<timeline>> queue_heap::further_users(const block& b) const {
+  return b.has_users ? declarations_.at(&b).users : std::vector<std::shared_ptr<timeline>>{};
+}
+
+void queue_heap::forget_user(block& b, const timeline& user) {
+  if (!b.has_users) return;
+  std::erase_if(declarations_.at(&b).users, [&](const auto& u) { return u.get() == &user; });
+}
+
+dependencies queue_heap::previous_life(const block& b) const {
+  dependencies work;
+  work.add(queue_, b.epoch);
+  if (b.has_users) work.add(declarations_.at(&b).inherited);
+  return work;
+}
+
+dependencies queue_heap::work_of_users(const block& b) const {
+  dependencies work;
+  if (!b.has_users) return work;
+  for (const auto& user : declarations_.at(&b).users) work.add(user, user->now());
+  return work;
+}
+
+queue_heap::declaration queue_heap::deallocate(block& b, epoch own, const dependencies& others) {
+  declaration spent;
+  if (b.has_users) spent = std::move(declarations_.extract(&b).mapped());
+  take_back(live_blocks_.locate(b.start));
+  b.epoch = own;
+  free_or_hold(b, others);
+  return spent;
+}
+
+// Epochs change only with markers, so most such frees join the batch before them.
+void queue_heap::deallocate_on(block& b, const std::shared_ptr<timeline>& other) {
+  assert(!b.has_users);
+  const epoch due = other->now();
+  if (batches_.empty() || !batches_.back().others.is_just(*other, due)) {
+    batches_.push_back({.others = {}, .number = ++batches_made_});
+    batches_.back().others.add(other, due);
+  }
+  take_back(live_blocks_.locate(b.start));
+  b.epoch = now();
+  hold_in_last_batch(b);
+}
+
+bool queue_heap::resize(block& b, std::size_t bytes, const dependencies& others) {
+  prepare();
+  const std::size_t size = round_up(bytes, granule);
+  const std::size_t before = b.requested();
+  if (size > b.size) {
+    // Further users were ordered after the block's previous life, but not after the neighbour's.
+    if (b.has_users || !heap_.extend(b, size - b.size)) return false;
+  } else if (size < b.size) {
+    block& tail = heap_.split_back(b, b.size - size);
+    tail.epoch = now();
+    free_or_hold(tail, others);
+  }
+  b.padding = static_cast<std::uint8_t>(size - bytes);
+  live_.set(live_.get() - before + bytes);
+  give_notice();
+  return true;
+}
+
+void queue_heap::push_on_stack() {
+  notice_.set(notice::given);
+  notes.next_freed = rules_.freed.load(std::memory_order_relaxed);
+  while (!rules_.freed.compare_exchange_weak(notes.next_freed, this)) {
+  }
+}
+
+// In a crowd, a block's neighbours are seldom in the cache. So a small block stays pending until
+// the next free, while they are fetched.
+void queue_heap::free_in_a_crowd(block& b) {
+  if (!own_pending_.empty()) heap_.free(pop(own_pending_));
+  if (b.size > 64 * KiB || live_blocks_.size() < rules_.crowd) {
+    heap_.free(b);
+    return;
+  }
+  __builtin_prefetch(b.before, 1);
+  __builtin_prefetch(b.after, 1);
+  hold(own_pending_, b);
+}
+
+void queue_heap::free_or_hold(block& b, const dependencies& others) {
+  if (others.empty() && (ordered_ || has_passed(b.epoch))) {
+    heap_.free(b);
+    return;
+  }
+  if (batches_.empty() || batches_.back().others != others)
+    batches_.push_back({.others = others, .number = ++batches_made_});
+  hold_in_last_batch(b);
+}
+
+void queue_heap::hold_in_last_batch(block& b) {
+  pending_batch& batch = batches_.back();
+  batch.latest = std::max(batch.latest, b.epoch);
+  batch.bytes += b.size;
+  hold(batch.blocks, b);
+}
+
+std::uint64_t queue_heap::add_pending_work(dependencies& to, std::size_t bytes) const {
+  if (!ordered_ && !own_pending_.empty()) to.add(queue_, own_pending_.back().epoch);
+  std::uint64_t last = 0;
+  for (auto batch = batches_.begin(); batch != batches_.end() && bytes != 0; ++batch) {
+    to.add(batch->others);
+    if (!ordered_) to.add(queue_, batch->latest);
+    bytes = saturating_sub(bytes, batch->bytes);
+    last = batch->number;
+  }
+  return last;
+}
+
+batch_list queue_heap::reclaim(std::uint64_t followed) {
+  assert(followed == 0 || ordered_);
+  while (!own_pending_.empty() && (ordered_ || has_passed(own_pending_.front().epoch)))
+    heap_.free(pop(own_pending_));
+
+  batch_list spent;
+  for (auto next = batches_.begin(); next != batches_.end();) {
+    const auto batch = next++;
+    const bool finished = batch->others.met();
+    if (!finished && batch->number > followed) continue;
+    if (!ordered_ && !has_passed(batch->latest)) continue;
+    while (!batch->blocks.empty()) {
+      block& b = pop(batch->blocks);
+      if (!finished) b.epoch = now();
+      heap_.free(b);
+    }
+    spent.splice(spent.end(), batches_, batch);
+  }
+  return spent;
+}
+
+block& queue_heap::receive(segment memory, epoch busy_until) {
+  assert(ordered_ || has_passed(busy_until));
+  heap_.prepare();
+  block& b = heap_.add(memory);
+  b.epoch = busy_until;
+  return heap_.free(b);
+}
+
+address queue_heap::allocate_exactly(segment memory, epoch busy_until, request r) {
+  assert(ordered_ || has_passed(busy_until));
+  prepare();
+  block& b = heap_.add(memory);
+  b.epoch = busy_until;
+  return hand_out(b, r);
+}
+
+void queue_heap::receive_pending(segment memory, const dependencies& others) {
+  heap_.prepare();
+  free_or_hold(heap_.add(memory), others);
+}
+
+segment queue_heap::surrender(block& hole, range part) {
+  assert(hole.is_free());
+  heap_.prepare();
+  const segment memory{part, heap_.origin_of(hole), hole.serves};
+  heap_.remove(heap_.carve(hole, part));
+  return memory;
+}
+
+queue_heap::surrendered queue_heap::surrender_pending() {
+  surrendered result;
+  result.memory.reserve(pending_blocks_);
+  const auto take_all = [&](block_fifo& list) {
+    while (!list.empty()) {
+      result.work.add(queue_, list.front().epoch);
+      heap_.prepare();
+      block& b = pop(list);
+      result.memory.push_back({b, heap_.origin_of(b), b.serves});
+      heap_.remove(b);
+    }
+  };
+  take_all(own_pending_);
+  for (pending_batch& batch : batches_) {
+    result.work.add(batch.others);
+    take_all(batch.blocks);
+  }
+  result.batches.swap(batches_);
+  return result;
+}
+
+batch_list queue_heap::inherit(queue_heap& from) {
+  const auto take = [&](block& old) {
+    const segment memory{old, from.heap_.origin_of(old), old.serves};
+    from.heap_.prepare();
+    from.heap_.remove(old.is_free() ? from.heap_.carve(old, old) : old);
+    return memory;
+  };
+  const auto take_unused = [&](block& old, dependencies work) {
+    work.add(from.queue_, old.epoch);
+    receive_pending(take(old), work);
+  };
+  while (!from.own_pending_.empty()) take_unused(from.pop(from.own_pending_), {});
+  for (pending_batch& batch : from.batches_) {
+    while (!batch.blocks.empty()) take_unused(from.pop(batch.blocks), batch.others);
+  }
+
+  std::vector<block*> rest;
+  from.heap_.for_each([&](block& b) { rest.push_back(&b); });
+  for (block* old : rest) {
+    if (old->is_free()) {
+      take_unused(*old, {});
+      continue;
+    }
+    declaration note{from.further_users(*old), from.previous_life(*old)};
+    if (from.queue_) note.users.push_back(from.queue_);
+    const request same{.bytes = old->requested(), .tag = old->tag};
+    from.take_back(from.live_blocks_.locate(old->start));
+    prepare();
+    block& b = heap_.add(take(*old));
+    hand_out(b, same);
+    --allocations_;
+    declarations_.emplace(&b, std::move(note));
+    b.has_users = true;
+  }
+  allocations_ += std::exchange(from.allocations_, 0);
+
+  // A dependency that has passed is in no new note, and may be the last handle to its queue.
+  batch_list spent = std::exchange(from.batches_, {});
+  for (auto& [old, note] : std::exchange(from.declarations_, {}))
+    spent.push_back({.others = std::move(note.inherited)});
+  return spent;
+}
+
+void queue_heap::validate() const {
+  heap_.validate();
+  std::size_t live = 0;
+  std::size_t live_count = 0;
+  std::size_t taken = 0;
+  bool idle = true;
+  heap_.for_each([&](const block& b) {
+    live += b.is_live() ? b.requested() : 0;
+    live_count += b.is_live() ? 1U : 0U;
+    taken += b.state == block::status::taken ? b.size : 0;
+    idle = idle && (!b.is_free() || has_passed(b.epoch));
+  });
+  if (live != live_.get() || live_count != live_blocks_.size() || taken != pending_bytes_)
+    throw std::logic_error{"a heap's counters disagree with its blocks"};
+  if (!ordered_ && !idle) throw std::logic_error{"an unordered heap holds a busy free block"};
+}
+
+}  // namespace cistern::core

@@ -1,0 +1,134 @@
+// Growth by slabs. Slabs never merge, and one block pins a whole slab, so:
+//
+//  1. Small blocks have slabs of their own.
+//  2. The pool grows by at least a fixed share of what it holds.
+//  3. Before it grows, idle slabs that the request does not fit are exchanged for one that it does.
+//     That one takes their place as far as the pool stays near its peak, and further with every
+//     driver call that the peak has not called for. So slabs get fewer and larger, and rest.
+//  4. No slab is made, and no idle one is cut, for a request that would leave more of it unused
+//     than the *tolerance*, which shrinks with the room between the peak and the limit.
+//
+// With room the last rule never applies. Near the limit it overrides the others, and the pool
+// spends driver calls to fit.
+
+#include <algorithm>
+#include <bit>
+
+#include "pool/backing.hpp"
+
+namespace cistern::core {
+namespace {
+
+constexpr std::size_t driver_page = 2 * MiB;
+
+// Less than this is hardly worth a driver call, and a free may stall behind running kernels.
+constexpr std::size_t worth_a_call = 16 * MiB;
+
+class slab_backing final : public backing {
+public:
+  slab_backing(memory_source& source, limits& bounds, slab_options options)
+      : backing{bounds}, source_{source}, shared_{options.shared}, lead_in_{options.lead_in} {}
+  ~slab_backing() override { release_all(); }
+
+  // A quarter of the limit at first. It falls steeply, since what is pinned early stays pinned,
+  // to a small share of the room once the peak is half the limit.
+  [[nodiscard]] std::size_t tolerance(std::size_t peak_live) const override {
+    if (!shared_) return 0;
+    const auto limit = static_cast<double>(std::max(reachable(), granule));
+    const double room = std::max(1 - static_cast<double>(peak_live) / limit, 0.0);
+    const double cubed = room * room * room;
+    return static_cast<std::size_t>(limit * std::max(cubed * cubed / 4, room / 32));
+  }
+
+  [[nodiscard]] growth_plan plan(const shortfall& need) const override {
+    growth_plan result{.least = need.asked.span()};
+    if (need.serves == size_class::small) {
+      result.wanted = std::max(next_small_segment(page()), round_up(result.least, page()));
+      return result;
+    }
+
+    std::vector<range> idle;
+    std::size_t idle_bytes = 0;
+    for (const segment& run : need.unused) {
+      if (run.start != run.origin || units_within(run).empty()) continue;
+      idle.push_back(run);
+      idle_bytes += run.size;
+    }
+
+    const std::size_t most = result.least + tolerance(std::max(need.peak_live, result.least));
+    result.wanted = std::max(result.least, least_growth(worth_a_call));
+    if (idle_bytes >= std::max(reserved() / 32, worth_a_call) && (idle_bytes <= most || !shared_)) {
+      const std::size_t allowed = need.peak_plus_percent(6 + need.calls_since_peak / 2);
+      const std::size_t refill = saturating_sub(allowed, reserved() - idle_bytes);
+      result.release = std::move(idle);
+      result.wanted = std::max(result.wanted, std::min(idle_bytes, refill));
+    } else {
+      result.release = enough_to_make_room(std::move(idle), result.least);
+    }
+    result.wanted = std::min(round_up(result.wanted, page()), round_down(most, granule));
+    return result;
+  }
+
+  // A driver may refuse a size that it advertised, so halve the surplus until it is gone.
+  std::optional<segment> grow(const shortfall& need, const growth_plan& how) override {
+    const std::size_t most = std::min({how.wanted, limits_.room(), source_.largest_block()});
+    std::size_t surplus = round_down(saturating_sub(most, how.least), granule);
+    for (;; surplus = surplus < MiB ? 0 : round_down(surplus / 2, granule)) {
+      if (auto slab = take(need, how.least, surplus)) return slab;
+      if (surplus == 0) return std::nullopt;
+    }
+  }
+
+private:
+  // Slab sizes are multiples of this: the driver's own page, or less where the limit is small.
+  [[nodiscard]] std::size_t page() const {
+    return std::clamp(std::bit_floor(finest_step()), granule, driver_page);
+  }
+
+  [[nodiscard]] std::vector<range> enough_to_make_room(std::vector<range> idle,
+                                                       std::size_t bytes) const {
+    std::ranges::sort(idle, std::greater{}, &range::size);
+    auto last = idle.begin();
+    for (std::size_t room = limits_.room(); room < bytes && last != idle.end(); ++last)
+      room += last->size;
+    return {idle.begin(), last};
+  }
+
+  // Some runtimes ignore alignment. Once one has, every slab gets a granule of slack.
+  std::optional<segment> take(const shortfall& need, std::size_t least, std::size_t surplus) {
+    const std::size_t usable = least + saturating_sub(surplus, lead_in_);
+    for (;;) {
+      const std::size_t slack = misaligns_ ? granule : 0;
+      const std::size_t charged = least + surplus + slack;
+      range got{0, lead_in_ + usable + slack};
+      const auto ask_driver = [&] { return (got.start = source_.allocate(got.size)) != 0; };
+      if (!acquire(charged, surplus == 0 ? need.asked.bytes : charged, ask_driver))
+        return std::nullopt;
+      const range slab{round_up(got.start, granule) + lead_in_, usable};
+      if (slab.end() <= got.end()) {
+        record(slab, got, charged, need.serves);
+        return segment{slab, slab.start, need.serves};
+      }
+      misaligns_ = true;
+      ++driver_frees_;
+      limits_.refund(charged);
+      source_.release(got);
+    }
+  }
+
+  void return_to_driver(range driver_memory) override { source_.release(driver_memory); }
+
+  memory_source& source_;
+  const bool shared_;
+  const std::size_t lead_in_;
+  std::atomic<bool> misaligns_{false};
+};
+
+}  // namespace
+
+std::unique_ptr<backing> make_slab_backing(memory_source& source, limits& bounds,
+                                           slab_options options) {
+  return std::make_unique<slab_backing>(source, bounds, options);
+}
+
+}  // namespace cistern::core

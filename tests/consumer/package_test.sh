@@ -1,0 +1,67 @@
+#!/usr/bin/env bash
+# A project outside the checkout uses Cistern from an installed tree, a binary package and git.
+# shellcheck source-path=SCRIPTDIR
+source "$(dirname "$0")/../scripts/lib.sh"
+command -v git >/dev/null || skip "git is not installed"
+cached() { sed -n "s/^$1:[A-Z]*=//p" "$BUILD/CMakeCache.txt"; }
+[[ -x $(cached CMAKE_CXX_COMPILER) ]] || skip "the compiler is not on this machine"
+cp -R "$SOURCE/tests/consumer" .
+
+# consume FOLDER OPTION...
+consume() {
+  local folder=$1
+  shift
+  exits 0 cmake -S consumer -B "$folder" -G Ninja -DCMAKE_CXX_COMPILER="$(cached CMAKE_CXX_COMPILER)" \
+    -DCMAKE_C_COMPILER="$(cached CMAKE_C_COMPILER)" -DAdaptiveCpp_DIR="$(cached AdaptiveCpp_DIR)" \
+    -DACPP_TARGETS="$(cached ACPP_TARGETS)" -DCISTERN_SYCL_FLAGS="$(cached CISTERN_SYCL_FLAGS)" "$@"
+  exits 0 cmake --build "$folder"
+  exits 0 "$folder/from_cpp"
+  exits 0 "$folder/from_c"
+}
+
+exits 0 cmake --install "$BUILD" --prefix "$PWD/first place"
+mv "first place" "moved tree"
+tree="$PWD/moved tree"
+consume installed -DCMAKE_PREFIX_PATH="$tree"
+exits 0 "$tree/bin/cistern" replay "$tree/share/cistern/traces/graph_train.csv.gz" --simulate slabs
+exits 0 "$tree/bin/cistern" bench --quick --only batch
+if [[ $SYCL == dpcpp ]]; then
+  exits 0 "$tree/bin/cistern" run -- "$BIN/guest" forms
+  prints '64 USM calls'
+fi
+
+# Only the public interface is exported, and every symbol has a version.
+exits 0 nm -DC --defined-only "$tree/lib/libcistern.so.1"
+never_prints 'cistern::core|_state::|backend::|transfer::|fmt::'
+! grep -v 'CISTERN_1' output || fail "a symbol has no version"
+grep -ohE '\bcistern_[a-z_]+\(' "$tree/include/cistern/cistern.h" | tr -d '(' | while read -r name; do prints " $name@@"; done
+
+exits 0 cpack --config "$BUILD/CPackConfig.cmake" -B "$PWD/packages"
+tar -xf packages/cistern-*.tar.gz
+unpacked=$(echo "$PWD"/cistern-*/)
+consume packaged -DCMAKE_PREFIX_PATH="$unpacked"
+read -ra flags <<<"$(PKG_CONFIG_PATH=$unpacked/lib/pkgconfig pkg-config --cflags --libs cistern)"
+exits 0 "$(cached CMAKE_C_COMPILER)" -std=c99 -pedantic-errors consumer/from_c.c "${flags[@]}" -Wl,-rpath,"$unpacked/lib" -o plain_c
+exits 0 ./plain_c
+
+mkdir repository
+cp -R "$SOURCE"/{CMakeLists.txt,LICENSE,adapters,cmake,include,src} repository
+git -C repository init -q -b main
+git -C repository add .
+git -C repository -c user.name=test -c user.email=test@localhost -c commit.gpgsign=false commit -qm snapshot
+consume fetched -DCISTERN_GIT="file://$PWD/repository" -DCMAKE_EXPORT_COMPILE_COMMANDS=ON
+exits 0 grep -E '"command".*from_cpp' fetched/compile_commands.json
+never_prints '-Wconversion|-fvisibility|/src |-O[123]'
+[[ -z $(find fetched -type f \( -name cistern -o -name '*_tests' -o -name 'libcistern_reader*' \)) ]] || fail "a subproject built tools or tests"
+
+if [[ $SYCL == adaptivecpp ]]; then
+  consume instant -DCMAKE_PREFIX_PATH="$tree" -DCMAKE_CXX_FLAGS=-DACPP_ALLOW_INSTANT_SUBMISSION=1
+fi
+
+exits 1 "$(cached CMAKE_CXX_COMPILER)" -std=c++17 -E -I"$tree/include" -x c++ "$tree/include/cistern/cistern.hpp" -o /dev/null
+prints 'need C\+\+20'
+
+mkdir -p old_eigen/Eigen
+printf '#define EIGEN_MAJOR_VERSION 4\n#define EIGEN_MINOR_VERSION 0\n' >old_eigen/Eigen/Version
+exits 1 "$(cached CMAKE_CXX_COMPILER)" -E -Iold_eigen -x c++ "$tree/include/cistern/eigen.hpp"
+prints 'needs Eigen 5.0'

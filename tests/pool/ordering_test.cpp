@@ -1,0 +1,201 @@
+// The ordering rules, and the order in which a miss looks for memory.
+#include <thread>
+
+#include "support/fixtures.hpp"
+
+namespace cistern::core {
+namespace {
+
+TEST(Ordering, AFreeAndReuseOnOneInOrderQueueMakeNoCall) {
+  const auto p = simulated_pool();
+  client a{*p};
+  a.queue->stalled = true;
+  const address first = a.cycle(4 * MiB);
+  for (int i = 0; i < 1000; ++i) ASSERT_EQ(a.cycle(4 * MiB), first);
+  EXPECT_EQ(a.queue->calls(), 0);
+  EXPECT_EQ(p->stats().driver_calls(), 1U);
+}
+
+TEST(Ordering, ABlockKnownToHaveFinishedIsReusedWithoutAMarker) {
+  const auto p = simulated_pool();
+  client pinned{*p, false};
+  const address first = pinned.cycle(MiB);
+  pinned.queue->drain([] {});
+  pinned.cycle(MiB);
+  EXPECT_EQ(pinned.allocate(MiB), first);
+  EXPECT_EQ(pinned.queue->calls(), 0);
+}
+
+TEST(Ordering, AFinishedBlockOfAnotherQueueIsPreferredToGrowth) {
+  const auto p = simulated_pool();
+  client a{*p};
+  client b{*p};
+  const address first = a.cycle(4 * MiB);
+  EXPECT_EQ(b.allocate(4 * MiB), first);
+  EXPECT_EQ(b.queue->device_waits, 0);
+}
+
+TEST(Ordering, BusyQueuesAreNotSerialisedWhileThereIsRoom) {
+  const auto p = simulated_pool();
+  client a{*p};
+  client b{*p};
+  a.queue->stalled = b.queue->stalled = true;
+  for (int i = 0; i < 100; ++i) ASSERT_NE(a.cycle(GiB), b.cycle(GiB));
+  EXPECT_EQ(
+      a.queue->device_waits + b.queue->device_waits + a.queue->host_waits + b.queue->host_waits, 0);
+  EXPECT_EQ(p->stats().reserved_bytes, 2 * GiB);
+}
+
+TEST(Ordering, QueuesThatKeepBorrowingFromEachOtherGetBlocksOfTheirOwn) {
+  const auto p = simulated_pool();
+  client a{*p};
+  client b{*p};
+  const auto markers_in = [&](int steps) {
+    const int before = a.queue->markers + b.queue->markers;
+    for (int i = 0; i < steps; ++i) a.cycle(4 * MiB), b.cycle(4 * MiB);
+    return a.queue->markers + b.queue->markers - before;
+  };
+  EXPECT_GT(markers_in(20), 0);
+  EXPECT_EQ(markers_in(20), 0);
+}
+
+TEST(Ordering, WithoutRoomAQueueWaitsOnTheDeviceAndTheHostGoesOn) {
+  const auto p = simulated_pool({.budget = 4 * MiB});
+  client a{*p};
+  client b{*p};
+  a.queue->stalled = true;
+  const address first = a.cycle(4 * MiB);
+  EXPECT_EQ(b.allocate(4 * MiB), first);
+  EXPECT_EQ(b.queue->device_waits, 1);
+  EXPECT_EQ(a.queue->host_waits, 0);
+}
+
+TEST(Ordering, IdleMemoryIsWaitedForOnTheHost) {
+  const auto p = simulated_pool({.budget = 4 * MiB});
+  client a{*p, false};
+  a.queue->stalled = true;
+  const address first = a.cycle(4 * MiB);
+  EXPECT_EQ(a.allocate(4 * MiB), first);
+  EXPECT_EQ(a.queue->host_waits, 1);
+}
+
+TEST(Ordering, AFailedOversizeRequestLeavesDependenciesInPlace) {
+  const auto p = simulated_pool({.budget = 4 * MiB});
+  client a{*p};
+  client b{*p};
+  client c{*p};
+  a.queue->stalled = true;
+  const address first = a.cycle(4 * MiB);
+  EXPECT_THROW(b.allocate(8 * MiB), out_of_memory);
+  EXPECT_EQ(c.allocate(4 * MiB), first);
+  EXPECT_EQ(c.queue->device_waits, 1);
+}
+
+TEST(Ordering, AFreeAfterEventsPutsNoMarkerOnAnOutOfOrderQueue) {
+  const auto p = simulated_pool();
+  client a{*p, true, false};
+  const auto events = std::make_shared<manual_queue>();
+  const address first = a.allocate(4 * MiB);
+  ASSERT_TRUE(p->deallocate(a.queue, first, events));
+  EXPECT_EQ(a.allocate(4 * MiB), first);
+  EXPECT_EQ(a.queue->markers, 0);
+  EXPECT_GT(events->polls, 0);
+}
+
+TEST(Ordering, AQueueThatRecordsAGraphIsGrownAroundOrNamed) {
+  const auto p = simulated_pool({.budget = 8 * MiB});
+  client a{*p};
+  client b{*p};
+  a.queue->recording = true;
+  const address first = a.cycle(4 * MiB);
+  EXPECT_NE(b.allocate(4 * MiB), first);
+  expect_error<unsupported>([&] { return b.allocate(4 * MiB); }, {"graph"});
+  a.queue->recording = false;
+  EXPECT_EQ(b.allocate(4 * MiB), first);
+}
+
+TEST(Ordering, ShortLivedQueuesLeaveNothingBehind) {
+  const auto p = simulated_pool();
+  client keeper{*p};
+  const address table = keeper.allocate(KiB);
+  std::vector<std::weak_ptr<timeline>> queues;
+  for (int i = 0; i < 10'000; ++i) {
+    client brief{*p};
+    brief.cycle(MiB);
+    p->declare(brief.queue, table);
+    queues.push_back(brief.queue);
+    brief.queue->dropped = true;
+    p->close_heap(brief.own);
+  }
+  EXPECT_LE(p->stats().reserved_bytes, 4 * MiB);
+  EXPECT_LE(std::ranges::count_if(queues, [](const auto& q) { return !q.expired(); }), 32);
+}
+
+TEST(Ordering, BlocksFreedOnAnotherQueueDoNotGrowThePoolWithoutEnd) {
+  const auto p = simulated_pool();
+  client producer{*p};
+  client consumer{*p};
+  producer.queue->stalled = consumer.queue->stalled = true;
+  for (int i = 0; i < 5000; ++i) ASSERT_TRUE(consumer.free(producer.allocate(MiB)));
+  EXPECT_LE(p->stats().peak_reserved_bytes, 70 * MiB);
+}
+
+TEST(Ordering, AHostThatOutrunsItsDeviceReachesAPlateau) {
+  for (const bool caching : {true, false}) {
+    const auto p = simulated_pool({.caching = caching});
+    client pinned{*p, false};
+    pinned.queue->stalled = true;
+    for (int i = 0; i < 5000; ++i) pinned.cycle(MiB);
+    EXPECT_LE(p->stats().peak_reserved_bytes, 70 * MiB);
+    EXPECT_GT(pinned.queue->host_waits, 0);
+  }
+}
+
+TEST(Threads, NeverRunOutWhileAnotherPoolsIdleMemoryIsOnItsWayBack) {
+  for (int round = 0; round < 50; ++round) {
+    const auto device = std::make_shared<budget>(GiB);
+    const auto hoarder = simulated_pool({.virtual_backing = true, .device_budget = device});
+    const auto needy = simulated_pool({.device_budget = device});
+    client{*hoarder}.cycle(900 * MiB);
+    const auto ask = [&] { EXPECT_NO_THROW(client{*needy}.allocate(300 * MiB)); };
+    const std::jthread other{ask};
+    ask();
+  }
+}
+
+TEST(Threads, ShareAPoolUnderPressureWhileOneReadsStatistics) {
+  for (const bool virtual_backing : {false, true}) {
+    const auto p = simulated_pool({.virtual_backing = virtual_backing, .budget = 96 * MiB});
+    std::atomic<address> handed_over{0};
+    std::atomic<int> running{4};
+    const auto work = [&](unsigned seed) {
+      for (unsigned life = 0; life < 10; ++life) {
+        client c{*p, seed % 2 == 0};
+        for (unsigned i = 0; i < 500; ++i) {
+          c.queue->stalled = i % 7 < 3;
+          const std::size_t bytes = 1 + (seed + i) * std::size_t{2654435761} % (8 * MiB);
+          const address start = c.allocate(bytes);
+          ASSERT_EQ(p->find(start + bytes - 1).value_or(range{}).start, start);
+          const address other = i % 3 == 0 ? handed_over.exchange(start) : start;
+          ASSERT_TRUE(other == 0 || c.free(other));
+        }
+        p->close_heap(c.own);
+      }
+    };
+    std::vector<std::jthread> threads;
+    threads.reserve(4);
+    for (unsigned seed = 0; seed < 4; ++seed)
+      threads.emplace_back([&, seed] { work(seed), --running; });
+    for (unsigned turn = 0; running > 0; ++turn) {
+      EXPECT_LE(p->stats().reserved_bytes, 96 * MiB);
+      if (turn % 64 == 0) p->trim(32 * MiB);
+      std::this_thread::yield();
+    }
+    threads.clear();
+    p->validate();
+    EXPECT_EQ(p->stats().live_blocks, 1U);
+  }
+}
+
+}  // namespace
+}  // namespace cistern::core

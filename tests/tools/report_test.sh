@@ -1,0 +1,56 @@
+#!/usr/bin/env bash
+# cistern report, in a real browser.
+# shellcheck source-path=SCRIPTDIR
+source "$(dirname "$0")/../scripts/lib.sh"
+source "$SOURCE/tests/scripts/browser.sh"
+
+# A million events, among which two blocks with hostile labels are never freed.
+awk 'BEGIN {
+  print "Action,Pointer,Size,Kind,Label,Place,Version"
+  print "allocate,0x10000000,3145728,device,</script><img src=x onerror=alert(1)>,a.cpp:1,1"
+  print "allocate,0x20000000,1048576,pinned,<!--<b>{{data}}\\xff,<b>.cpp:2,1"
+  for (i = 0; i < 500100; i++) {
+    if (i == 250000) print "allocate,0x40000000,1073741824,device,spike,c.cpp:4,1\nfree,0x40000000,0,device,,,1"
+    if (i >= 100) printf "free,0x%x,0,device,,,1\n", (i % 100 + 1) * 65536
+    if (i < 500000) printf "allocate,0x%x,%d,device,step %d,b.cpp:3,1\n", (i % 100 + 1) * 65536, 1 + i * 7919 % 65536, i % 3
+  }
+}' >million.csv
+exits 0 cistern report million.csv -o page.html
+! grep -Eq '(src|href)="?(https?:)?//|@import|url\(' page.html || fail "the page refers to the network"
+exits 2 cistern report million.csv -o million.csv
+exits 2 cistern report million.csv -o no/such/page.html
+echo 'Action,Pointer,Size' >empty.csv
+exits 0 cistern report empty.csv -o empty.html
+
+# Two devices; on the second, two queues, forty call sites, a thin block and a failure.
+awk 'BEGIN {
+  print "Time,Action,Pointer,Size,Stream,Kind,Device,Label,Place,Version"
+  print "0:01,allocate,0x100000000,6442450944,1,device,gpu:0,elsewhere,a.cpp:1,1"
+  print "0:02,allocate,0x100000000,2147483648,2,device,gpu:1,<b>weights</b> of_an_unbreakable_and_really_very_long_name,a.cpp:2,1"
+  print "0:03,allocate,0x180000000,512,3,device,gpu:1,thin,a.cpp:3,1"
+  for (i = 0; i < 40; i++) printf "0:04,allocate,0x2%08x,%d,3,pinned,gpu:1,site %d,b.cpp:%d,1\n", i * 65536, 1000 + i, i, i
+  print "0:05,allocate failure,0x0,1073741824,3,device,gpu:1,<img src=x>,c.cpp:9,1"
+}' >failed.csv
+exits 0 cistern report failed.csv -o failed.html
+exits 0 cistern report failed.csv --kind pinned -o pinned.html
+
+[[ -n $browser ]] || skip "Chromium is not installed"
+
+# use PAGE SCENARIO WIDTH [FLAG...]: a window cannot be as narrow as a phone, so the page gets a frame.
+use() {
+  { cat "$1" && printf '<script>%s\nrun("%s")</script>' "$(<"$SOURCE/tests/tools/report_driver.js")" "$2"; } >driven.html
+  printf '<iframe src="driven.html" width="%s" height="600"></iframe><script>onmessage = (m) => (document.body.textContent = m.data)</script>' "$3" >frame.html
+  exits 0 open_page frame.html --virtual-time-budget=60000 "${@:4}"
+  prints 'all checks ran'
+  never_prints 'WRONG'
+}
+
+use page.html large 1200
+prints 'background rgb\(255, 255, 255\)'
+for width in 375 768 1280; do use failed.html failed $width; done
+use failed.html failed 375 --blink-settings=preferredColorScheme=0
+prints 'background rgb\(18, 22, 28\)'
+exits 0 open_page pinned.html
+prints 'Filtered: only pinned memory'
+exits 0 open_page empty.html
+prints 'events 0 to'

@@ -1,0 +1,59 @@
+find_package(CLI11 CONFIG REQUIRED)
+find_package(nlohmann_json CONFIG REQUIRED)
+find_package(umf CONFIG QUIET)
+
+# The report's page is compiled in, so that the program needs no file beside it.
+foreach(part page.css model.js tables.js summary.js charts.js pointer.js main.js page.html)
+  string(REPLACE . _ variable ${part})
+  file(READ report/${part} ${variable})
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS report/${part})
+endforeach()
+string(CONFIGURE "${page_html}" page @ONLY)
+file(CONFIGURE OUTPUT generated/report/page.hpp @ONLY CONTENT
+  "#pragma once\nnamespace cistern::cli {\ninline constexpr const char* page = R\"page(@page@)page\";\n}\n")
+
+set(traces_folder ${CMAKE_INSTALL_DATADIR}/cistern/traces)
+file(COPY "${PROJECT_SOURCE_DIR}/traces/" DESTINATION "${PROJECT_BINARY_DIR}/${traces_folder}")
+file(RELATIVE_PATH traces_from_bin /${CMAKE_INSTALL_BINDIR} /${traces_folder})
+file(RELATIVE_PATH private_libs_from_bin /${CMAKE_INSTALL_BINDIR} /${CMAKE_INSTALL_LIBDIR}/cistern)
+
+# What needs no SYCL.
+add_library(cistern_commands STATIC
+  cli/child.cpp cli/compare_command.cpp cli/files.cpp cli/fit_command.cpp cli/main.cpp cli/replay_command.cpp
+  cli/report_command.cpp cli/run_command.cpp cli/terminal.cpp report/report.cpp)
+cistern_target(cistern_commands)
+target_include_directories(cistern_commands PUBLIC .)
+target_include_directories(cistern_commands SYSTEM PRIVATE "${CMAKE_CURRENT_BINARY_DIR}/generated")
+target_compile_definitions(cistern_commands PRIVATE
+  CISTERN_TRACES_FROM_BIN="${traces_from_bin}" CISTERN_PRIVATE_LIBS_FROM_BIN="${private_libs_from_bin}")
+target_link_libraries(cistern_commands PUBLIC cistern_reader PRIVATE CLI11::CLI11)
+
+add_executable(cistern_program
+  cli/devices_command.cpp doctor/checks.cpp doctor/doctor_command.cpp
+  replay/busy.cpp replay/device_replay.cpp replay/umf_peer.cpp replay/verifier.cpp
+  bench/bench_command.cpp bench/footprint.cpp bench/paths.cpp bench/pool_speed.cpp bench/runs.cpp
+  bench/sizes.cpp bench/transfers.cpp)
+cistern_sycl_target(cistern_program)
+set_target_properties(cistern_program PROPERTIES OUTPUT_NAME cistern)
+target_link_libraries(cistern_program PRIVATE cistern cistern_commands ${CMAKE_DL_LIBS})
+if(TARGET cistern_intercept)
+  add_dependencies(cistern_program cistern_intercept)
+endif()
+if(umf_FOUND)
+  target_compile_definitions(cistern_program PRIVATE CISTERN_HAVE_UMF)
+  target_link_libraries(cistern_program PRIVATE umf::umf umf::umf_headers)
+endif()
+
+# NVIDIA's allocators are a module, so that the program runs where there is no CUDA.
+option(CISTERN_CUDA_PEERS "Measure against cudaMallocAsync and, if it is found, RMM" OFF)
+if(CISTERN_CUDA_PEERS)
+  find_package(CUDAToolkit 11.2 REQUIRED)
+  find_package(rmm 25.10 CONFIG QUIET)
+  add_library(cistern_cuda_peers MODULE replay/cuda_peers.cpp)
+  cistern_target(cistern_cuda_peers)
+  set_target_properties(cistern_cuda_peers PROPERTIES LIBRARY_OUTPUT_DIRECTORY "${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/cistern")
+  target_include_directories(cistern_cuda_peers PRIVATE .)
+  target_link_libraries(cistern_cuda_peers PRIVATE $<IF:$<TARGET_EXISTS:rmm::rmm>,rmm::rmm,CUDA::cudart>)
+  target_compile_definitions(cistern_cuda_peers PRIVATE $<$<TARGET_EXISTS:rmm::rmm>:CISTERN_HAVE_RMM>)
+  add_dependencies(cistern_program cistern_cuda_peers)
+endif()

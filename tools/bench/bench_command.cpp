@@ -1,0 +1,110 @@
+#include <nlohmann/json.hpp>
+
+#include <algorithm>
+#include <array>
+#include <iostream>
+#include <set>
+
+#include "bench/bench.hpp"
+#include "cli/commands.hpp"
+#include "cli/files.hpp"
+#include "cli/terminal.hpp"
+#include "replay/device_replay.hpp"
+#include "trace/builder.hpp"
+
+namespace cistern::cli {
+namespace {
+
+struct section {
+  const char* name;
+  void (*measure)(bench_session&);
+};
+
+constexpr auto sections = std::to_array<section>({{"runs", bench_runs},
+                                                  {"busy", bench_busy},
+                                                  {"multi-queue", bench_many_queue_runs},
+                                                  {"budget", bench_budget},
+                                                  {"events", bench_events},
+                                                  {"step", bench_step},
+                                                  {"paths", bench_paths},
+                                                  {"queues", bench_queues},
+                                                  {"threads", bench_threads},
+                                                  {"million", bench_million},
+                                                  {"footprint", bench_footprint},
+                                                  {"sizes", bench_sizes},
+                                                  {"bandwidth", bench_bandwidth},
+                                                  {"overhead", bench_overhead},
+                                                  {"background", bench_background},
+                                                  {"strided", bench_strided},
+                                                  {"fill", bench_fill},
+                                                  {"batch", bench_batch}});
+
+// Their device memory.
+void load_shipped_traces(bench_session& s) {
+  std::set<std::filesystem::path> files{std::filesystem::directory_iterator{shipped_traces()}, {}};
+  for (const std::filesystem::path& file : files) {
+    if (file.extension() != ".gz") continue;
+    core::trace t = std::move(load_recording({.path = file, .kind = "device"}).devices.front());
+    auto& list = t.streams > 1 ? s.many_queue_traces : s.traces;
+    list.push_back({file.stem().stem(), s.quick ? core::excerpt_of(t, 2000, 64) : std::move(t)});
+  }
+}
+
+bool meets_target(const figure& f) {
+  return f.target->is_floor ? f.value >= f.target->value : f.value <= f.target->value;
+}
+
+void print_section(const char* name, const std::vector<figure>& figures) {
+  std::vector<std::vector<std::string>> rows;
+  for (const figure& f : figures) {
+    const int decimals = std::abs(f.value) < 10 ? 3 : 1;
+    auto& row =
+        rows.emplace_back(std::vector{"  " + f.name, format_number(f.value, decimals), f.unit});
+    if (!f.target) continue;
+    row.push_back((f.target->is_floor ? "at least " : "at most ") +
+                  format_number(f.target->value, 2));
+    row.emplace_back(meets_target(f) ? "met" : "MISSED");
+  }
+  std::cout << '\n' << name << '\n';
+  print_table(rows, "lrlll");
+  std::cout.flush();
+}
+
+nlohmann::ordered_json to_json(const char* section, const figure& f) {
+  nlohmann::ordered_json entry{
+      {"section", section}, {"name", f.name}, {"value", f.value}, {"unit", f.unit}};
+  if (f.target)
+    entry.update(
+        {{f.target->is_floor ? "at_least" : "at_most", f.target->value}, {"met", meets_target(f)}});
+  return entry;
+}
+
+}  // namespace
+
+std::vector<std::string> bench_sections() {
+  std::vector<std::string> names(sections.size());
+  std::ranges::transform(sections, names.begin(), &section::name);
+  return names;
+}
+
+int bench(const bench_arguments& arguments) {
+  bench_session session{arguments.device, device{arguments.device}, arguments.quick, {}, {}, {}};
+  load_shipped_traces(session);
+  nlohmann::ordered_json all{{"device", device_name(arguments.device)},
+                             {"figures", nlohmann::json::array()}};
+  if (!arguments.json) std::cout << "On " << device_name(arguments.device) << '\n';
+
+  for (const auto& [name, measure] : sections) {
+    if (!arguments.only.empty() && std::ranges::find(arguments.only, name) == arguments.only.end())
+      continue;
+    session.figures.clear();
+    measure(session);
+    for (const kind memory : {kind::device, kind::pinned}) default_pool(session.on, memory).trim();
+    for (const figure& f : session.figures) all["figures"].push_back(to_json(name, f));
+    if (!arguments.json) print_section(name, session.figures);
+  }
+  if (arguments.json) print_json(all);
+  return 0;
+}
+
+}  // namespace cistern::cli

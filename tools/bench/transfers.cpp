@@ -1,0 +1,132 @@
+// How fast copies and fills are, each beside the bare call and timed to completion.
+#include <array>
+
+#include "bench/arrays.hpp"
+
+namespace cistern::cli {
+namespace {
+
+double gigabytes_per_second(std::size_t bytes, double nanoseconds) {
+  return static_cast<double>(bytes) / nanoseconds;
+}
+
+template <std::size_t Size>
+void measure_fill(bench_session& s, std::size_t bytes) {
+  using value = std::array<std::uint32_t, Size / 4>;
+  const queue q{s.on};
+  buffer<value> values{q, bytes / Size};
+  value pattern{};
+  std::iota(pattern.begin(), pattern.end(), 0x01020304U);
+
+  const auto times =
+      race(s.repeats(s.on_gpu() ? 101 : 5),
+           {[&] { fill(q, values, pattern).wait(); },
+            [&] { q.sycl_queue().memset(values.data(), 0, bytes / Size * Size).wait(); }});
+  const std::string name = format_size(bytes) + " of " + std::to_string(Size) + "-byte values";
+  s.add(name, gigabytes_per_second(bytes, times[0]), "GB/s");
+  s.add(name + " against memset", 100 * times[1] / times[0], "%", s.gpu(at_least(92)));
+
+  q.sycl_queue().memset(values.data(), 0, bytes / Size * Size);
+  fill(q, values, pattern);
+  require_right_data(values.to_vector() == std::vector<value>(values.size(), pattern), "a fill");
+}
+
+}  // namespace
+
+void bench_bandwidth(bench_session& s) {
+  struct goal {
+    std::size_t bytes;
+    double up;
+    double down;
+  };
+  // AdaptiveCpp's targets differ, and it alone has no virtual memory on a GPU.
+  const double large_download = s.on.info().virtual_memory ? 3 : 2.5;
+  const std::size_t scale = s.quick ? 128 : 1;
+  arrays a{s.on, GiB / scale};
+  for (const goal g : {goal{GiB, 4.5, large_download}, goal{32 * MiB, 4, 2}}) {
+    const std::size_t bytes = g.bytes / scale;
+    const auto measure = [&](const std::string& name, auto contenders, const auto& from_pinned,
+                             double target) {
+      contenders.push_back(from_pinned[1]);
+      const auto times = race(s.repeats(g.bytes == GiB ? 7 : 41), contenders);
+      s.add(name, gigabytes_per_second(bytes, times[0]), "GB/s");
+      s.add(name + " by queue::memcpy", gigabytes_per_second(bytes, times[1]), "GB/s");
+      s.add(name + " over queue::memcpy", times[1] / times[0], "times", s.gpu(at_least(target)));
+      s.add(name + " against pinned", 100 * times[2] / times[0], "%");
+    };
+    const std::size_t count = bytes / 8;
+    measure(format_size(bytes) + " upload", a.both_ways(a.original, a.first, count),
+            a.both_ways(a.pinned, a.first, count), g.up);
+    measure(format_size(bytes) + " download", a.both_ways(a.first, a.pageable, count),
+            a.both_ways(a.first, a.pinned, count), g.down);
+    a.verify_round_trip(count);
+  }
+}
+
+// How much of its allowance, the greater of 10% and 1 us, the worst size on each route uses up.
+void bench_overhead(bench_session& s) {
+  const std::size_t largest = s.quick ? 2 * MiB : GiB;
+  arrays a{s.on, largest};
+  const auto route = [&](const std::string& name, auto& from, auto& to) {
+    double worst = -std::numeric_limits<double>::infinity();
+    std::size_t worst_size = 0;
+    for (std::size_t bytes = 8; bytes <= largest;
+         bytes *= bytes < 256 * KiB || bytes >= 16 * MiB ? 8 : 2) {
+      const auto rounds = static_cast<unsigned>(std::clamp<std::size_t>(GiB / bytes, 9, 1001));
+      const auto times = race(s.repeats(rounds), a.both_ways(from, to, bytes / 8));
+      const double used = (times[0] - times[1]) / std::max(times[1] / 10, 1000.0);
+      if (used > worst) std::tie(worst, worst_size) = std::pair{used, bytes};
+    }
+    s.add(name + ", worst at " + format_size(worst_size), 100 * worst, "% of allowance",
+          at_most(100));
+  };
+  route("pageable to device", a.original, a.first);
+  route("device to pageable", a.first, a.pageable);
+  route("pinned to device", a.pinned, a.first);
+  route("device to pinned", a.first, a.pinned);
+  route("device to device", a.first, a.second);
+  for (std::size_t count = 1; count <= largest / 8; count *= 8) a.verify_round_trip(count);
+}
+
+void bench_fill(bench_session& s) {
+  const std::size_t bytes = s.quick ? 2 * MiB : 256 * MiB;
+  measure_fill<8>(s, bytes);
+  measure_fill<12>(s, bytes);
+  measure_fill<32>(s, bytes);
+}
+
+// Each piece goes to a block of its own.
+void bench_batch(bench_session& s) {
+  constexpr std::size_t pieces = 1000;
+  constexpr std::size_t words = KiB / 8;
+  arrays a{s.on, pieces * KiB};
+  std::vector<buffer<std::uint64_t>> blocks;
+  batch uploads;
+  batch downloads;
+  for (std::size_t i = 0; i < pieces; ++i) {
+    auto& block = blocks.emplace_back(a.q, words, 0U);
+    uploads.add(std::span{a.original}.subspan(i * words, words), block);
+    downloads.add(block, std::span{a.pageable}.subspan(i * words, words));
+  }
+  copy(a.q, uploads);
+  copy(a.q, downloads);
+  require_right_data(a.pageable == a.original, "a batch");
+
+  for (const bool up : {true, false}) {
+    const auto one_by_one = [&] {
+      for (std::size_t i = 0; i < pieces; ++i) {
+        std::uint64_t* const host = &a.original[i * words];
+        a.q.sycl_queue().memcpy(up ? blocks[i].data() : host, up ? host : blocks[i].data(), KiB);
+      }
+      a.q.wait();
+    };
+    const auto times =
+        race(s.repeats(41), {[&] { copy(a.q, up ? uploads : downloads).wait(); }, one_by_one});
+    const std::string name = up ? "1,000 uploads of 1 KiB" : "1,000 downloads of 1 KiB";
+    s.add(name, times[0] / 1000, "us");
+    s.add(name + ", one by one over batched", times[1] / times[0], "times",
+          up ? s.gpu(at_least(20)) : std::nullopt);
+  }
+}
+
+}  // namespace cistern::cli

@@ -1,0 +1,66 @@
+// The program's commands. Each returns its exit status, or throws: invalid_argument and
+// device_not_found mean bad input, and anything else a failed run.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace cistern::cli {
+
+inline constexpr int exit_failed = 1;
+inline constexpr int exit_bad_input = 2;
+
+std::string version_text();
+
+int show_devices(bool json);
+int doctor(const std::string& resource, bool json);
+
+// A file, and the blocks of it to keep. An empty filter keeps all.
+struct trace_arguments {
+  std::string path;
+  std::string kind{};
+  std::string device{};
+  std::string stream{};
+};
+
+int fit(const trace_arguments& from, bool json);
+int compare(const trace_arguments& first, const std::string& second, bool json);
+int report(const trace_arguments& from, const std::string& output);
+
+struct replay_arguments {
+  trace_arguments trace;
+  std::string device = "auto";
+  std::string simulate;  // slabs, virtual, or empty for a real device
+  std::string allocator = "pool";
+  std::string profile = "cuda";
+  std::optional<std::string> budget;
+  unsigned passes = 4;
+  std::size_t lag = 0;
+  bool compare = false;
+  bool verify = false;
+  bool busy = false;
+  bool json = false;
+};
+int replay(const replay_arguments& arguments);
+
+struct bench_arguments {
+  std::string device = "auto";
+  std::vector<std::string> only;
+  bool quick = false;
+  bool json = false;
+};
+std::vector<std::string> bench_sections();
+int bench(const bench_arguments& arguments);
+
+struct run_arguments {
+  std::vector<std::string> program;
+  std::string record;
+  std::string transfers = "auto";
+  bool check = false;
+  bool no_pool = false;
+  bool async_free = false;
+};
+int run(const run_arguments& arguments);
+
+}  // namespace cistern::cli

@@ -1,0 +1,135 @@
+#include <nlohmann/json.hpp>
+
+#include <algorithm>
+#include <array>
+#include <iostream>
+#include <map>
+
+#include "base/size.hpp"
+#include "base/text.hpp"
+#include "cli/commands.hpp"
+#include "cli/files.hpp"
+#include "cli/terminal.hpp"
+
+namespace cistern::cli {
+namespace {
+
+struct site_figures {
+  std::size_t at_peak = 0;    // live when its device was at its peak
+  std::size_t most_live = 0;  // at any time
+  std::size_t allocations = 0;
+};
+
+struct comparison {
+  core::trace_site site;
+  std::array<site_figures, 2> runs{};
+
+  [[nodiscard]] std::int64_t growth(std::size_t site_figures::* of) const {
+    return static_cast<std::int64_t>(runs[1].*of - runs[0].*of);
+  }
+};
+
+// Call stacks are left out of a site's identity, so that a change further up does not hide it.
+void add_run(const core::trace& t, std::size_t run, std::map<core::trace_site, comparison>& all) {
+  struct tally {
+    std::size_t live = 0;
+    site_figures figures;
+  };
+  std::map<core::trace_site, tally> tallies;
+  std::vector<tally*> by_site;
+  by_site.reserve(t.sites.size());
+  for (const core::trace_site& s : t.sites)
+    by_site.push_back(&tallies[{s.memory, s.label, s.place}]);
+
+  std::vector<tally*> by_slot(t.slots);
+  auto detail = t.details.begin();
+  for (std::size_t i = 0; i < t.events.size(); ++i) {
+    const core::trace_event& e = t.events[i];
+    if (e.is_free) {
+      by_slot[e.slot]->live -= e.bytes;
+      continue;
+    }
+    auto& [live, figures] = *(by_slot[e.slot] = by_site[detail++->site]);
+    figures.most_live = std::max(figures.most_live, live += e.bytes);
+    ++figures.allocations;
+    if (i + 1 != t.peak.events) continue;
+    for (auto& [site, other] : tallies) other.figures.at_peak = other.live;
+  }
+  for (const auto& [site, mine] : tallies) {
+    site_figures& sum = all.try_emplace(site, comparison{site}).first->second.runs.at(run);
+    sum = {sum.at_peak + mine.figures.at_peak, sum.most_live + mine.figures.most_live,
+           sum.allocations + mine.figures.allocations};
+  }
+}
+
+std::string signed_size(std::int64_t change) {
+  if (change == 0) return "0";
+  return (change > 0 ? '+' : '-') + core::format_size(static_cast<std::size_t>(std::abs(change)));
+}
+
+void print_sites(const std::vector<comparison>& sites) {
+  std::vector<std::vector<std::string>> rows{{"change at the peak", "A", "B", "change in most live",
+                                              "allocations", "kind", "label", "place"}};
+  for (const comparison& c : sites) {
+    const auto& [a, b] = c.runs;
+    if (a.at_peak == b.at_peak && a.most_live == b.most_live && a.allocations == b.allocations)
+      continue;
+    rows.push_back({signed_size(c.growth(&site_figures::at_peak)), core::format_size(a.at_peak),
+                    core::format_size(b.at_peak), signed_size(c.growth(&site_figures::most_live)),
+                    fmt::format("{} to {}", a.allocations, b.allocations),
+                    std::string{to_string(c.site.memory)},
+                    c.site.label.empty() ? "(no label)" : printable(c.site.label),
+                    printable(c.site.place)});
+  }
+  std::cout << '\n';
+  if (rows.size() > 1) print_table(rows, "rrrrrlll");
+  std::cout << fmt::format("Call sites that did not change: {}.\n", sites.size() + 1 - rows.size());
+}
+
+}  // namespace
+
+int compare(const trace_arguments& first, const std::string& second, bool json) {
+  std::map<core::trace_site, comparison> by_site;
+  std::map<std::string, std::array<std::size_t, 2>> peaks;
+  for (const std::size_t run : {0U, 1U}) {
+    trace_arguments from = first;
+    if (run == 1) from.path = second;
+    for (const core::trace& t : load_recording(from, true).devices) {
+      add_run(t, run, by_site);
+      peaks[t.device].at(run) =
+          t.peak_budgeted_bytes != 0 ? t.peak_budgeted_bytes : t.peak_live_bytes;
+    }
+  }
+  std::vector<comparison> sites;
+  sites.reserve(by_site.size());
+  for (auto& [site, c] : by_site) sites.push_back(std::move(c));
+  std::ranges::stable_sort(sites, std::greater{}, [](const comparison& c) {
+    return std::pair{c.growth(&site_figures::at_peak), c.growth(&site_figures::most_live)};
+  });
+
+  if (!json) {
+    for (const auto& [device, peak] : peaks) {
+      std::cout << fmt::format("Peak live on device {}: {} in A, {} in B ({})\n", printable(device),
+                               core::format_size(peak[0]), core::format_size(peak[1]),
+                               signed_size(static_cast<std::int64_t>(peak[1] - peak[0])));
+    }
+    print_sites(sites);
+    return 0;
+  }
+  nlohmann::ordered_json all{{"devices", nlohmann::json::array()},
+                             {"sites", nlohmann::json::array()}};
+  for (const auto& [device, peak] : peaks)
+    all["devices"].push_back({{"device", device}, {"peak_live_bytes", peak}});
+  for (const auto& [site, runs] : sites) {
+    all["sites"].push_back({{"label", site.label},
+                            {"place", site.place},
+                            {"kind", to_string(site.memory)},
+                            {"bytes_at_peak", {runs[0].at_peak, runs[1].at_peak}},
+                            {"most_live_bytes", {runs[0].most_live, runs[1].most_live}},
+                            {"allocations", {runs[0].allocations, runs[1].allocations}}});
+  }
+  print_json(all);
+  return 0;
+}
+
+}  // namespace cistern::cli

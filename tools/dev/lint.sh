@@ -1,0 +1,28 @@
+#!/usr/bin/env bash
+# Usage: lint.sh BUILD_FOLDER, inside the toolchain. The compiler's own warnings are errors in the build.
+set -euo pipefail
+build=$1
+cd "$(dirname "$0")/../.."
+
+echo "clang-format"
+find include src adapters tools tests examples \( -name '*.[ch]' -o -name '*.[ch]pp' \) -exec clang-format --dry-run --Werror {} +
+
+echo "shellcheck"
+find dev .ci/run tools tests -type f \( -name '*.sh' -o -name dev -o -name run \) -exec shellcheck --external-sources {} +
+
+# The report's scripts are one scope in the page, so a name unused in its own file may be used in the next.
+echo "biome and tsc"
+biome check --indent-style=space --line-width=100 --skip=correctness/noUnusedVariables --error-on-warnings \
+  tools/report/*.{js,css} tests/tools/*.js
+CONDA_PREFIX=$(dirname "$(command -v tsc)")/.. tsc --allowJs --checkJs --noEmit --target es2022 tools/report/*.js
+
+echo "doxygen"
+doxygen docs/Doxyfile
+
+# Each compiled file once. A SYCL target's sources are one such file, and are checked as its headers.
+echo "clang-tidy"
+read -ra compiler_settings <<<"$(sed 's/--start-no-unused.*//' "${ICPXCFG:-/dev/null}")"
+sed -n 's/^ *"file": "\(.*\)",\{0,1\}$/\1/p' "$build/compile_commands.json" | sort -u |
+  xargs -d '\n' -n 1 -P "$(nproc)" clang-tidy --quiet -p "$build" --config-file=.clang-tidy \
+    "${compiler_settings[@]/#/--extra-arg=}" --extra-arg=-fsycl-host-only --extra-arg=-Wno-unused-command-line-argument \
+    2> >(grep -v 'warnings\? generated' >&2)

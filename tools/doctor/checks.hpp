@@ -1,0 +1,23 @@
+// What `cistern doctor` tries on a device.
+#pragma once
+
+#include <cistern/device.hpp>
+
+#include <span>
+#include <string>
+
+namespace cistern::cli {
+
+struct check_result {
+  bool ran;
+  std::string detail;
+};
+
+struct device_check {
+  const char* name;
+  check_result (*run)(const device& on);  // throws if it fails
+};
+
+std::span<const device_check> device_checks();
+
+}  // namespace cistern::cli
