@@ -19,6 +19,7 @@ endif()
 
 if(TARGET cistern_router)
   cistern_example(plain_loop SOURCES plain_loop.cpp)
+  cistern_example(plain_transfers SOURCES plain_transfers.cpp)
 endif()
 
 if(TARGET Eigen3::Eigen)

@@ -1,29 +1,38 @@
-// Arcane's shape: three allocators behind one interface, and no queue argument.
+// Arcane's shape: allocators with no queue argument, and kernels on each run queue's own.
 #include <cistern/cistern.hpp>
 
 #include <iostream>
 
 int main() {
-  sycl::queue runner{cistern::device{}.sycl_device(), sycl::property::queue::in_order{}};
-  cistern::set_default_queue(runner);
+  const cistern::device device;
+  const cistern::queue_group everywhere{device.sycl_context(), device.sycl_device()};
+  const auto new_run_queue = [&] {
+    sycl::queue made{device.sycl_context(), device.sycl_device(),
+                     sycl::property::queue::in_order{}};
+    everywhere.add(made);
+    return made;
+  };
+  sycl::queue first = new_run_queue();
+  sycl::queue second = new_run_queue();
 
+  constexpr std::size_t count = 100'000;
   int wrong = 0;
-  for (const cistern::default_allocator allocator :
-       {cistern::default_allocator{}, cistern::default_allocator{cistern::kind::pinned},
-        cistern::default_allocator{cistern::kind::device}}) {
-    auto* cells = static_cast<int*>(allocator.allocate(100 * sizeof(int)));
-    runner.parallel_for(100, [=](sycl::id<1> i) { cells[i] = static_cast<int>(i[0]); });
+  for (const auto memory : {cistern::kind::shared, cistern::kind::pinned, cistern::kind::device}) {
+    // Freed while its kernel may still run. The next block must not be written by that kernel.
+    auto* const scratch = cistern::allocate<int>(everywhere, count, memory);
+    first.parallel_for(count, [=](sycl::id<1> i) { scratch[i] = -1; });
+    cistern::deallocate(everywhere, scratch);
 
-    // The array outgrows its capacity; only the part in use is copied.
-    cells =
-        static_cast<int*>(allocator.reallocate(cells, 1'000'000 * sizeof(int), 100 * sizeof(int)));
-    cistern::prefetch(runner, cistern::view<int>{cells, 100});
+    auto* cells = cistern::allocate<int>(everywhere, count, memory);
+    second.parallel_for(count, [=](sycl::id<1> i) { cells[i] = static_cast<int>(i[0]); });
+    cells = cistern::reallocate(everywhere, cells, 10 * count);
 
     int last = 0;
-    runner.memcpy(&last, cells + 99, sizeof last).wait();
-    std::cout << to_string(allocator.memory_kind()) << " memory kept " << last << '\n';
-    wrong += last != 99 ? 1 : 0;
-    allocator.deallocate(cells);
+    everywhere.wait();
+    first.memcpy(&last, cells + count - 1, sizeof last).wait();
+    std::cout << to_string(memory) << " memory kept " << last << '\n';
+    wrong += last != count - 1 ? 1 : 0;
+    cistern::deallocate(everywhere, cells);
   }
   return wrong;
 }

@@ -64,8 +64,10 @@ public:
     try {
       with_queue_for(*a, named_queue, [&](const queue& q) {
         if (async_free_) return cistern::deallocate(a->program_queues, pointer);
-        hosting::free_like_driver(a->blocks, q, a->program_queues, pointer, is_called_by(runtime_));
-        if (!caching_) q.wait();  // which is when such a pool gives memory back
+        const bool inside_runtime = is_called_by(runtime_);
+        hosting::free_like_driver(a->blocks, q, a->program_queues, pointer, inside_runtime);
+        // That is when a block goes back to the driver, or is poisoned.
+        if (!caching_ || (checking_ && !inside_runtime)) q.wait();
       });
     } catch (const invalid_pointer& failure) {
       if (!checking_) write_journal(remark, failure.what());

@@ -74,6 +74,9 @@ inline int read(const int* from) {
   return value;
 }
 
+// For tests that a call does not block: they fail after this long, and otherwise never wait.
+inline constexpr auto until_released = 20s;
+
 // Holds a queue with a spinning kernel, until it is released or its time is up. Work that should
 // wait for the queue, but does not, has that long to overtake it.
 class stall {
@@ -81,13 +84,16 @@ public:
   explicit stall(const queue& q, std::chrono::milliseconds longest = 150ms)
       : flag_{next_flag()},
         done_{q.sycl_queue().single_task([flag = flag_] {
+          static_cast<volatile int*>(flag)[1] = 1;
           while (*static_cast<volatile int*>(flag) == 0) {
           }
         })},
         timer_{[this, longest, released = released_.get_future()] {
           released.wait_for(longest);
           __atomic_store_n(flag_, 1, __ATOMIC_SEQ_CST);
-        }} {}
+        }} {
+    if (longest == until_released && !is_adaptivecpp) await_start();
+  }
   stall(const stall&) = delete;
   stall& operator=(const stall&) = delete;
   ~stall() {
@@ -100,10 +106,22 @@ public:
   [[nodiscard]] const sycl::event& event() const { return done_; }
 
 private:
+  // The first word releases the kernel, and the second says that it runs.
   static int* next_flag() {
-    static int* const flags = sycl::malloc_host<int>(1024, device{}.sycl_context());
+    static int* const flags = sycl::malloc_host<int>(2048, device{}.sycl_context());
     static std::size_t used = 0;
-    return &(flags[used++ % 1024] = 0);
+    int* const pair = flags + 2 * (used++ % 1024);
+    pair[0] = pair[1] = 0;
+    return pair;
+  }
+
+  // On Intel's CPU device a thread that waits for any queue runs commands meanwhile, and would take
+  // this kernel if no worker had.
+  void await_start() const {
+    const auto deadline = std::chrono::steady_clock::now() + 2s;
+    while (__atomic_load_n(flag_ + 1, __ATOMIC_SEQ_CST) == 0 &&
+           std::chrono::steady_clock::now() < deadline)
+      std::this_thread::sleep_for(1ms);
   }
 
   int* flag_;
@@ -111,9 +129,6 @@ private:
   std::promise<void> released_;
   std::thread timer_;
 };
-
-// For tests that a call does not block: they fail after this long, and otherwise never wait.
-inline constexpr auto until_released = 20s;
 
 inline bool has_finished(const sycl::event& work) {
   return work.get_info<sycl::info::event::command_execution_status>() ==
