@@ -40,7 +40,8 @@ public:
       : where_{std::in_place, std::in_place, where},
         label_{options.label},
         options_{detail::aligned_for<T>(options)},
-        data_{allocate(static_cast<std::size_t>(count))},
+        data_{static_cast<T*>(where_->allocate(detail::bytes_in<T>(static_cast<std::size_t>(count)),
+                                               Kind, detail::aligned_for<T>(options)))},
         size_{static_cast<std::size_t>(count)},
         capacity_{size_} {}
 

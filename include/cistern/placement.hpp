@@ -34,8 +34,9 @@ public:
 
   /// @cond
   // For a container's constructor: `spent` can then only be destroyed.
-  placement(std::in_place_t /*tag*/, placement& spent) noexcept
-      : device_{spent.device_}, pool_{spent.pool_} {
+  placement(std::in_place_t /*tag*/, placement& spent) noexcept {
+    if (spent.device_) device_.emplace(*spent.device_);
+    if (spent.pool_) pool_.emplace(*spent.pool_);
     if (spent.queue_) queue_.emplace(std::move(spent.queue_->state_));
   }
   /// @endcond

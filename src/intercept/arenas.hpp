@@ -26,9 +26,8 @@ public:
                           : pool{quiet, k, {.backing = backing::slabs}}} {}
 
   // A quiet queue for each of the program's, so that a trace can tell them apart.
-  queue stand_in_for(const sycl::queue& q) {
+  queue stand_in_for(std::size_t name) {
     constexpr std::size_t most = 256;
-    const std::size_t name = std::hash<sycl::queue>{}(q);
     const std::lock_guard lock{mutex_};
     if (const auto known = stand_ins_.find(name); known != stand_ins_.end()) return known->second;
     return stand_ins_.size() < most ? stand_ins_.emplace(name, new_queue()).first->second : quiet;
@@ -61,9 +60,10 @@ public:
     };
     if (auto known = find(matches)) return known;
     drop_unused();
-    auto fresh = std::make_shared<arena>(context, device, memory, frees_wait_);
+    const auto fresh = std::make_shared<arena>(context, device, memory, frees_wait_);
     const std::lock_guard lock{mutex_};
-    return arenas_.emplace_back(std::move(fresh));
+    const auto rival = std::ranges::find_if(arenas_, [&](const auto& a) { return matches(*a); });
+    return rival != arenas_.end() ? *rival : arenas_.emplace_back(fresh);
   }
 
   std::shared_ptr<arena> holder_of(const void* pointer) {

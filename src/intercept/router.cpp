@@ -16,6 +16,12 @@ const T& as(const void* object) {
   return *static_cast<const T*>(object);
 }
 
+// The typed USM calls pass on only a context. A trace puts them on the queue that their thread last
+// made or named.
+thread_local std::size_t latest_queue = 0;
+
+void note_as_latest(const void* q) { latest_queue = std::hash<sycl::queue>{}(as<sycl::queue>(q)); }
+
 transfers::mode transfers_mode() {
   const auto word = core::process_variable(transfers_variable);
   if (word == "off") return transfers::mode::off;
@@ -112,8 +118,9 @@ private:
   template <class Use>
   std::invoke_result_t<Use, const queue&> with_queue_for(arena& a, const void* named,
                                                          Use use) const {
-    return recording_ && named != nullptr ? use(a.stand_in_for(as<sycl::queue>(named)))
-                                          : use(a.quiet);
+    if (!recording_) return use(a.quiet);
+    if (named != nullptr) note_as_latest(named);
+    return use(a.stand_in_for(latest_queue));
   }
 
   const library runtime_ = library::find_runtime();
@@ -182,6 +189,7 @@ extern "C" CISTERN_API const router cistern_router{
         },
     .note_queue =
         [](const void* q, bool from_native_handle) noexcept {
+          note_as_latest(q);
           attempt([&](dispatcher&) {
             return hosting::note_queue(as<sycl::queue>(q), from_native_handle), true;
           });

@@ -13,6 +13,7 @@ queue_heap& heap_set::open(std::shared_ptr<timeline> queue, bool ordered) {
   if (closed_.empty()) closed_.push_back(&heaps_.emplace_back(rules));
   queue_heap& h = *closed_.back();
   closed_.pop_back();
+  open_count_.set(heaps_.size() - closed_.size());
   const std::lock_guard lock{h};
   h.bind(std::move(queue), ordered);
   h.notes.misses_after_lending = h.notes.polls = 0;
@@ -25,6 +26,7 @@ heap_set::remains heap_set::close(queue_heap& h) {
   const std::lock_guard common_lock{common};
   const std::lock_guard lock{h};
   closed_.push_back(&h);
+  open_count_.set(heaps_.size() - closed_.size());
   h.blocks().for_each_segment([&](range memory) { assign(memory, &common); });
   set_ceiling(common, common.notes.ceiling.get() + h.live_bytes());
   set_ceiling(h, 0);

@@ -14,7 +14,7 @@ namespace cistern::core {
 // The heaps of one pool, and the indexes that spare a call a visit to all of them: which heap
 // holds an address, which may have memory to lend, and which could set a new peak.
 //
-// Hold its lock to call any member but the first two, and take it before any heap's. Only its
+// Hold its lock to call any member but the first three, and take it before any heap's. Only its
 // holder may lock more than one heap, or move memory between them.
 class heap_set : public spin_lock {
 public:
@@ -26,6 +26,7 @@ public:
     return guesses_[guess_index(where)].load(std::memory_order_acquire);
   }
   [[nodiscard]] std::size_t peak_live() const { return peak_.get(); }
+  [[nodiscard]] std::size_t open_count() const { return open_count_.get(); }
 
   heap_rules rules;
 
@@ -40,8 +41,6 @@ public:
     std::shared_ptr<timeline> queue;
   };
   [[nodiscard]] remains close(queue_heap& h);
-
-  [[nodiscard]] std::size_t open_count() const { return heaps_.size() - closed_.size(); }
 
   // The common heap first. A closed one is empty.
   [[nodiscard]] std::vector<queue_heap*> all();
@@ -85,6 +84,7 @@ private:
 
   std::deque<queue_heap> heaps_;
   std::vector<queue_heap*> closed_;
+  relaxed<std::size_t> open_count_;
 
   std::map<address, queue_heap*> holders_{{0, nullptr}};  // each holds up to the next
   std::array<std::atomic<queue_heap*>, std::size_t{1} << guess_bits> guesses_{};

@@ -65,8 +65,9 @@ address pool::miss::from_own_pending() {
     if (own_.pending_blocks() == 0) return 0;
     const bool gathers = own_.ordered() || (own_.queue() && !own_.queue()->in_order());
     const std::size_t enough = std::min(std::max(64 * request_.size(), 8 * MiB), gathering_limit());
+    const std::size_t held = own_.pending_bytes();
     if (gathers && own_.notes.polls >= free_questions && own_.pending_blocks() < 8192 &&
-        own_.pending_bytes() < enough && may_grow_by(enough)) {
+        (is_within_allowance(held) || (held < enough && may_grow_by(enough)))) {
       return 0;
     }
     own_.notes.polls += own_.notes.polls < free_questions ? 1U : 0U;
@@ -80,6 +81,14 @@ bool pool::miss::may_grow_by(std::size_t slack) const {
   const std::size_t peak = heaps_.peak_live();
   const std::size_t grown = pool_.backing_->reserved() + request_.size();
   return grown <= peak + peak / 64 + slack && grown <= pool_.limit() / 2;
+}
+
+// A little memory for small blocks is cheaper than a marker, whatever else the pool holds. The
+// queues share a fixed sum of it, and none gets less than is worth having.
+bool pool::miss::is_within_allowance(std::size_t held) const {
+  const std::size_t allowance = std::max(4 * MiB / heaps_.open_count(), 32 * KiB);
+  return class_ == size_class::small && held + request_.size() <= allowance &&
+         pool_.backing_->reserved() + allowance <= pool_.limit() / 2;
 }
 
 // Takes the better fit of this heap's and the common heap's. Of small blocks a heap takes more the
@@ -115,8 +124,12 @@ void pool::miss::gather_idle_memory() {
   std::unique_lock lock{heaps_};
   own_.notes.thread.set(std::this_thread::get_id());
   own_.notes.misses_after_lending += std::exchange(own_.notes.has_lent, false) ? 1U : 0U;
-  if (pool_.loans_ >= free_questions && may_grow_by(std::min(8 * request_.size(), 32 * MiB)))
-    return;
+  if (pool_.loans_ >= free_questions) {
+    const std::lock_guard own_lock{own_};
+    if (is_within_allowance(own_.blocks().size(class_)) ||
+        may_grow_by(std::min(8 * request_.size(), 32 * MiB)))
+      return;
+  }
 
   unsigned busy = 0;
   for (std::size_t left = heaps_.count_lenders(class_); left != 0 && busy < most_busy_lenders;

@@ -26,6 +26,7 @@ private:
   [[nodiscard]] std::size_t gathering_limit() const;
   [[nodiscard]] std::size_t pending_limit() const;
   [[nodiscard]] bool may_grow_by(std::size_t slack) const;
+  [[nodiscard]] bool is_within_allowance(std::size_t held) const;
   address without_caching();
 
   // growth.cpp: memory from the driver, and what is left when that has none

@@ -85,6 +85,14 @@ TEST(UmpireLog, AllocatorsLeadToDevicesAndKinds) {
   EXPECT_EQ(device_named(r, "cpu").peak_live_bytes, 1000U);
 }
 
+TEST(Formats, WhatPlacesAnEventIsNeverGuessed) {
+  expect_refusal(R"({"traceEvents": [{"name": "[memory]", "ts": "n/a", "args": {"Bytes": 1}}]})",
+                 "no number for \"ts\"");
+  expect_refusal(R"({"category": "operation", "name": "make_memory_resource", "tags": {}})"
+                 "\n",
+                 "no name");
+}
+
 TEST(UmpireLog, OnlyItsLastLineMayBeCutShort) {
   const std::string log = sample("umpire.jsonl");
   const std::string cut = log.substr(0, log.size() - 20);

@@ -49,7 +49,12 @@ void keep_budgeted_devices(core::recording& r) {
   const auto is_on_host = [](const core::trace& t) {
     return t.peak_budgeted_bytes == 0 && t.peak_wanted_bytes == 0;
   };
-  if (std::ranges::all_of(r.devices, is_on_host)) return;
+  if (std::ranges::all_of(r.devices, is_on_host)) {
+    if (r.devices.front().peak_live_bytes != 0)
+      r.remarks.emplace_back(
+          "No budget counts this trace's memory; --kind treats one kind as if it did.");
+    return;
+  }
   for (const core::trace& t : r.devices) {
     if (is_on_host(t))
       r.remarks.push_back(fmt::format(

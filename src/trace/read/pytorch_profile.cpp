@@ -71,12 +71,12 @@ private:
     bool is_python;
   };
 
-  // Some versions quote their numbers.
-  static double real(const nlohmann::json& v) {
-    if (v.is_number()) return v.get<double>();
-    const double parsed =
-        v.is_string() ? std::strtod(v.get_ref<const std::string&>().c_str(), nullptr) : 0;
-    return std::isfinite(parsed) ? parsed : 0;
+  // Some versions quote these.
+  [[nodiscard]] double microseconds(const flat_object& e, const char* key) const {
+    const nlohmann::json value =
+        e[key].is_string() ? nlohmann::json::parse(e.text(key), nullptr, false) : e[key];
+    if (value.is_number()) return value.get<double>();
+    file_.fail(fmt::format("the event {} has no number for \"{}\"", excerpt(e.text("name")), key));
   }
 
   static std::int64_t thread_of(const flat_object& e) {
@@ -107,7 +107,7 @@ private:
     const std::string_view name = e.text("name");
     if (const bool failed = name == "[OutOfMemory]"; failed || name == "[memory]") {
       events_.count_event();
-      moments_.push_back({real(e["ts"]), thread_of(e), whole(e, "Bytes"),
+      moments_.push_back({microseconds(e, "ts"), thread_of(e), whole(e, "Bytes"),
                           failed ? 0 : whole(e, "Addr"), whole(e, "Total Allocated", -1),
                           whole(e, "Total Reserved", -1), device_of(e), failed});
       return;
@@ -119,7 +119,8 @@ private:
       return;
     if (is_python || category == "cpu_op" || category == "Operator") {
       events_.count_event();
-      spans_.push_back({real(e["ts"]), real(e["ts"]) + real(e["dur"]), thread_of(e),
+      const double start = microseconds(e, "ts");
+      spans_.push_back({start, start + microseconds(e, "dur"), thread_of(e),
                         intern(std::string{name.substr(0, 1024)}), is_python});
     }
   }

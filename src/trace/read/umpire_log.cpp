@@ -87,6 +87,7 @@ private:
 
   void add_allocator(const flat_object& e, std::string_view what, const std::string& reference) {
     const std::string name{e.text("allocator_name")};
+    if (name.empty()) file_.fail("the allocator has no name, so its device is unknown");
     allocator made = what == "make_memory_resource" ? resource_named(name) : allocator{};
     for (const char* argument : {"arg2", "arg1", "arg0"}) {
       if (const auto parent = by_name_.find(e.text(argument)); parent != by_name_.end())
