@@ -32,7 +32,7 @@ public:
 
   /// On `device{}`.
   allocator() : where_{device{}} {}
-  explicit allocator(placement where) noexcept : where_{std::move(where)} {}
+  explicit allocator(const placement& where) noexcept : where_{where} {}
   template <class U>
   allocator(const allocator<U, Kind>& other) noexcept : where_{other.where()} {}
 
@@ -58,8 +58,8 @@ private:
 class memory_resource final : public std::pmr::memory_resource {
 public:
   /// @throws invalid_argument for device memory, which a container could not touch.
-  explicit memory_resource(placement where, kind memory = kind::pinned)
-      : where_{std::move(where)}, kind_{memory} {
+  explicit memory_resource(const placement& where, kind memory = kind::pinned)
+      : where_{where}, kind_{memory} {
     if (!host_accessible(memory))
       throw invalid_argument{"a memory_resource cannot use device memory"};
   }

@@ -47,8 +47,9 @@ public:
 
   /// `count` copies of `value`.
   template <std::integral Count>
-  buffer(placement where, Count count, const T& value, const allocation_options& options = {})
-      : buffer{std::move(where), count, options} {
+  buffer(const placement& where, Count count, const T& value,
+         const allocation_options& options = {})
+      : buffer{where, count, options} {
     modify([&] { return cistern::fill(get_queue(), view(), value); });
   }
 
@@ -56,8 +57,8 @@ public:
   /// queue is still writing the source, wait for that one first.
   template <class From>
     requires copyable_to<From, cistern::view<T, Kind>>
-  buffer(placement where, From&& from, const allocation_options& options = {})
-      : buffer{std::move(where), view_of(from).size(), options} {
+  buffer(const placement& where, From&& from, const allocation_options& options = {})
+      : buffer{where, view_of(from).size(), options} {
     modify([&] { return cistern::copy(get_queue(), from, view()); });
   }
 

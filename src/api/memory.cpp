@@ -141,7 +141,8 @@ void* release_usm(queue_ref q, void* pointer) {
   using sycl::usm::alloc;
   const alloc on_device = from.memory == kind::device ? alloc::device : alloc::shared;
   void* const plain = detail::call_sycl("allocate memory", [&] {
-    return sycl::aligned_alloc(core::granule, old.bytes, from.device.device, from.context,
+    const std::size_t bytes = core::round_up(old.bytes, core::granule);  // as C's call demands
+    return sycl::aligned_alloc(core::granule, bytes, from.device.device, from.context,
                                from.memory == kind::pinned ? alloc::host : on_device);
   });
   if (plain == nullptr) {

@@ -14,9 +14,10 @@ std::shared_ptr<detail::pool_state> detail::make_pool(const context_state& home,
   const auto made = pool_state::create(home.context, home.device, memory, options, share_slabs);
   made->on_out_of_memory = std::move(options.on_out_of_memory);
   if (options.check ? *options.check : core::options::check.read())
-    made->wrap([&](auto next) { return std::make_shared<checking_adaptor>(next, *made); });
+    made->wrap([&](const auto& next) { return std::make_shared<checking_adaptor>(next, *made); });
   if (core::recorder* const trace = process::get().recorder())
-    made->wrap([&](auto next) { return std::make_shared<recording_adaptor>(next, *made, *trace); });
+    made->wrap(
+        [&](const auto& next) { return std::make_shared<recording_adaptor>(next, *made, *trace); });
   process::get().pools.add(made);
   return made;
 }

@@ -102,6 +102,17 @@ TEST_P(Fit, QueuesHoardNothing) {
   EXPECT_TRUE(fits_in(std::move(c).finish(), 300 * MiB));
 }
 
+TEST(BlocksThatAreSlabs, DoNotPileUpAsSizesChange) {
+  const auto p = simulated_pool({.shared_slabs = false});
+  queue_heap& h = p->open_heap(nullptr, false);
+  for (std::size_t size = granule; size <= 16 * granule; size += granule) {
+    std::vector<address> blocks(500);
+    for (address& start : blocks) start = p->allocate(h, {size});
+    for (const address start : blocks) p->deallocate_idle(start);
+  }
+  EXPECT_LT(p->stats().peak_reserved_bytes, 2 * p->stats().peak_live_bytes);
+}
+
 TEST(Failure, IsExplainedByReplaying) {
   const temporary_file file{
       "Action,Pointer,Size\nallocate,0x1,41943040\nallocate,0x2,41943040\nfree,0x1,0\nallocate "

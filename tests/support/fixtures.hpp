@@ -101,9 +101,9 @@ struct client {
   queue_heap& own;
 };
 
-inline std::shared_ptr<pool> simulated_pool(pool_settings settings = {},
+inline std::shared_ptr<pool> simulated_pool(const pool_settings& settings = {},
                                             driver_profile rules = {}) {
-  return pool::create(std::make_shared<simulated_memory>(std::move(rules)), std::move(settings));
+  return pool::create(std::make_shared<simulated_memory>(std::move(rules)), settings);
 }
 
 }  // namespace cistern::core

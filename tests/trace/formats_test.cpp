@@ -40,7 +40,7 @@ TEST(PyTorchProfile, OtherJsonIsRefusedByName) {
   expect_refusal(R"({"traceEvents": [{"name": "aten::add"}]})", "profile_memory=True");
   expect_refusal(R"({"name": "a package"})", "Cistern reads");
   expect_refusal(sample("profile.json").substr(0, 400), "cut short");
-  expect_refusal(R"([{"name": "[memory]", "args": {"Bytes": "many"}}])", "\"Bytes\"");
+  expect_refusal(R"([{"name": "[memory]", "ts": 1, "args": {"Bytes": "many"}}])", "\"Bytes\"");
   expect_refusal(R"({"a":)" + std::string(200, '['), "nested more than 100");
   expect_refusal(R"({"a":")" + std::string(MiB, 'x'), "longer than 1 KiB", {.text = KiB});
 }
@@ -88,7 +88,7 @@ TEST(UmpireLog, AllocatorsLeadToDevicesAndKinds) {
 TEST(Formats, WhatPlacesAnEventIsNeverGuessed) {
   expect_refusal(R"({"traceEvents": [{"name": "[memory]", "ts": "n/a", "args": {"Bytes": 1}}]})",
                  "no number for \"ts\"");
-  expect_refusal(R"({"category": "operation", "name": "make_memory_resource", "tags": {}})"
+  expect_refusal(R"({"category": "operation", "name": "make_memory_resource", "timestamp": 1})"
                  "\n",
                  "no name");
 }

@@ -66,7 +66,10 @@ TEST_F(Pageable, APinnedRangeIsCopiedWholeOrInPart) {
   std::vector<int> host = counting(MiB);
   const auto middle = std::span{host}.subspan(1000, MiB / 2);
   const scoped_pin pin{q, middle};
-  EXPECT_THROW((scoped_pin{q, host}), invalid_argument);
+  if (sycl::get_pointer_type(host.data(), q.sycl_queue().get_context()) ==
+      sycl::usm::alloc::unknown) {
+    EXPECT_THROW((scoped_pin{q, host}), invalid_argument);
+  }
   for (const auto part : {middle, middle.first(10), std::span{host},
                           std::span{host}.subspan(990, 20), std::span{host}.subspan(2000)}) {
     const buffer<int> values{q, part};

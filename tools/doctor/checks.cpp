@@ -77,6 +77,7 @@ check_result check_virtual_memory(const device& on) {
       {.budget = 128 * MiB, .backing = backing::virtual_memory, .caching = true, .check = false}};
   std::vector<buffer<int>> blocks;
   constexpr std::size_t count = 16 * MiB / sizeof(int);
+  blocks.reserve(7);
   for (int i = 0; i < 7; ++i) blocks.emplace_back(placement{q, pages}, count, 0x01020300 + i);
   for (std::size_t i = 1; i < blocks.size(); i += 2) blocks[i].reset();
   blocks[1] = buffer<int>{{q, pages}, 3 * count, 0x01020301};

@@ -24,6 +24,9 @@ constexpr std::size_t driver_page = 2 * MiB;
 // Less than this is hardly worth a driver call, and a free may stall behind running kernels.
 constexpr std::size_t worth_a_call = 16 * MiB;
 
+// Where each block is a slab, every miss is a growth, and looks at all the idle ones.
+constexpr std::size_t most_idle_blocks = 64;
+
 class slab_backing final : public backing {
 public:
   slab_backing(memory_source& source, limits& bounds, slab_options options)
@@ -57,7 +60,8 @@ public:
 
     const std::size_t most = result.least + tolerance(std::max(need.peak_live, result.least));
     result.wanted = std::max(result.least, least_growth(worth_a_call));
-    if (idle_bytes >= std::max(reserved() / 32, worth_a_call) && (idle_bytes <= most || !shared_)) {
+    const bool are_much = idle_bytes >= std::max(reserved() / 32, worth_a_call);
+    if (shared_ ? are_much && idle_bytes <= most : are_much || idle.size() > most_idle_blocks) {
       const std::size_t allowed = need.peak_plus_percent(6 + need.calls_since_peak / 2);
       const std::size_t refill = saturating_sub(allowed, reserved() - idle_bytes);
       result.release = std::move(idle);

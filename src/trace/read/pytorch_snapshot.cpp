@@ -168,8 +168,9 @@ private:
       } else if (const auto done =
                      action == "free_completed" ? pending.find(entry.start) : pending.end();
                  done != pending.end()) {
-        if ((pending_by_stream[done->second.first] -= done->second.second) == 0)
-          pending_by_stream.erase(done->second.first);
+        std::size_t& left = pending_by_stream[done->second.first];
+        left -= done->second.second;
+        if (left == 0) pending_by_stream.erase(done->second.first);
         pending.erase(done);
       } else if (action == "oom") {
         allocator_state held{reserved};
