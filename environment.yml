@@ -6,6 +6,7 @@ channels:
 dependencies:
   - dpcpp_linux-64=2025.3.2 # also brings an OpenCL CPU device, UMF, clang-format and clang-tidy
   - gxx_linux-64=14.3.0 # the standard library under DPC++, and the sanitizer builds
+  - gfortran_linux-64=14.3.0
   - cmake=4.4.4
   - ninja=1.13.2
   - pkg-config=0.29.2

@@ -1,9 +1,12 @@
 # What the tests and examples use if it is there. The library needs none of it.
 
-option(CISTERN_REQUIRE_OPTIONAL "Fail if SUNDIALS, Eigen or MPI is missing" OFF)
+option(CISTERN_REQUIRE_OPTIONAL "Fail if SUNDIALS, Eigen, MPI or a Fortran compiler is missing" OFF)
 set(necessity QUIET)
 if(CISTERN_REQUIRE_OPTIONAL)
   set(necessity REQUIRED)
+  if(CISTERN_BUILD_FORTRAN AND NOT TARGET cistern_fortran)
+    message(FATAL_ERROR "No Fortran compiler was found; set FC")
+  endif()
 endif()
 
 find_package(MPI ${necessity} COMPONENTS C)

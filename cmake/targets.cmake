@@ -35,3 +35,13 @@ function(cistern_sycl_target target)
     target_compile_options(${target} PRIVATE -Wno-pass-failed -Wno-unknown-cuda-version)  # its own headers' noise
   endif()
 endfunction()
+
+function(cistern_fortran_target target)
+  target_compile_options(${target} PRIVATE
+    "$<$<Fortran_COMPILER_ID:GNU>:-std=f2008;-pedantic;-Wall;-Wextra;-Wimplicit-interface>")
+  set_target_properties(${target} PROPERTIES
+    Fortran_PREPROCESS OFF
+    EXPORT_COMPILE_COMMANDS OFF
+    POSITION_INDEPENDENT_CODE ON
+    COMPILE_WARNING_AS_ERROR ${CISTERN_WARNINGS_AS_ERRORS})
+endfunction()

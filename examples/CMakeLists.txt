@@ -30,6 +30,17 @@ if(TARGET Eigen3::Eigen)
   add_test(NAME eigen COMMAND example_eigen)
 endif()
 
+if(TARGET cistern_fortran)
+  # A shared library, so that the SYCL compiler links the kernel and the Fortran one the program.
+  add_library(example_fortran_kernel SHARED fortran/kernel.cpp)
+  cistern_sycl_target(example_fortran_kernel)
+  target_link_libraries(example_fortran_kernel PRIVATE cistern)
+  add_executable(example_fortran fortran/smooth.f90)
+  cistern_fortran_target(example_fortran)
+  target_link_libraries(example_fortran PRIVATE cistern_fortran example_fortran_kernel)
+  add_test(NAME fortran_example COMMAND example_fortran)
+endif()
+
 if(TARGET MPI::MPI_C)
   cistern_example(heat SOURCES heat/bare.cpp heat/main.cpp heat/with_cistern.cpp LIBRARIES cistern MPI::MPI_C)
   target_compile_definitions(example_heat PRIVATE MPICH_SKIP_MPICXX OMPI_SKIP_MPICXX)

@@ -30,6 +30,16 @@ if [[ $SYCL == dpcpp ]]; then
   prints '64 USM calls'
 fi
 
+# A Fortran program links the installed module, or compiles its source.
+if [[ -x $BIN/fortran_test ]]; then
+  cp "$SOURCE/tests/bindings/fortran_test.f90" consumer/fortran
+  exits 0 cmake -S consumer/fortran -B from_fortran -G Ninja -DCMAKE_PREFIX_PATH="$tree" \
+    -DCMAKE_Fortran_COMPILER="$(cached CMAKE_Fortran_COMPILER)"
+  exits 0 cmake --build from_fortran
+  exits 0 from_fortran/program
+  exits 0 "$(cached CMAKE_Fortran_COMPILER)" -fsyntax-only "$tree/include/cistern/fortran/cistern.f90"
+fi
+
 # Only the public interface is exported, and every symbol has a version.
 exits 0 nm -DC --defined-only "$tree/lib/libcistern.so.1"
 never_prints 'cistern::core|_state::|backend::|transfer::|fmt::'

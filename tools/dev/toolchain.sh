@@ -67,7 +67,7 @@ use_packaged_compiler() {
   export ICPXCFG=$prefix/cistern-icpx.cfg ICXCFG=$prefix/bin/$triple-icx.cfg
   [[ -e $ICPXCFG ]] || echo "$(<"$prefix/bin/$triple-icpx.cfg") --start-no-unused-arguments" \
     "-Wl,-rpath,$prefix/lib,-rpath-link,$prefix/lib --end-no-unused-arguments" >"$ICPXCFG"
-  export CXX=$prefix/bin/icpx CC=$prefix/bin/$triple-gcc
+  export CXX=$prefix/bin/icpx CC=$prefix/bin/$triple-gcc FC=$prefix/bin/$triple-gfortran
   host_cxx=$prefix/bin/$triple-g++
   toolchain_options=(-DCISTERN_WARNINGS_AS_ERRORS=ON -DCISTERN_REQUIRE_OPTIONAL=ON)
 }
@@ -87,7 +87,7 @@ use_own_compiler() {
   fi
   has_dependencies && return
   install_environment "the build and test tools that are missing, without a compiler (under 1 GB)." \
-    < <(grep -Ev 'dpcpp_|gxx_|mpich|sundials' "$root/environment.yml")
+    < <(grep -Ev 'dpcpp_|gxx_|gfortran_|mpich|sundials' "$root/environment.yml")
   use_prefix
 }
 
