@@ -54,6 +54,15 @@ TEST_P(Fit, SmallBlocksDoNotPinAHugeIdleSlab) {
   EXPECT_TRUE(fits_in(around(11 * GiB, 30, 16 * MiB), 16 * GiB));
 }
 
+TEST_P(Fit, ManyBlocksOfOneSizeFitATenthMoreThanTheirSum) {
+  for (std::size_t size = 3 * MiB; size < 20 * MiB; size += 2 * MiB) {
+    trace_builder b;
+    for (std::size_t sum = 0; sum < 4 * GiB; sum += size) b.allocate(size);
+    const trace t = std::move(b).finish();
+    EXPECT_TRUE(fits_in(t, t.peak_live_bytes / 10 * 11)) << size / MiB;
+  }
+}
+
 TEST_P(Fit, ThreeBlocksFitEveryBudgetFromTheirPeakUp) {
   const temporary_file file{
       "id,lower,upper,size\n0,0,1,52428800\n1,0,4,10485760\n2,2,3,70254592\n"};

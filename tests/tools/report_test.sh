@@ -34,6 +34,10 @@ awk 'BEGIN {
 exits 0 cistern report failed.csv -o failed.html
 exits 0 cistern report failed.csv --kind pinned -o pinned.html
 
+exits 0 cistern report "$SOURCE/traces/gpt2_train.csv.gz" -o real.html
+grep -oE '"(peakReserved|slabs|virtual)":"[0-9.]+ GiB"' real.html | tr -d '"' | sort -t: -k2,2nr -k1,1 >sizes
+[[ $(wc -l <sizes) == 3 && $(head -n 1 sizes) == peakReserved* ]] || fail "a budget exceeds the peak reserved"
+
 [[ -n $browser ]] || skip "Chromium is not installed"
 
 # use PAGE SCENARIO WIDTH [FLAG...]: a window cannot be as narrow as a phone, so the page gets a frame.

@@ -74,7 +74,9 @@ function drawFrame(canvas, bytesAt) {
   );
   for (let step = 0; step <= steps; step++) {
     pen.textAlign = step === 0 ? "left" : step === steps ? "right" : "center";
-    pen.fillText(formatCount(times.at(step / steps)), (width * step) / steps, height + 16);
+    const event = Math.round(times.at(step / steps));
+    const x = step % steps === 0 ? step / steps : (event - times.from) / times.length;
+    pen.fillText(formatCount(event), width * x, height + 16);
   }
   return { pen, width, height };
 }

@@ -145,6 +145,10 @@ nlohmann::json device_json(const trace& t) {
   const core::fit pages =
       core::smallest_budget(granted ? *granted : t, {.virtual_backing = true}, also);
 
+  // Near a limit the pool cuts its slabs differently, and may need a little more than with none.
+  const std::size_t most_reserved = std::max({slabs.peak_reserved_bytes, pages.peak_reserved_bytes,
+                                              slabs.budget.value_or(0), pages.budget.value_or(0)});
+
   auto sites = nlohmann::json::array();
   for (const core::trace_site& s : t.sites) sites.push_back(site_json(s));
   auto failures = nlohmann::json::array();
@@ -157,8 +161,7 @@ nlohmann::json device_json(const trace& t) {
       {"peak", {{"events", t.peak.events}, {"time", t.peak.time}}},
       {"wanted", granted ? granted->peak_budgeted_bytes : 0},
       {"budget", {{"slabs", budget_text(slabs.budget)}, {"virtual", budget_text(pages.budget)}}},
-      {"peakReserved",
-       core::format_size(std::max(slabs.peak_reserved_bytes, pages.peak_reserved_bytes))},
+      {"peakReserved", core::format_size(most_reserved)},
       {"reserved", reserved},
       {"span", span},
       {"sites", sites},

@@ -128,7 +128,11 @@ function showSummary() {
     [streams > 1 ? `Events on ${streams} streams` : "Events", formatCount(device.events)],
     ["Peak live", formatBytes(view.live[view.peakTime]), describeMoment(view.peakTime, clock)],
     ...(device.wanted ? [["Peak wanted", formatBytes(device.wanted), scope]] : []),
-    ["Peak reserved", device.peakReserved, "with no budget, on the backing that takes more"],
+    [
+      "Peak reserved",
+      device.peakReserved,
+      "the most on either backing, with or without its budget",
+    ],
     ["Smallest budget, slabs", device.budget.slabs, scope],
     ["Smallest budget, virtual", device.budget.virtual, scope],
     ["Never freed", formatBytes(leaked)],

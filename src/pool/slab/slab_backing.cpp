@@ -7,8 +7,10 @@
 //     driver call that the peak has not called for. So slabs get fewer and larger, and rest.
 //  4. No slab is made, and no idle one is cut, for a request that would leave more of it unused
 //     than the *tolerance*, which shrinks with the room between the peak and the limit.
+//  5. What is left unused adds up over slabs. Once that is a noticeable share of the limit, a new
+//     slab is hardly larger than its request.
 //
-// With room the last rule never applies. Near the limit it overrides the others, and the pool
+// With room the last two rules never apply. Near the limit they override the others, and the pool
 // spends driver calls to fit.
 
 #include <algorithm>
@@ -52,14 +54,16 @@ public:
 
     std::vector<range> idle;
     std::size_t idle_bytes = 0;
+    std::size_t stranded = 0;  // in slabs that a block pins
     for (const segment& run : need.unused) {
-      if (run.start != run.origin || units_within(run).empty()) continue;
-      idle.push_back(run);
-      idle_bytes += run.size;
+      const bool is_idle = run.start == run.origin && !units_within(run).empty();
+      if (is_idle) idle.push_back(run);
+      (is_idle ? idle_bytes : stranded) += run.size;
     }
+    const bool is_tight = stranded > reachable() / 64;
 
     const std::size_t most = result.least + tolerance(std::max(need.peak_live, result.least));
-    result.wanted = std::max(result.least, least_growth(worth_a_call));
+    result.wanted = std::max(result.least, is_tight ? 0 : least_growth(worth_a_call));
     const bool are_much = idle_bytes >= std::max(reserved() / 32, worth_a_call);
     if (shared_ ? are_much && idle_bytes <= most : are_much || idle.size() > most_idle_blocks) {
       const std::size_t allowed = need.peak_plus_percent(6 + need.calls_since_peak / 2);
@@ -69,7 +73,9 @@ public:
     } else {
       result.release = enough_to_make_room(std::move(idle), result.least);
     }
-    result.wanted = std::min(round_up(result.wanted, page()), round_down(most, granule));
+    const std::size_t step =
+        is_tight ? std::clamp(std::bit_floor(result.wanted) / 16, granule, page()) : page();
+    result.wanted = std::min(round_up(result.wanted, step), round_down(most, granule));
     return result;
   }
 
