@@ -15,7 +15,8 @@ add_test(NAME core COMMAND core_tests --gtest_brief=1)
 add_executable(model_check model/model_check.cpp)
 cistern_target(model_check)
 target_link_libraries(model_check PRIVATE cistern_core)
-add_test(NAME model_check COMMAND model_check)
+# With sanitizers it also asserts every invariant, and is thirty times slower.
+add_test(NAME model_check COMMAND model_check $<IF:$<BOOL:${CISTERN_SANITIZE}>,50000,300000>)
 
 if(NOT CISTERN_SANITIZE)
   get_target_property(fmt_headers fmt::fmt-header-only INTERFACE_INCLUDE_DIRECTORIES)

@@ -28,6 +28,7 @@ configure_file(cistern.f90.in cistern.f90 @ONLY)
 add_library(cistern_fortran STATIC "${CMAKE_CURRENT_BINARY_DIR}/cistern.f90")
 add_library(cistern::fortran ALIAS cistern_fortran)
 cistern_fortran_target(cistern_fortran)
+target_compile_options(cistern_fortran PRIVATE -O1)  # it only forwards
 set_target_properties(cistern_fortran PROPERTIES EXPORT_NAME fortran)
 target_include_directories(cistern_fortran INTERFACE "$<BUILD_INTERFACE:${CMAKE_CURRENT_BINARY_DIR}>")
 target_link_libraries(cistern_fortran PUBLIC cistern)

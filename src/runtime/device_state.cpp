@@ -52,11 +52,14 @@ bool device_state::contexts_are_separate() {
 std::shared_ptr<context_state> device_state::home() {
   require_unforked();
   contexts_are_separate();  // asked now, so that a later free does not have to wait for it
-  const std::lock_guard lock{mutex_};
+  std::unique_lock lock{mutex_};
+  if (home_) return home_;
+  lock.unlock();  // under `cistern run`, making a queue comes back here
+  const sycl::context context = call_sycl("open the device", [&] {
+    return own_context_ ? sycl::context{device} : sycl::queue{device}.get_context();
+  });
+  lock.lock();
   if (!home_) {
-    const sycl::context context = call_sycl("open the device", [&] {
-      return own_context_ ? sycl::context{device} : sycl::queue{device}.get_context();
-    });
     const auto known = std::ranges::find(contexts_, context, &context_state::context);
     home_ = known != contexts_.end()
                 ? *known

@@ -56,7 +56,8 @@ prints 'past the end.* of 11 bytes' 'after free.* of 22 bytes' 'leak .* of 33 by
 # Behind a shell, and on a program that uses Cistern itself.
 exits 0 cistern run -- sh -c "'$BIN/example_plain_loop' 20; true"
 prints '^total 21$' '44 USM calls'
-exits 0 cistern run -- "$BIN/example_gromacs"
+exits 0 timeout 120 "$BIN/cistern" run -- "$BIN/example_gromacs"
+exits 0 timeout 120 "$BIN/cistern" run --check -- "$BIN/example_arcane"
 
 # Arguments, streams, the exit status and signals pass through.
 # shellcheck disable=SC2016

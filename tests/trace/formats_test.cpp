@@ -11,9 +11,9 @@ recording read_text(const std::string& content, const read_limits& most = {}) {
   return read_recording(temporary_file{content}.path, {.details = true, .most = most});
 }
 
-const trace& device_named(const recording& r, const std::string& name) {
+const trace& device_named(const recording& r, const char* name) {
   const auto found = std::ranges::find(r.devices, name, &trace::device);
-  if (found == r.devices.end()) throw std::logic_error{"no device " + name};
+  if (found == r.devices.end()) throw std::logic_error{"no device "s + name};
   return *found;
 }
 
