@@ -15,8 +15,11 @@ add_test(NAME core COMMAND core_tests --gtest_brief=1)
 add_executable(model_check model/model_check.cpp)
 cistern_target(model_check)
 target_link_libraries(model_check PRIVATE cistern_core)
-# With sanitizers it also asserts every invariant, and is thirty times slower.
-add_test(NAME model_check COMMAND model_check $<IF:$<BOOL:${CISTERN_SANITIZE}>,50000,300000>)
+set(operations 300000)
+if(CISTERN_SANITIZE)  # it then asserts every invariant too, and is thirty times slower
+  set(operations 50000)
+endif()
+add_test(NAME model_check COMMAND model_check ${operations})
 
 if(NOT CISTERN_SANITIZE)
   get_target_property(fmt_headers fmt::fmt-header-only INTERFACE_INCLUDE_DIRECTORIES)
