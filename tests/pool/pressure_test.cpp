@@ -10,7 +10,7 @@ class Pressure : public testing::TestWithParam<bool> {
 protected:
   static std::shared_ptr<pool> make(pool_settings settings = {}, driver_profile rules = {}) {
     settings.virtual_backing = GetParam();
-    return simulated_pool(std::move(settings), std::move(rules));
+    return simulated_pool(settings, std::move(rules));
   }
 };
 
