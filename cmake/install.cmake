@@ -6,7 +6,7 @@ file(RELATIVE_PATH lib_from_bin /${CMAKE_INSTALL_BINDIR} /${CMAKE_INSTALL_LIBDIR
 set(runtime_path ${CMAKE_INSTALL_RPATH} ${cistern_sycl_libdir})
 
 set_target_properties(cistern PROPERTIES INSTALL_RPATH "${runtime_path}")
-install(TARGETS cistern EXPORT cistern)
+install(TARGETS cistern cistern_c EXPORT cistern)
 install(DIRECTORY include/cistern adapters/include/cistern TYPE INCLUDE)
 install(FILES LICENSE TYPE DOC)
 install(EXPORT cistern NAMESPACE cistern:: FILE cistern-targets.cmake DESTINATION ${package_folder})

@@ -30,6 +30,8 @@ endif()
 
 if(cistern_sycl STREQUAL dpcpp)  # Eigen's SYCL code has not been made to work with AdaptiveCpp
   find_package(Eigen3 5.0...<5.1 CONFIG ${necessity})
+  find_package(Kokkos 4.6 CONFIG QUIET)
+  find_package(AMReX CONFIG QUIET COMPONENTS SYCL)
 endif()
 
 foreach(package MPI SUNDIALS Eigen3)

@@ -2,7 +2,6 @@
 
 # Headers take most of the time, SYCL's ten seconds or more, so a target's sources are compiled as one.
 function(cistern_target target)
-  target_compile_features(${target} PRIVATE cxx_std_20)
   target_include_directories(${target} PRIVATE "${PROJECT_SOURCE_DIR}/src" "${PROJECT_SOURCE_DIR}/include")
   set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
   target_compile_options(${target} PRIVATE -Wall -Wextra -Wpedantic -Wconversion -Wno-sign-conversion)
@@ -10,6 +9,7 @@ function(cistern_target target)
     C_STANDARD 99
     C_EXTENSIONS OFF
     CXX_STANDARD 20
+    CXX_STANDARD_REQUIRED ON
     CXX_EXTENSIONS OFF
     CXX_VISIBILITY_PRESET hidden
     VISIBILITY_INLINES_HIDDEN ON

@@ -7,10 +7,14 @@ function(cistern_example name)
   target_link_libraries(example_${name} PRIVATE ${arg_LIBRARIES})
 endfunction()
 
-foreach(name arcane gromacs libceed)
+foreach(name arcane gromacs)
   cistern_example(${name} SOURCES ${name}.cpp LIBRARIES cistern)
   add_test(NAME ${name} COMMAND example_${name})
 endforeach()
+
+cistern_example(libceed SOURCES libceed.cpp LIBRARIES cistern::c)
+set_target_properties(example_libceed PROPERTIES CXX_STANDARD 17)
+add_test(NAME libceed COMMAND example_libceed)
 
 if(TARGET sundials)
   cistern_example(sundials SOURCES sundials/cvode.cpp LIBRARIES cistern sundials)

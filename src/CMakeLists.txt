@@ -57,6 +57,13 @@ if(cistern_sycl STREQUAL dpcpp)
   endif()
 endif()
 
+# The C interface and the adapters built on it, for a host that must stay with an older C++.
+add_library(cistern_c INTERFACE)
+add_library(cistern::c ALIAS cistern_c)
+set_target_properties(cistern_c PROPERTIES EXPORT_NAME c)
+target_include_directories(cistern_c INTERFACE $<TARGET_PROPERTY:cistern::cistern,INTERFACE_INCLUDE_DIRECTORIES>)
+target_link_libraries(cistern_c INTERFACE $<LINK_ONLY:cistern::cistern>)
+
 if(CISTERN_BUILD_TOOLS AND cistern_sycl STREQUAL dpcpp)
   add_subdirectory(intercept)
 endif()

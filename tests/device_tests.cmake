@@ -1,14 +1,16 @@
 # The tests that need a SYCL device. They run on the one that CISTERN_DEVICE names, or the best.
 
 add_executable(sycl_tests
-  support/device_main.cpp api/accessors_test.cpp api/buffer_test.cpp api/conformance_test.cpp api/memory_test.cpp
+  support/device_main.cpp adapters/hosts_test.cpp api/accessors_test.cpp api/buffer_test.cpp api/conformance_test.cpp api/memory_test.cpp
   api/ownership_test.cpp debug/check_test.cpp order/reuse_test.cpp runtime/lifetime_test.cpp runtime/queue_test.cpp
   transfer/pageable_test.cpp transfer/property_test.cpp transfer/transfer_test.cpp)
 add_executable(process_life runtime/process_life.cpp)
 add_library(plugin MODULE runtime/plugin.cpp)
+target_include_directories(sycl_tests PRIVATE adapters/stand_ins)
+add_executable(own_kernels transfer/own_kernels.cpp)
 add_executable(compat_1_0 compat/1.0/uses_cpp.cpp)
 add_executable(compat_1_1 compat/1.1/uses_cpp.cpp)
-foreach(target sycl_tests process_life plugin compat_1_0 compat_1_1)
+foreach(target sycl_tests process_life plugin own_kernels compat_1_0 compat_1_1)
   cistern_sycl_target(${target})
   target_compile_options(${target} PRIVATE -O1 -UNDEBUG)
   target_include_directories(${target} PRIVATE .)
@@ -27,6 +29,25 @@ cistern_suite(sycl_recording *Conformance* "CISTERN_RECORD=${CMAKE_CURRENT_BINAR
 cistern_suite(sycl_check -*Conformance* CISTERN_CHECK=1)
 cistern_suite(sycl_pool -*Conformance* CISTERN_POOL=off)
 cistern_suite(sycl_backing -*Conformance* CISTERN_BACKING=virtual)
+cistern_suite(sycl_without_kernels *Transfers*:Buffers.*:Pageable.* CISTERN_KERNELS=off)
+add_test(NAME own_kernels COMMAND own_kernels)
+set_tests_properties(own_kernels PROPERTIES ENVIRONMENT CISTERN_KERNELS=off)
+
+# These need the real project, built with its SYCL backend.
+function(cistern_host_test name library has_sycl)
+  if(has_sycl)
+    add_executable(${name}_test adapters/${name}_test.cpp)
+    cistern_sycl_target(${name}_test)
+    target_include_directories(${name}_test PRIVATE .)
+    target_link_libraries(${name}_test PRIVATE cistern::c ${library})
+    add_test(NAME ${name} COMMAND ${name}_test)
+  else()
+    add_test(NAME ${name} COMMAND sh -c "echo ${library} with SYCL was not found; exit 77")
+    set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77)
+  endif()
+endfunction()
+cistern_host_test(kokkos Kokkos::kokkos "${Kokkos_ENABLE_SYCL}")
+cistern_host_test(amrex AMReX::amrex "${AMReX_FOUND}")
 
 function(cistern_c_test name source)
   add_executable(${name}_test ${source})

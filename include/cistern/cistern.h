@@ -111,6 +111,7 @@ CISTERN_API cistern_status cistern_queue_adopt(void* sycl_queue, cistern_queue* 
 CISTERN_API cistern_status cistern_queue_group(void* sycl_context, void* sycl_device,
                                                cistern_queue* group);
 CISTERN_API cistern_status cistern_queue_join_group(cistern_queue queue);
+CISTERN_API cistern_status cistern_queue_leave_group(cistern_queue queue);
 /** Blocks allocated on the queue stay valid. */
 CISTERN_API cistern_status cistern_queue_release(cistern_queue queue);
 /** Gives a `sycl::queue*` that lives as long as the handle. */

@@ -84,8 +84,9 @@ void deallocate(queue_ref q, const void* pointer, const single_event auto& event
   cistern::deallocate(q, pointer, event_list{event});
 }
 
-/// Takes over plain USM of the queue's context, so that deallocate() frees it in queue order.
-/// @throws invalid_pointer for anything else, or if Cistern has it already.
+/// Takes over plain USM of the queue's context, so that deallocate() frees it in queue order. A
+/// pooled block needs nothing.
+/// @throws invalid_pointer for anything else, or if it has been adopted already.
 CISTERN_API void adopt_usm(queue_ref q, void* pointer);
 
 /// Gives up a block, and returns plain USM with its contents, for `sycl::free`. A pooled block is

@@ -17,6 +17,34 @@ CISTERN_API void expect_instant_submission() noexcept;
 inline const bool submission_is_instant = (expect_instant_submission(), true);
 #endif
 
+template <class Binary>
+class empty_kernel;
+
+/// Whether the kernels of the binary that instantiates this can run on a device. Workaround
+/// "unlisted kernels" (AdaptiveCpp): only its macros tell.
+template <class Binary>
+bool is_compiled_for(const sycl::device& device) {
+#if defined(__ADAPTIVECPP__) || defined(__ACPP__)
+  bool compiled = device.get_backend() == sycl::backend::omp;
+#ifdef __ACPP_ENABLE_LLVM_SSCP_TARGET__
+  compiled = true;
+#endif
+#ifdef __ACPP_ENABLE_CUDA_TARGET__
+  compiled = compiled || device.get_backend() == sycl::backend::cuda;
+#endif
+#ifdef __ACPP_ENABLE_HIP_TARGET__
+  compiled = compiled || device.get_backend() == sycl::backend::hip;
+#endif
+  return compiled;
+#else
+  // Never called, but the kernel must exist to be asked about.
+  [[maybe_unused]] const auto define = [](sycl::handler& group) {
+    group.single_task<empty_kernel<Binary>>([] {});
+  };
+  return sycl::is_compatible<empty_kernel<Binary>>(device);
+#endif
+}
+
 [[noreturn]] CISTERN_API void throw_host_access();
 CISTERN_API void require_cpu_device_memory(const void* pointer);
 

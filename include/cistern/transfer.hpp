@@ -162,6 +162,9 @@ event prefetch(queue_ref q, R&& range, const single_event auto& after) {
 }
 /// @}
 
+/// Whether fills, boxes and batches run at full speed on this device: see <cistern/kernels.hpp>.
+[[nodiscard]] CISTERN_API bool has_kernels(const device& on);
+
 /// Limits of the engine that moves pageable memory.
 struct transfer_options {
   /// Copying threads, the caller's included. With one, copies go direct; 0 means this process's

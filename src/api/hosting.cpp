@@ -45,10 +45,9 @@ bool is_unobserved(const sycl::queue& q) {
 
 bool fill(sycl::handler& group, const sycl::device& on, void* to, std::size_t bytes,
           std::span<const std::byte> value) {
-  if (value.size() > transfer::kernels::largest_inline_value ||
-      !backend::can_run_library_kernels(on))
-    return false;
-  transfer::kernels::fill(group, static_cast<std::byte*>(to), bytes, value);
+  const detail::kernel_set* const kernels = transfer::kernels_for(detail::process::get().open(on));
+  if (kernels == nullptr || value.size() > detail::kernel_set::largest_inline_value) return false;
+  kernels->fill(group, static_cast<std::byte*>(to), bytes, value);
   return true;
 }
 

@@ -123,8 +123,10 @@ void adopt_usm(queue_ref q, void* pointer) {
   detail::require_unforked();
   if (pointer == nullptr) return;
   const sycl::context& context = q.impl().home->context;
-  if (pool_state::holding(pointer))
-    throw invalid_pointer{fmt::format("cannot adopt {}: it is in a pool already", pointer)};
+  if (pool_state::holding(pointer)) {
+    require_block(q.impl(), pointer, "adopt");
+    return;
+  }
   if (sycl::get_pointer_type(pointer, context) == sycl::usm::alloc::unknown)
     throw invalid_pointer{
         fmt::format("cannot adopt {}: it is not USM of the queue's context", pointer)};

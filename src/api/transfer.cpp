@@ -4,6 +4,7 @@
 
 #include "backend/backend.hpp"
 #include "runtime/process.hpp"
+#include "transfer/kernels.hpp"
 #include "transfer/settings.hpp"
 #include "transfer/transfer.hpp"
 
@@ -75,6 +76,16 @@ scoped_pin::~scoped_pin() {
 
 bool scoped_pin::is_pinned() const {
   return detail::process::get().pins.pinned_part_of({core::address_of(start_), 1}).size != 0;
+}
+
+bool has_kernels(const device& on) { return transfer::kernels_for(on.impl()) != nullptr; }
+
+void detail::add_kernels(const kernel_set& set) {
+  process::get().kernel_sets.with([&](auto& sets) { sets.push_back(&set); });
+}
+
+void detail::remove_kernels(const kernel_set& set) noexcept {
+  if (!forked) process::get().kernel_sets.with([&](auto& sets) { std::erase(sets, &set); });
 }
 
 }  // namespace cistern

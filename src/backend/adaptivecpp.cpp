@@ -76,8 +76,6 @@ bool has_concurrent_shared_memory(const sycl::device& device) {
 }
 
 // It cannot be asked. Its generic target serves every device.
-bool can_run_library_kernels(const sycl::device& /*device*/) { return true; }
-
 // Workaround "a context for every queue" (24.06): SYCL would give them the default one. A single
 // pool serves them all if the runtime says that an allocation in one is an allocation in another.
 bool contexts_are_separate(const sycl::device& device) {
@@ -112,7 +110,7 @@ void hold_until(sycl::queue& queue, const std::vector<sycl::event>& events, bool
 }
 
 sycl::event submit_nothing(sycl::queue& queue, const std::vector<sycl::event>& events) {
-  if (drops_empty_commands(queue.get_device())) return submit_timestamp(queue, events);
+  if (drops_empty_commands(queue.get_device())) return queue.single_task(events, [] {});
   return queue.submit([&](sycl::handler& group) {
     group.depends_on(events);
     group.AdaptiveCpp_enqueue_custom_operation([](sycl::interop_handle&) {});
@@ -121,6 +119,7 @@ sycl::event submit_nothing(sycl::queue& queue, const std::vector<sycl::event>& e
 
 // Workaround "untimed barriers" (24.06): commands that do nothing report no times.
 sycl::event submit_timestamp(sycl::queue& queue, const std::vector<sycl::event>& events) {
+  if (!is_compiled_for<in_library>(queue.get_device())) return submit_nothing(queue, events);
   return queue.single_task(events, [] {});
 }
 

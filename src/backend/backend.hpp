@@ -7,6 +7,7 @@
 
 #include <cistern/error.hpp>
 #include <cistern/kind.hpp>
+#include <cistern/portability.hpp>
 #include <sycl/sycl.hpp>
 
 #include <functional>
@@ -51,8 +52,8 @@ std::size_t allocation_limit(const sycl::device& device, std::size_t capacity);
 bool has_concurrent_access(const sycl::device& device, kind memory);
 bool has_concurrent_shared_memory(const sycl::device& device);
 
-// Whether the library's own kernels were compiled for it.
-bool can_run_library_kernels(const sycl::device& device);
+// Names the library's own kernels.
+struct in_library;
 
 // ---- Contexts
 

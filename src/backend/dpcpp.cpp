@@ -10,8 +10,6 @@ struct _cl_command_queue;  // NOLINT(bugprone-reserved-identifier): OpenCL's own
 
 namespace cistern::detail::backend {
 
-class empty_kernel;
-
 namespace {
 
 // Workaround "unlocked last event" (2025.3): the OpenCL adapter tells whether an in-order queue is
@@ -65,10 +63,6 @@ bool has_concurrent_shared_memory(const sycl::device& device) {
   return device.has(sycl::aspect::usm_atomic_shared_allocations);
 }
 
-bool can_run_library_kernels(const sycl::device& device) {
-  return sycl::is_compatible<empty_kernel>(device);
-}
-
 bool contexts_are_separate(const sycl::device& /*device*/) { return true; }
 
 // Workaround "discarded events" (before 2025.3): some releases honour this deprecated property, and
@@ -117,8 +111,7 @@ sycl::event submit_nothing(sycl::queue& queue, const std::vector<sycl::event>& e
 // Workaround "untimed barriers" (2025.3): commands that do nothing report no times, or not on every
 // backend. Where the library has no kernel for the device, order is all that can be had.
 sycl::event submit_timestamp(sycl::queue& queue, const std::vector<sycl::event>& events) {
-  if (can_run_library_kernels(queue.get_device()))
-    return queue.single_task<empty_kernel>(events, [] {});
+  if (is_compiled_for<in_library>(queue.get_device())) return queue.single_task(events, [] {});
   return queue.submit([&](sycl::handler& group) {
     group.depends_on(events);
     group.ext_oneapi_barrier();

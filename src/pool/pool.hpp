@@ -182,6 +182,7 @@ private:
 
   // release.cpp
   static void reclaim_known(queue_heap& h, std::uint64_t followed = 0);
+  static dependencies pending_work(queue_heap& h);
   static dependencies unfinished_work(queue_heap& h, std::optional<size_class> of = {});
   void wait_for_pending(queue_heap& h);
   std::size_t release_unused(bool idle_only, std::size_t enough);

@@ -28,23 +28,20 @@ dependencies pool::unfinished_work(queue_heap& h, std::optional<size_class> of) 
   return work;
 }
 
-void pool::reclaim(queue_heap& h) {
+dependencies pool::pending_work(queue_heap& h) {
   dependencies work;
-  {
-    const std::lock_guard lock{h};
-    h.add_pending_work(work);
-  }
-  poll(work);
+  const std::lock_guard lock{h};
+  h.add_pending_work(work);
+  return work;
+}
+
+void pool::reclaim(queue_heap& h) {
+  poll(pending_work(h));
   reclaim_known(h);
 }
 
 void pool::wait_for_pending(queue_heap& h) {
-  dependencies work;
-  {
-    const std::lock_guard lock{h};
-    h.add_pending_work(work);
-  }
-  wait(work);
+  wait(pending_work(h));
   reclaim_known(h);
 }
 

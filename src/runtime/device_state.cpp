@@ -26,6 +26,8 @@ device_state::device_state(sycl::device d, const machine& here, bool by_rank)
     : device{std::move(d)},
       info{here.describe(device)},
       can_stage{backend::has_concurrent_access(device, kind::pinned)},
+      runs_library_kernels{core::options::kernels.read() &&
+                           is_compiled_for<backend::in_library>(device)},
       free_waits_for_all{backend::free_waits_for_device(device)},
       capacity{std::make_shared<core::budget>(capacity_of(device, kind::device))},
       machine_{here},
@@ -59,12 +61,7 @@ std::shared_ptr<context_state> device_state::home() {
     return own_context_ ? sycl::context{device} : sycl::queue{device}.get_context();
   });
   lock.lock();
-  if (!home_) {
-    const auto known = std::ranges::find(contexts_, context, &context_state::context);
-    home_ = known != contexts_.end()
-                ? *known
-                : contexts_.emplace_back(std::make_shared<context_state>(context, *this));
-  }
+  if (!home_) home_ = find_or_add(context);
   return home_;
 }
 
@@ -80,6 +77,10 @@ std::shared_ptr<context_state> device_state::context_for(const sycl::context& co
   if (auto known = find_context(context)) return known;
   process::get().drop_unused();
   const std::lock_guard lock{mutex_};
+  return find_or_add(context);
+}
+
+std::shared_ptr<context_state> device_state::find_or_add(const sycl::context& context) {
   const auto known = std::ranges::find(contexts_, context, &context_state::context);
   if (known != contexts_.end()) return *known;
   return contexts_.emplace_back(std::make_shared<context_state>(context, *this));

@@ -99,12 +99,14 @@ public:
   const device_info info;
   const bool is_cpu = device.is_cpu();
   const bool can_stage;  // the host may fill one part of pinned memory as the device reads another
+  const bool runs_library_kernels;
   const bool free_waits_for_all;  // kernels on the device
   const std::shared_ptr<core::budget> budget = std::make_shared<core::budget>();
   const std::shared_ptr<core::budget> capacity;
 
 private:
   bool contexts_are_separate();
+  std::shared_ptr<context_state> find_or_add(const sycl::context& context);  // under the lock
 
   const machine& machine_;
   const bool own_context_;

@@ -23,6 +23,8 @@
 
 namespace cistern::detail {
 
+class kernel_set;
+
 // A value with a lock of its own.
 template <class T>
 class guarded {
@@ -84,6 +86,7 @@ public:
   std::atomic<unsigned> checking_pools{0};
   guarded<std::vector<std::string>> findings;
   guarded<std::optional<transfer_options>> transfer_settings;
+  guarded<std::vector<const kernel_set*>> kernel_sets;  // the program's
   pinned_ranges pins;
 
 private:

@@ -61,23 +61,30 @@ bool rows_overlap(const placed_box& a, const placed_box& b) {
   return false;
 }
 
+void copy_by_rows(const queue_state& q, sequence& commands, const placed_box& from,
+                  const placed_box& to) {
+  for (std::size_t n = 0; n < from.rows * from.slices; ++n)
+    copy_directly(q, commands, {to.row(n), from.row(n), from.row_bytes});
+}
+
 // The host packs its end's rows into the ring. Without one, each row is a copy of its own.
 void copy_with_pageable_end(queue_state& q, sequence& commands, const placed_box& from,
                             bool from_pageable, const placed_box& to, bool to_pageable) {
   using core::direction;
-  if (from_pageable != to_pageable && q.home->device.can_stage) {
+  const detail::device_state& device = q.home->device;
+  if (from_pageable != to_pageable && device.can_stage &&
+      ((from_pageable ? to : from).is_contiguous() || kernels_for(device) != nullptr)) {
     const bool copied = from_pageable ? copy_staged(q, commands, direction::upload, from, to)
                                       : copy_staged(q, commands, direction::download, to, from);
     if (copied) return;
   }
   commands.wait();
   commands.note_time();
-  for (std::size_t n = 0; n < from.rows * from.slices; ++n) {
-    if (from_pageable && to_pageable) {
+  if (from_pageable && to_pageable) {
+    for (std::size_t n = 0; n < from.rows * from.slices; ++n)
       std::memcpy(to.row(n), from.row(n), from.row_bytes);
-    } else {
-      copy_directly(q, commands, {to.row(n), from.row(n), from.row_bytes});
-    }
+  } else {
+    copy_by_rows(q, commands, from, to);
   }
   commands.note_time();
   commands.wait();
@@ -112,7 +119,12 @@ event copy_box(queue_state& q, const untyped::box_piece& p, const event_list& af
                          ? reading.is_host_accessible(q) || writing.is_host_accessible(q)
                          : done == completion::all;
   if (waits) commands.will_wait();
-  commands.launch([&](sycl::handler& group) { kernels::copy_box(group, to, from); });
+  if (const kernel_set* const kernels = kernels_for(q.home->device)) {
+    commands.launch(
+        [&](sycl::handler& group) { kernels->copy_stream(group, to, from, 0, to.bytes()); });
+  } else {
+    copy_by_rows(q, commands, from, to);
+  }
   if (waits) commands.wait();
   return std::move(commands).finish();
 }

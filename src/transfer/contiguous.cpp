@@ -27,12 +27,12 @@ std::size_t copying_threads(const queue_state& q, const transfer_options& limits
   return limits.stage_on_cpu || !q.home->device.is_cpu ? limits.threads : 1;
 }
 
-bool may_be_staged(const queue_state& q, const kernels::piece& p) {
+bool may_be_staged(const queue_state& q, const kernel_set::piece& p) {
   return is_worth_staging(q, p.bytes, settings()) || pinned_part_of(p.from, p.bytes).size != 0 ||
          pinned_part_of(p.to, p.bytes).size != 0;
 }
 
-void copy_directly(const queue_state& q, sequence& commands, const kernels::piece& p) {
+void copy_directly(const queue_state& q, sequence& commands, const kernel_set::piece& p) {
   using sycl::usm::alloc;
   if (backend::orders_host_copies(q.home->device.device))
     return commands.copy(p.to, p.from, p.bytes);
@@ -43,17 +43,18 @@ void copy_directly(const queue_state& q, sequence& commands, const kernels::piec
     if (type == alloc::device || type == alloc::shared) return commands.copy(p.to, p.from, p.bytes);
     pageable = pageable || type == alloc::unknown;
   }
-  if (pageable) {
+  const kernel_set* const kernels = kernels_for(q.home->device);
+  if (pageable || kernels == nullptr) {
     commands.wait();
     commands.note_time();
     std::memcpy(p.to, p.from, p.bytes);
     commands.note_time();
     return;
   }
-  commands.launch([&](sycl::handler& group) { kernels::copy(group, p); });
+  commands.launch([&](sycl::handler& group) { kernels->copy(group, p); });
 }
 
-void copy_pageable(queue_state& q, sequence& commands, const kernels::piece& p,
+void copy_pageable(queue_state& q, sequence& commands, const kernel_set::piece& p,
                    core::direction way) {
   core::strided pageable{const_cast<std::byte*>(p.from), p.bytes};
   core::strided device{p.to, p.bytes};

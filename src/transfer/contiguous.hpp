@@ -12,13 +12,13 @@ std::size_t copying_threads(const queue_state& q, const transfer_options& limits
 
 // The runtime's own copy, unless that would leave the queue's order. May wait if an end is
 // pageable.
-void copy_directly(const queue_state& q, sequence& commands, const kernels::piece& p);
+void copy_directly(const queue_state& q, sequence& commands, const kernel_set::piece& p);
 
 // Whether a copy of this size might not go direct, if it has a pageable end.
-bool may_be_staged(const queue_state& q, const kernels::piece& p);
+bool may_be_staged(const queue_state& q, const kernel_set::piece& p);
 
 // Between pageable memory and USM: direct or staged.
-void copy_pageable(queue_state& q, sequence& commands, const kernels::piece& p,
+void copy_pageable(queue_state& q, sequence& commands, const kernel_set::piece& p,
                    core::direction way);
 
 // Returns when the copy has finished. False, with nothing copied, if no memory can be pinned for

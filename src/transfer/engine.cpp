@@ -20,15 +20,26 @@ std::byte* allocate_pinned(const sycl::context& context, std::size_t size) {
                                   core::format_size(size))};
 }
 
+// A packed box of the same shape, of which only the part at `offset` is there.
+strided packed_like(strided box, std::size_t offset, std::byte* part) {
+  box.start = static_cast<std::byte*>(core::pointer_to(core::address_of(part) - offset));
+  box.row_pitch = box.row_bytes;
+  box.slice_pitch = box.row_bytes * box.rows;
+  return box;
+}
+
 class queue_link final : public core::link {
 public:
-  queue_link(sycl::queue& q, core::direction way, const core::strided& device)
-      : queue_{q}, uploads_{way == core::direction::upload}, device_{device} {}
+  // `kernels` are needed only if the device's end is not contiguous.
+  queue_link(sycl::queue& q, const kernel_set* kernels, core::direction way, const strided& device)
+      : queue_{q}, kernels_{kernels}, uploads_{way == core::direction::upload}, device_{device} {}
 
   void start(std::size_t offset, std::span<std::byte> slots) override {
     if (!device_.is_contiguous()) {
+      const strided packed = packed_like(device_, offset, slots.data());
       trips_.push_back(queue_.submit([&](sycl::handler& group) {
-        (uploads_ ? kernels::scatter : kernels::gather)(group, device_, offset, slots);
+        kernels_->copy_stream(group, uploads_ ? device_ : packed, uploads_ ? packed : device_,
+                              offset, slots.size());
       }));
     } else if (uploads_) {
       trips_.push_back(queue_.memcpy(device_.start + offset, slots.data(), slots.size()));
@@ -61,6 +72,7 @@ private:
   static constexpr std::chrono::milliseconds patience{2};
 
   sycl::queue& queue_;
+  const kernel_set* const kernels_;
   const bool uploads_;
   const core::strided device_;
   std::deque<sycl::event> trips_;
@@ -121,7 +133,7 @@ sycl::event engine::stage(core::direction way, const core::strided& pageable,
     queue_.emplace(home_.context, home_.device.device, detail::error_log::handler_for(errors_),
                    sycl::property::queue::in_order{});
   }
-  queue_link link{*queue_, way, device};
+  queue_link link{*queue_, kernels_for(home_.device), way, device};
   core::stage(way, pageable, link, ring_for(pageable.bytes(), limits), helpers, threads);
   queue_->throw_asynchronous();
   errors_->rethrow();

@@ -31,12 +31,12 @@ void plain_copy(std::byte* to, const std::byte* from, std::size_t bytes) {
   std::memcpy(to, from, bytes);
 }
 
-void copy_on_host(std::span<const kernels::piece> pieces, auto copy, core::thread_pool& helpers,
+void copy_on_host(std::span<const kernel_set::piece> pieces, auto copy, core::thread_pool& helpers,
                   std::size_t threads) {
   const std::size_t turns = core::divide_up(pieces.size(), pieces_per_turn);
   helpers.share(threads, turns, [&](std::size_t turn) {
     const auto rest = pieces.subspan(turn * pieces_per_turn);
-    for (const kernels::piece& p : rest.first(std::min(pieces_per_turn, rest.size())))
+    for (const kernel_set::piece& p : rest.first(std::min(pieces_per_turn, rest.size())))
       copy(p.to, p.from, p.bytes);
     core::finish_streaming();
   });
@@ -58,18 +58,19 @@ void packer::expect(const queue_state& q, std::span<const piece> pieces) {
 packer::packer(queue_state& q, sequence& commands, std::size_t pieces)
     : queue_{q},
       commands_{commands},
+      kernels_{q.home->device.can_stage ? kernels_for(q.home->device) : nullptr},
       limits_{settings()},
       round_size_{engine::round_size(limits_)} {
-  entries_.reserve(std::min(pieces, round_size_ / sizeof(kernels::piece)));
+  entries_.reserve(std::min(pieces, round_size_ / sizeof(kernel_set::piece)));
 }
 
-void packer::add(const kernels::piece& p, bool from_pageable, bool to_pageable) {
+void packer::add(const kernel_set::piece& p, bool from_pageable, bool to_pageable) {
   if (from_pageable && to_pageable) {
     std::memcpy(p.to, p.from, p.bytes);
     return;
   }
   const bool pageable = from_pageable || to_pageable;
-  if (p.bytes >= large_piece || !queue_.home->device.can_stage) {
+  if (p.bytes >= large_piece || kernels_ == nullptr) {
     if (pageable) {
       copy_pageable(queue_, commands_, p,
                     from_pageable ? core::direction::upload : core::direction::download);
@@ -84,7 +85,7 @@ void packer::add(const kernels::piece& p, bool from_pageable, bool to_pageable) 
   for (std::size_t done = 0; done < p.bytes; done += bytes_per_group) {
     const std::size_t bytes = std::min(bytes_per_group, p.bytes - done);
     const std::size_t cost =
-        sizeof(kernels::piece) + (pageable ? core::round_up(bytes, pinned_alignment) : 0);
+        sizeof(kernel_set::piece) + (pageable ? core::round_up(bytes, pinned_alignment) : 0);
     if (pinned_bytes_ + cost > round_size_) flush();
     entries_.push_back(
         {{p.to + done, p.from + done, bytes}, pageable ? if_pageable : route::direct});
@@ -101,11 +102,11 @@ void packer::flush() {
 // The pinned block holds the pageable ends' bytes, and then the kernel's table.
 void packer::send_round(pinned_block& block) {
   const std::span pinned = block.bytes.first(pinned_bytes_);
-  const std::size_t table_bytes = entries_.size() * sizeof(kernels::piece);
-  const std::span table{reinterpret_cast<kernels::piece*>(pinned.last(table_bytes).data()),
+  const std::size_t table_bytes = entries_.size() * sizeof(kernel_set::piece);
+  const std::span table{reinterpret_cast<kernel_set::piece*>(pinned.last(table_bytes).data()),
                         entries_.size()};
-  std::vector<kernels::piece> packing;
-  std::vector<kernels::piece> unpacking;
+  std::vector<kernel_set::piece> packing;
+  std::vector<kernel_set::piece> unpacking;
   packing.reserve(entries_.size());
   std::byte* next = pinned.data();
   for (std::size_t i = 0; i < entries_.size(); ++i) {
@@ -121,7 +122,7 @@ void packer::send_round(pinned_block& block) {
   commands_.submit([&](sycl::queue& q, const event_list& after) {
     block.last_use = q.submit([&](sycl::handler& group) {
       group.depends_on(after);
-      kernels::copy_pieces(group, table);
+      kernels_->copy_pieces(group, table);
     });
     return *block.last_use;
   });

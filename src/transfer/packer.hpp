@@ -19,7 +19,7 @@ public:
   // The queue's earlier work must have finished.
   packer(queue_state& q, sequence& commands, std::size_t pieces);
 
-  void add(const kernels::piece& p, bool from_pageable, bool to_pageable);
+  void add(const kernel_set::piece& p, bool from_pageable, bool to_pageable);
 
   // Returns when every pageable source has been read and every pageable destination written.
   void flush();
@@ -27,7 +27,7 @@ public:
 private:
   enum class route : std::uint8_t { direct, packed, unpacked };
   struct entry {
-    kernels::piece piece;
+    kernel_set::piece piece;
     route way;
   };
 
@@ -35,6 +35,7 @@ private:
 
   queue_state& queue_;
   sequence& commands_;
+  const kernel_set* const kernels_;  // null if nothing can be packed
   const transfer_options limits_;
   const std::size_t round_size_;
   std::vector<entry> entries_;

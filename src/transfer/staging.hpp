@@ -5,13 +5,16 @@
 // one.
 #pragma once
 
+#include <cistern/detail/strided.hpp>
+
 #include <cstddef>
 #include <span>
 
-#include "transfer/strided.hpp"
 #include "transfer/thread_pool.hpp"
 
 namespace cistern::core {
+
+using detail::strided;
 
 // The way to the device's end of one copy. *Trips* finish in the order in which they were started.
 class link {

@@ -63,7 +63,8 @@ TEST(PlainUsm, IsAdoptedFreedInQueueOrderAndReleased) {
   EXPECT_EQ(result.get(99), 3);
 
   int* const pooled = allocate<int>(q, 100);
-  EXPECT_THROW(adopt_usm(q, pooled), invalid_pointer);
+  adopt_usm(q, pooled);
+  EXPECT_THROW(adopt_usm(q, pooled + 1), invalid_pointer);
   write(q, pooled, 100, 4);
   int* const released = static_cast<int*>(release_usm(q, pooled));
   EXPECT_TRUE(!lookup(pooled) && !lookup(released) && read(released + 99) == 4);

@@ -37,7 +37,7 @@ if [[ -x $BIN/fortran_test ]]; then
     -DCMAKE_Fortran_COMPILER="$(cached CMAKE_Fortran_COMPILER)"
   exits 0 cmake --build from_fortran
   exits 0 from_fortran/program
-  exits 0 "$(cached CMAKE_Fortran_COMPILER)" -fsyntax-only "$tree/include/cistern/fortran/cistern.f90"
+  exits 0 "$(cached CMAKE_Fortran_COMPILER)" -fsyntax-only "$tree/include/cistern/cistern.f90"
 fi
 
 # Only the public interface is exported, and every symbol has a version.

@@ -1,5 +1,5 @@
 #include <sys/utsname.h>
-#include <cistern/error.hpp>
+#include <cistern/transfer.hpp>
 #include <nlohmann/json.hpp>
 
 #include <iostream>
@@ -24,7 +24,9 @@ nlohmann::ordered_json describe_setup(const device& on) {
       {"system", fmt::format("{} {} {}", system.sysname, system.release, system.machine)},
       {"device", fmt::format("{} ({}, {})", d.name, d.resource, d.backend)},
       {"driver", on.sycl_device().get_info<sycl::info::device::driver_version>()},
-      {"memory", core::format_size(d.memory_bytes)}};
+      {"memory", core::format_size(d.memory_bytes)},
+      {"kernels", has_kernels(on) ? "built for this device"
+                                  : "none for this device; a program can bring its own"}};
   for (const core::option_text& option : core::options::all) {
     if (const auto value = core::process_variable(option.variable)) setup[option.variable] = *value;
   }

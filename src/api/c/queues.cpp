@@ -108,6 +108,10 @@ cistern_status cistern_queue_join_group(cistern_queue queue) {
   return guarded([&] { const cistern::queue_group joined{queue_of(queue)}; });
 }
 
+cistern_status cistern_queue_leave_group(cistern_queue queue) {
+  return guarded([&] { cistern::queue_group{queue_of(queue)}.remove(queue_of(queue)); });
+}
+
 cistern_status cistern_release_pools(void* sycl_context) {
   return guarded([&] {
     cistern::release_pools(

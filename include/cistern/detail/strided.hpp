@@ -1,9 +1,11 @@
+/// @file
+/// Not for direct use.
 #pragma once
 
 #include <algorithm>
 #include <cstddef>
 
-namespace cistern::core {
+namespace cistern::detail {
 
 // Rows of bytes, in slices. Its *stream* is those bytes one after another.
 struct strided {
@@ -42,4 +44,4 @@ struct strided {
   }
 };
 
-}  // namespace cistern::core
+}  // namespace cistern::detail

@@ -1,0 +1,69 @@
+/// @file
+/// Arcane's three accelerator allocators, on Cistern.
+#pragma once
+
+#include <arccore/common/AlignedMemoryAllocator.h>
+#include <arccore/common/AllocatedMemoryInfo.h>
+#include <arccore/common/accelerator/DeviceMemoryInfo.h>
+#include <cistern/cistern.hpp>
+
+#include <utility>
+
+namespace cistern {
+
+/// One kind of memory, whose blocks any queue of a group may use.
+class arcane_allocator final : public Arcane::AlignedMemoryAllocator {
+  using arguments = Arcane::MemoryAllocationArgs;
+  using block = Arcane::AllocatedMemoryInfo;
+
+public:
+  arcane_allocator(queue_group queues, kind memory, Arcane::eMemoryResource resource)
+      : AlignedMemoryAllocator{128},
+        queues_{std::move(queues)},
+        memory_{memory},
+        resource_{resource} {}
+
+  [[nodiscard]] bool hasRealloc(arguments /*args*/) const override { return true; }
+  [[nodiscard]] Arcane::eMemoryResource memoryResource() const override { return resource_; }
+
+  block allocate(arguments /*args*/, Arcane::Int64 bytes) override {
+    return {cistern::allocate<std::byte>(queues_, static_cast<std::size_t>(bytes), memory_), bytes};
+  }
+
+  block reallocate(arguments args, block old, Arcane::Int64 bytes) override {
+    auto* const start = static_cast<std::byte*>(old.baseAddress());
+    if (start == nullptr) return allocate(args, bytes);
+    return {cistern::reallocate(queues_, start, static_cast<std::size_t>(bytes)), bytes};
+  }
+
+  void deallocate(arguments /*args*/, block old) override {
+    cistern::deallocate(queues_, old.baseAddress());
+  }
+
+private:
+  queue_group queues_;
+  kind memory_;
+  Arcane::eMemoryResource resource_;
+};
+
+/// All that Arcane's SYCL runtime needs. Arrays may be freed at any point of exit, so never destroy
+/// it.
+struct arcane_memory {
+  explicit arcane_memory(queue_ref default_queue) : queues{default_queue} {}
+
+  /// Free is 0 where the runtime does not say.
+  [[nodiscard]] Arcane::Accelerator::DeviceMemoryInfo device_memory() const {
+    const cistern::device on = queues.as_queue().get_device();
+    Arcane::Accelerator::DeviceMemoryInfo result;
+    result.setFreeMemory(static_cast<Arcane::Int64>(on.free_bytes().value_or(0)));
+    result.setTotalMemory(static_cast<Arcane::Int64>(on.info().memory_bytes));
+    return result;
+  }
+
+  queue_group queues;  ///< Add each `RunQueue`'s SYCL queue, and remove it at its end.
+  arcane_allocator unified{queues, kind::shared, Arcane::eMemoryResource::UnifiedMemory};
+  arcane_allocator pinned{queues, kind::pinned, Arcane::eMemoryResource::HostPinned};
+  arcane_allocator device{queues, kind::device, Arcane::eMemoryResource::Device};
+};
+
+}  // namespace cistern

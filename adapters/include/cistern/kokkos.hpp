@@ -1,0 +1,139 @@
+/// @file
+/// A Kokkos memory space on Cistern, for Kokkos's SYCL backend. C++17; every failure is a
+/// `sycl::exception`.
+#pragma once
+
+#include <cistern/usm.hpp>
+
+#include <Kokkos_Core.hpp>
+#include <impl/Kokkos_SharedAlloc_timpl.hpp>
+
+#include <cstdio>
+#include <optional>
+#include <string>
+
+namespace cistern {
+
+/// Device memory from Cistern's pool. Its views can be assigned to those of Kokkos's own.
+class kokkos_space {
+public:
+  using execution_space = Kokkos::SYCL;
+  using memory_space = kokkos_space;
+  using device_type = Kokkos::Device<execution_space, memory_space>;
+  using size_type = Kokkos::SYCLDeviceUSMSpace::size_type;
+
+  /// Any instance may use its blocks. Like Kokkos's own spaces, it fences before each free.
+  kokkos_space() = default;
+
+  /// Only `instance` may use its blocks. They are freed in its order, with no fence.
+  explicit kokkos_space(const Kokkos::SYCL& instance) : only_on_{instance.sycl_queue()} {}
+
+  static constexpr const char* name() { return "Cistern"; }
+
+  /// @cond
+  [[nodiscard]] void* allocate(const char* label, std::size_t bytes,
+                               std::size_t logical_bytes = 0) const {
+    const cistern_allocation_options options{
+        0, only_on_ ? CISTERN_READY_QUEUE_ORDER : CISTERN_READY_IDLE, label};
+    void* block = nullptr;
+    usm::check(cistern_allocate_with(queue(), CISTERN_KIND_DEVICE, bytes, &options, &block));
+    if (Kokkos::Tools::profileLibraryLoaded())
+      Kokkos::Tools::allocateData(for_tools(), label, block,
+                                  logical_bytes != 0 ? logical_bytes : bytes);
+    return block;
+  }
+  [[nodiscard]] void* allocate(std::size_t bytes) const { return allocate("", bytes); }
+
+  template <class Execution, class... Arguments,
+            class = std::enable_if_t<Kokkos::is_execution_space_v<Execution>>>
+  [[nodiscard]] void* allocate(const Execution& /*instance*/, Arguments... arguments) const {
+    return allocate(arguments...);
+  }
+
+  // Destructors call it, so a failure can only be printed.
+  void deallocate(const char* label, void* block, std::size_t bytes,
+                  std::size_t logical_bytes = 0) const {
+    if (Kokkos::Tools::profileLibraryLoaded())
+      Kokkos::Tools::deallocateData(for_tools(), label, block,
+                                    logical_bytes != 0 ? logical_bytes : bytes);
+    if (!only_on_) Kokkos::fence("cistern::kokkos_space: before a free");
+    if (cistern_deallocate(queue(), block) != CISTERN_SUCCESS)
+      std::fprintf(stderr, "cistern: %s\n", cistern_last_error());
+  }
+  void deallocate(void* block, std::size_t bytes) const { deallocate("", block, bytes); }
+  /// @endcond
+
+private:
+  static Kokkos::Tools::SpaceHandle for_tools() { return Kokkos::Tools::make_space_handle(name()); }
+
+  [[nodiscard]] usm::handle queue() const {
+    return only_on_ ? *only_on_ : usm::handle{Kokkos::SYCL{}.sycl_queue()};
+  }
+
+  std::optional<usm::handle> only_on_;
+};
+
+/// The first argument of an uninitialised `View` in a kokkos_space that only `instance` uses.
+/// Neither making that view nor dropping it fences or submits anything.
+inline auto kokkos_temporary(const Kokkos::SYCL& instance, const std::string& label = {}) {
+  return Kokkos::view_alloc(instance, kokkos_space{instance}, Kokkos::WithoutInitializing, label);
+}
+
+}  // namespace cistern
+
+/// @cond
+namespace Kokkos::Impl {
+
+template <>
+struct is_sycl_type_space<cistern::kokkos_space> : std::true_type {};
+
+// It reaches, and is reached by, whatever Kokkos's own device memory is.
+template <class Other>
+struct MemorySpaceAccess<cistern::kokkos_space, Other>
+    : MemorySpaceAccess<SYCLDeviceUSMSpace, Other> {};
+template <class Other>
+struct MemorySpaceAccess<Other, cistern::kokkos_space>
+    : MemorySpaceAccess<Other, SYCLDeviceUSMSpace> {};
+template <>
+struct MemorySpaceAccess<cistern::kokkos_space, cistern::kokkos_space>
+    : MemorySpaceAccess<SYCLDeviceUSMSpace, SYCLDeviceUSMSpace> {};
+
+// Pageable memory goes through the transfer engine.
+struct CisternHostCopy {
+  CisternHostCopy(void* to, const void* from, std::size_t bytes)
+      : CisternHostCopy{SYCL{}, to, from, bytes} {}
+  CisternHostCopy(const SYCL& instance, void* to, const void* from, std::size_t bytes) {
+    cistern::usm::check(cistern_copy(cistern::usm::handle{instance.sycl_queue()}, from, to, bytes));
+  }
+};
+template <>
+struct DeepCopy<cistern::kokkos_space, HostSpace, SYCL> : CisternHostCopy {
+  using CisternHostCopy::CisternHostCopy;
+};
+template <>
+struct DeepCopy<HostSpace, cistern::kokkos_space, SYCL> : CisternHostCopy {
+  using CisternHostCopy::CisternHostCopy;
+};
+
+template <>
+class SharedAllocationRecord<cistern::kokkos_space, void>
+    : public HostInaccessibleSharedAllocationRecordCommon<cistern::kokkos_space> {
+  using common = HostInaccessibleSharedAllocationRecordCommon<cistern::kokkos_space>;
+
+public:
+  using common::common;
+
+  // Kokkos would upload a header before a view's data, which costs as much as a launch. Only its
+  // debugging builds read it.
+#if !defined(KOKKOS_ENABLE_DEBUG) && !defined(KOKKOS_ENABLE_DEBUG_BOUNDS_CHECK)
+  SharedAllocationRecord(const SYCL& /*instance*/, const cistern::kokkos_space& space,
+                         const std::string& label, std::size_t bytes, function_type on_last_use)
+      : common{checked_allocation_with_header(space, label, bytes),
+               sizeof(SharedAllocationHeader) + bytes, on_last_use, label} {
+    m_space = space;
+  }
+#endif
+};
+
+}  // namespace Kokkos::Impl
+/// @endcond

@@ -1,0 +1,105 @@
+/// @file
+/// SYCL's own memory calls, on Cistern: for code that allocates by device and context, and frees
+/// without naming a queue. It needs only C++17, and every failure is a `sycl::exception`.
+///
+/// Give each queue to add_queue() before it uses a block. Blocks then follow the rules of a
+/// cistern::queue_group: a new one is idle, and a freed one waits for the work on every queue.
+#pragma once
+
+#include <cistern/cistern.h>
+#include <sycl/sycl.hpp>
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+
+namespace cistern::usm {
+
+/// Throws the failure of a call to the C interface.
+inline void check(cistern_status status) {
+  if (status == CISTERN_SUCCESS) return;
+  const bool is_shortage = status == CISTERN_OUT_OF_MEMORY;
+  throw sycl::exception{is_shortage ? sycl::errc::memory_allocation : sycl::errc::invalid,
+                        cistern_last_error()};
+}
+
+/// Owns a `cistern_queue`, and stands wherever one does.
+class handle {
+public:
+  /// Adopts the queue.
+  explicit handle(sycl::queue q) {
+    cistern_queue made = nullptr;
+    check(cistern_queue_adopt(&q, &made));
+    queue_.reset(made, cistern_queue_release);
+  }
+
+  /// The context's group, allocating on this device.
+  handle(sycl::context context, sycl::device on) {
+    cistern_queue made = nullptr;
+    check(cistern_queue_group(&context, &on, &made));
+    queue_.reset(made, cistern_queue_release);
+  }
+
+  /// The context's group, where the device does not matter.
+  explicit handle(const sycl::context& context) : handle{context, context.get_devices().front()} {}
+
+  operator cistern_queue() const noexcept { return queue_.get(); }
+
+private:
+  std::shared_ptr<cistern_queue_s> queue_;
+};
+
+inline void add_queue(const sycl::queue& q) { check(cistern_queue_join_group(handle{q})); }
+
+/// The queue's work so far is still waited for.
+inline void remove_queue(const sycl::queue& q) { check(cistern_queue_leave_group(handle{q})); }
+
+/// Null for a count of 0.
+template <class T = std::byte>
+[[nodiscard]] T* allocate(const handle& on, cistern_kind kind, std::size_t count) {
+  if (count > SIZE_MAX / sizeof(T))
+    throw sycl::exception{sycl::errc::memory_allocation, "the size of this array overflows"};
+  const cistern_allocation_options options{alignof(T) > 256 ? alignof(T) : 0,
+                                           CISTERN_READY_AUTOMATIC, nullptr};
+  void* block = nullptr;
+  check(cistern_allocate_with(on, kind, count * sizeof(T), &options, &block));
+  return static_cast<T*>(block);
+}
+
+/// @name As SYCL's
+/// @{
+template <class T = std::byte>
+[[nodiscard]] T* malloc_device(std::size_t count, const sycl::device& on,
+                               const sycl::context& context) {
+  return allocate<T>(handle{context, on}, CISTERN_KIND_DEVICE, count);
+}
+
+template <class T = std::byte>
+[[nodiscard]] T* malloc_shared(std::size_t count, const sycl::device& on,
+                               const sycl::context& context) {
+  return allocate<T>(handle{context, on}, CISTERN_KIND_SHARED, count);
+}
+
+template <class T = std::byte>
+[[nodiscard]] T* malloc_host(std::size_t count, const sycl::context& context) {
+  return allocate<T>(handle{context}, CISTERN_KIND_PINNED, count);
+}
+
+inline void free(const void* block, const sycl::context& context) {
+  if (block != nullptr) check(cistern_deallocate(handle{context}, const_cast<void*>(block)));
+}
+/// @}
+
+/// Copies after the queue's earlier work, and returns when that has finished.
+template <class T>
+void copy(const sycl::queue& q, const T* from, T* to, std::size_t count) {
+  check(cistern_copy(handle{q}, from, to, count * sizeof(T)));
+}
+
+/// Writes `count` copies of a value, in queue order.
+template <class T>
+void fill(const sycl::queue& q, T* to, const T& value, std::size_t count) {
+  check(cistern_fill(handle{q}, to, count, &value, sizeof value));
+}
+
+}  // namespace cistern::usm
