@@ -18,6 +18,15 @@ dependencies:
   - sundials=7.9.0
   - eigen=5.0.1
   - mpich=5.0.0
+  - python=3.12
+  - pip
+  - nanobind=2.12.0
+  - scikit-build-core=1.1.1
+  - numpy
+  - pytorch-cpu=2.14.1
+  - pytest
+  - ruff=0.16.9
+  - mypy=2.3.0
   - doxygen=1.18.0
   - shellcheck=0.11.0
   - biome=2.4.10

@@ -7,7 +7,7 @@ function(cistern_example name)
   target_link_libraries(example_${name} PRIVATE ${arg_LIBRARIES})
 endfunction()
 
-foreach(name arcane gromacs)
+foreach(name arcane gromacs stencil)
   cistern_example(${name} SOURCES ${name}.cpp LIBRARIES cistern)
   add_test(NAME ${name} COMMAND example_${name})
 endforeach()

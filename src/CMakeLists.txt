@@ -5,9 +5,10 @@ add_library(cistern_core STATIC
   order/timeline.cpp
   pool/backing.cpp pool/budget.cpp pool/free_space.cpp pool/growth.cpp pool/heap_set.cpp
   pool/live_blocks.cpp pool/miss.cpp pool/pool.cpp pool/queue_heap.cpp pool/release.cpp
+  pool/spill/detachable_memory.cpp pool/spill/sleep.cpp pool/spill/spiller.cpp
   pool/slab/slab_backing.cpp pool/virtual/alias_table.cpp pool/virtual/virtual_backing.cpp
   trace/csv.cpp trace/fit.cpp trace/recorder.cpp trace/simulated_device.cpp trace/simulation.cpp
-  backend/host_pages.cpp runtime/selection.cpp
+  backend/host_pages.cpp ipc/lease.cpp runtime/selection.cpp
   transfer/staging.cpp transfer/streaming.cpp transfer/thread_pool.cpp)
 cistern_target(cistern_core)
 target_link_libraries(cistern_core PUBLIC Threads::Threads fmt::fmt-header-only)
@@ -26,7 +27,8 @@ if(cistern_sycl STREQUAL none)
 endif()
 
 file(GLOB cistern_sources CONFIGURE_DEPENDS
-  backend/common.cpp backend/${cistern_sycl}*.cpp runtime/*.cpp debug/*.cpp transfer/*.cpp api/*.cpp api/c/*.cpp)
+  backend/common.cpp backend/${cistern_sycl}*.cpp runtime/*.cpp debug/*.cpp transfer/*.cpp graph/*.cpp ipc/*.cpp
+  api/*.cpp api/c/*.cpp)
 get_target_property(core_sources cistern_core SOURCES)
 list(TRANSFORM core_sources PREPEND "${CMAKE_CURRENT_SOURCE_DIR}/")
 list(REMOVE_ITEM cistern_sources ${core_sources})
@@ -64,6 +66,6 @@ set_target_properties(cistern_c PROPERTIES EXPORT_NAME c)
 target_include_directories(cistern_c INTERFACE $<TARGET_PROPERTY:cistern::cistern,INTERFACE_INCLUDE_DIRECTORIES>)
 target_link_libraries(cistern_c INTERFACE $<LINK_ONLY:cistern::cistern>)
 
-if(CISTERN_BUILD_TOOLS AND cistern_sycl STREQUAL dpcpp)
+if(CISTERN_BUILD_TOOLS AND CISTERN_BUILD_PRELOAD AND cistern_sycl STREQUAL dpcpp)
   add_subdirectory(intercept)
 endif()

@@ -1,7 +1,7 @@
 find_package(GTest REQUIRED)
 
 add_executable(core_tests
-  base/options_test.cpp heap/heap_test.cpp intercept/call_stack_test.cpp
+  base/options_test.cpp heap/heap_test.cpp intercept/call_stack_test.cpp ipc/lease_test.cpp
   pool/fit_test.cpp pool/ordering_test.cpp pool/pressure_test.cpp pool/profile_test.cpp
   runtime/selection_test.cpp trace/formats_test.cpp trace/fuzz_test.cpp trace/trace_test.cpp
   transfer/staging_test.cpp)

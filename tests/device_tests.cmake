@@ -2,7 +2,8 @@
 
 add_executable(sycl_tests
   support/device_main.cpp adapters/hosts_test.cpp api/accessors_test.cpp api/buffer_test.cpp api/conformance_test.cpp api/memory_test.cpp
-  api/ownership_test.cpp debug/check_test.cpp order/reuse_test.cpp runtime/lifetime_test.cpp runtime/queue_test.cpp
+  api/ownership_test.cpp api/residency_test.cpp
+  debug/check_test.cpp order/reuse_test.cpp runtime/lifetime_test.cpp runtime/queue_test.cpp
   transfer/pageable_test.cpp transfer/property_test.cpp transfer/transfer_test.cpp)
 add_executable(process_life runtime/process_life.cpp)
 add_library(plugin MODULE runtime/plugin.cpp)
@@ -100,11 +101,18 @@ if(TARGET Eigen3::Eigen AND TARGET sundials)
   target_link_libraries(manual_examples PRIVATE cistern Eigen3::Eigen sundials)
 endif()
 
+if(TARGET cistern_python)
+  find_package(Python REQUIRED COMPONENTS Interpreter)
+  add_test(NAME python COMMAND "${Python_EXECUTABLE}" -B -m pytest -q -rs -p no:cacheprovider
+    "${CMAKE_CURRENT_SOURCE_DIR}/bindings/python" "${CMAKE_CURRENT_SOURCE_DIR}/compat/1.1/test_python.py")
+  set_tests_properties(python PROPERTIES ENVIRONMENT "PYTHONPATH=${PROJECT_BINARY_DIR}/python;PYTHONDONTWRITEBYTECODE=1")
+endif()
+
 # A script gets the folders of the build, and exits with 77 if it cannot run here.
 function(cistern_script_test name script)
   add_test(NAME ${name} COMMAND bash "${CMAKE_CURRENT_SOURCE_DIR}/${script}")
   set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77 ENVIRONMENT
-    "BUILD=${PROJECT_BINARY_DIR};BIN=${CMAKE_RUNTIME_OUTPUT_DIRECTORY};LIB=${CMAKE_LIBRARY_OUTPUT_DIRECTORY};SYCL=${cistern_sycl};MPIEXEC=${MPIEXEC_EXECUTABLE}")
+    "BUILD=${PROJECT_BINARY_DIR};BIN=${CMAKE_RUNTIME_OUTPUT_DIRECTORY};LIB=${CMAKE_LIBRARY_OUTPUT_DIRECTORY};SYCL=${cistern_sycl};MPIEXEC=${MPIEXEC_EXECUTABLE};PYTHON=${Python_EXECUTABLE}")
 endfunction()
 
 cistern_script_test(process_life runtime/process_test.sh)
@@ -128,4 +136,8 @@ endif()
 if(TARGET cistern_program AND CISTERN_INSTALL)
   cistern_script_test(packaging consumer/package_test.sh)
   set_tests_properties(packaging PROPERTIES COST 1000)
+endif()
+if(TARGET cistern_python)
+  cistern_script_test(python_package bindings/python_package_test.sh)
+  set_tests_properties(python_package PROPERTIES COST 900)
 endif()

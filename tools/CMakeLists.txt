@@ -31,7 +31,7 @@ target_link_libraries(cistern_commands PUBLIC cistern_reader PRIVATE CLI11::CLI1
 add_executable(cistern_program
   cli/devices_command.cpp doctor/checks.cpp doctor/doctor_command.cpp
   replay/busy.cpp replay/device_replay.cpp replay/umf_peer.cpp replay/verifier.cpp
-  bench/bench_command.cpp bench/footprint.cpp bench/paths.cpp bench/pool_speed.cpp bench/runs.cpp
+  bench/bench_command.cpp bench/footprint.cpp bench/paths.cpp bench/pool_speed.cpp bench/residency.cpp bench/runs.cpp
   bench/sizes.cpp bench/transfers.cpp)
 cistern_sycl_target(cistern_program)
 set_target_properties(cistern_program PROPERTIES OUTPUT_NAME cistern)

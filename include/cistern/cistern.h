@@ -30,7 +30,8 @@ typedef enum cistern_status {
   CISTERN_UNSUPPORTED = 7,
   CISTERN_SYCL_ERROR = 8,
   CISTERN_ASYNC_ERROR = 9,
-  CISTERN_INTERNAL_ERROR = 10
+  CISTERN_INTERNAL_ERROR = 10,
+  CISTERN_POOL_SUSPENDED = 11
 } cistern_status;
 
 /** Where memory lives. */
@@ -71,6 +72,15 @@ typedef struct cistern_statistics {
   uint64_t reserved_for_later[5];
 } cistern_statistics;
 
+/** As cistern::spill_statistics. */
+typedef struct cistern_spill_statistics {
+  size_t spilled_bytes;
+  size_t host_bytes;
+  uint64_t spills;
+  uint64_t bytes_copied_out;
+  uint64_t bytes_copied_in;
+} cistern_spill_statistics;
+
 typedef struct cistern_device_s* cistern_device; /**< Release with cistern_device_release(). */
 typedef struct cistern_queue_s* cistern_queue;   /**< Release with cistern_queue_release(). */
 typedef struct cistern_block_s* cistern_block;   /**< Release with cistern_block_release(). */
@@ -106,6 +116,11 @@ CISTERN_API cistern_status cistern_device_set_default_queue(cistern_device devic
 CISTERN_API cistern_status cistern_queue_create(cistern_device device, cistern_queue* queue);
 /** Adopts a `sycl::queue*`, which need not outlive the handle. */
 CISTERN_API cistern_status cistern_queue_adopt(void* sycl_queue, cistern_queue* queue);
+/** Adopts a native stream, which must stay valid for good: see cistern::adopt_stream. */
+CISTERN_API cistern_status cistern_queue_adopt_stream(cistern_device device, void* stream,
+                                                      cistern_queue* queue);
+/** Gives an in-order queue's native stream. */
+CISTERN_API cistern_status cistern_queue_stream(cistern_queue queue, void** stream);
 /** Takes a `sycl::context*` and a `sycl::device*`. The handle stands for every queue that has
  * joined the context's group: see cistern::queue_group. */
 CISTERN_API cistern_status cistern_queue_group(void* sycl_context, void* sycl_device,
@@ -179,6 +194,57 @@ CISTERN_API cistern_status cistern_copy_async(cistern_queue queue, const void* f
 /** Writes `count` copies of a value, in queue order. The value is read before the call returns. */
 CISTERN_API cistern_status cistern_fill(cistern_queue queue, void* to, size_t count,
                                         const void* value, size_t value_size);
+/** @} */
+
+/** @name Sleeping: see cistern::pool::suspend. These act on the queue's default pool.
+ *  @{ */
+CISTERN_API cistern_status cistern_suspend(cistern_queue queue);
+CISTERN_API cistern_status cistern_resume(cistern_queue queue);
+CISTERN_API cistern_status cistern_discard_on_suspend(const void* block);
+/** @} */
+
+/** @name Spilling: see cistern::spillable_buffer
+ *  @{ */
+typedef struct cistern_spillable_s* cistern_spillable;
+CISTERN_API cistern_status cistern_spillable_create(cistern_queue queue, size_t bytes,
+                                                    cistern_spillable* block);
+/** The pointer is for work submitted to `queue` until cistern_spillable_let_go() on that queue. */
+CISTERN_API cistern_status cistern_spillable_hold(cistern_queue queue, cistern_spillable block,
+                                                  int writes, void** pointer);
+CISTERN_API cistern_status cistern_spillable_let_go(cistern_queue queue, cistern_spillable block);
+CISTERN_API cistern_status cistern_spillable_prefetch(cistern_queue queue, cistern_spillable block);
+/** Refused while the block is held. */
+CISTERN_API cistern_status cistern_spillable_release(cistern_spillable block);
+/** Written as a budget is. */
+CISTERN_API cistern_status cistern_set_spill_limit(cistern_queue queue, const char* limit);
+CISTERN_API cistern_status cistern_get_spill_statistics(cistern_queue queue,
+                                                        cistern_spill_statistics* statistics);
+/** @} */
+
+/** @name Sharing between processes: see cistern::exported_block
+ *  @{ */
+#define CISTERN_IPC_HANDLE_BYTES 32
+typedef struct cistern_export_s* cistern_export;
+typedef struct cistern_import_s* cistern_import;
+/** Writes `CISTERN_IPC_HANDLE_BYTES` to `handle`. */
+CISTERN_API cistern_status cistern_export_create(cistern_queue queue, const void* pointer,
+                                                 void* handle, cistern_export* exported);
+CISTERN_API cistern_status cistern_export_release(cistern_export exported);
+CISTERN_API cistern_status cistern_import_create(cistern_queue queue, const void* handle,
+                                                 size_t handle_bytes, cistern_import* imported);
+CISTERN_API cistern_status cistern_import_data(cistern_import imported, void** pointer,
+                                               size_t* bytes);
+CISTERN_API cistern_status cistern_import_release(cistern_import imported);
+/** @} */
+
+/** @name Graphs: see cistern::graph_memory
+ *  @{ */
+typedef struct cistern_graph_memory_s* cistern_graph_memory;
+CISTERN_API cistern_status cistern_graph_memory_create(cistern_queue queue,
+                                                       cistern_graph_memory* memory);
+CISTERN_API cistern_status cistern_graph_memory_add(cistern_graph_memory memory,
+                                                    cistern_queue queue);
+CISTERN_API cistern_status cistern_graph_memory_release(cistern_graph_memory memory);
 /** @} */
 
 #ifdef __cplusplus

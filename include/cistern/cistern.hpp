@@ -1,5 +1,5 @@
 /// @file
-/// All of Cistern's C++ interface but the adapters: accessors.hpp, eigen.hpp and sundials.h.
+/// All of Cistern's C++ interface but accessors.hpp, kernels.hpp and the adapters.
 #pragma once
 
 #include <cistern/version.h>
@@ -9,6 +9,9 @@
 #include <cistern/device.hpp>
 #include <cistern/error.hpp>
 #include <cistern/event.hpp>
+#include <cistern/graph_memory.hpp>
+#include <cistern/interop.hpp>
+#include <cistern/ipc.hpp>
 #include <cistern/kind.hpp>
 #include <cistern/memory.hpp>
 #include <cistern/pageable.hpp>
@@ -16,6 +19,8 @@
 #include <cistern/pool.hpp>
 #include <cistern/queue.hpp>
 #include <cistern/queue_group.hpp>
+#include <cistern/recording.hpp>
+#include <cistern/spillable_buffer.hpp>
 #include <cistern/statistics.hpp>
 #include <cistern/transfer.hpp>
 #include <cistern/view.hpp>

@@ -68,6 +68,12 @@ public:
   using error::error;
 };
 
+/// The pool is suspended. Until pool::resume(), its blocks can only be freed.
+class CISTERN_API pool_suspended : public error {
+public:
+  using error::error;
+};
+
 /// The SYCL runtime refused a call.
 class CISTERN_API sycl_error : public error {
 public:

@@ -37,9 +37,10 @@ struct pool_options {
   /// many, since a marker costs more there.
   std::size_t pending_limit = std::size_t{64} << 20U;
 
-  /// The last resort, called with the size asked for, on the allocating thread and under no lock.
-  /// It may free blocks, but not touch a container that is in the middle of that allocation. True
-  /// means try again, as often as it is returned. What it throws reaches the allocating caller.
+  /// The last resort, after spilling, called with the size asked for, on the allocating thread and
+  /// under no lock. It may free blocks, but not touch a container that is in the middle of that
+  /// allocation. True means try again, as often as it is returned. What it throws reaches the
+  /// allocating caller.
   std::function<bool(std::size_t bytes)> on_out_of_memory{};
 };
 
@@ -78,6 +79,25 @@ public:
 
   [[nodiscard]] statistics stats() const;
 
+  /// Waits for the pool's work, moves its live bytes to the host, and gives all of its memory back
+  /// to the driver. No other thread may be using the pool or its blocks. Does nothing the second
+  /// time.
+  /// @throws unsupported without virtual backing.
+  /// @throws out_of_memory if the host has no room. The pool is then as it was.
+  void suspend() const;
+
+  /// Puts every block back at its address.
+  /// @throws out_of_memory if the device has no room. The pool then stays suspended, and loses
+  /// nothing.
+  void resume() const;
+
+  [[nodiscard]] bool is_suspended() const noexcept;
+
+  /// Limits the pinned memory to which this pool's spillable buffers go from now on.
+  void set_spill_limit(const budget& limit) const;
+
+  [[nodiscard]] spill_statistics spill_stats() const;
+
   /// Whether `pointer` lies in memory that this pool holds, live or not.
   [[nodiscard]] bool owns(const void* pointer) const;
 
@@ -113,6 +133,10 @@ private:
 /// Makes `replacement` the default for its context, device and kind, throughout the process.
 /// Blocks of the former default stay valid.
 CISTERN_API void set_default_pool(const pool& replacement);
+
+/// Says that the block around this address is not worth keeping, as a cache is not. After each
+/// pool::resume() it is there, but its contents are undefined.
+CISTERN_API void discard_on_suspend(const void* block);
 
 /// Gives back now all that the pools of a context hold unused, waiting for pending frees, and lets
 /// go of the context unless a block or a handle still needs it. Returns the bytes given back.

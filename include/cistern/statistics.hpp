@@ -27,4 +27,13 @@ struct statistics {
   }
 };
 
+/// What a pool's spillable buffers have on the host, and what has moved.
+struct spill_statistics {
+  std::size_t spilled_bytes = 0;       ///< On the host alone.
+  std::size_t host_bytes = 0;          ///< Those, and host copies of buffers that are back.
+  std::uint64_t spills = 0;            ///< Times that a buffer left the device.
+  std::uint64_t bytes_copied_out = 0;  ///< Less than was spilled, if buffers were only read.
+  std::uint64_t bytes_copied_in = 0;
+};
+
 }  // namespace cistern

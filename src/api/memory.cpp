@@ -19,6 +19,7 @@ void deallocate_after(queue_state& q, const void* pointer, const event_list& eve
   if (pointer == nullptr || detail::forked) return;
   if (const auto owner = pool_state::holding(pointer)) return owner->deallocate(q, pointer, events);
 
+  if (q.is_capturing()) detail::require_not_recording(q.queue, "free memory that is not pooled");
   core::dependencies work;
   work.add(q.order, q.order->now());
   if (!events.empty()) work.add(detail::timeline_of(events), 1);
@@ -42,13 +43,18 @@ live_block require_block(const queue_state& q, const void* pointer, std::string_
   if (!found || found->start != core::address_of(pointer))
     throw invalid_pointer{fmt::format("cannot {} {}: no live block starts there", action, pointer)};
   owner->require_reachable_from(q);
+  owner->require_awake();
   return {std::move(owner), found->size};
 }
 
-// Other queues may still be writing the block.
+// Other queues may still be writing the block, unless it is a graph's and only `q` has used it.
 void copy_contents(queue_ref q, const live_block& old, void* from, void* to, std::size_t bytes,
                    untyped::completion done) {
-  old.owner->users_of(q.impl(), core::address_of(from)).make_wait(*q.impl().timeline);
+  const core::address start = core::address_of(from);
+  core::pool& blocks = old.owner->blocks();
+  if (!q.impl().is_capturing() || !blocks.retained.contains(start) ||
+      blocks.count_users(start) != 1)
+    old.owner->users_of(q.impl(), start).make_wait(*q.impl().timeline);
   untyped::copy(q, untyped::piece{{from, bytes, old.owner->memory}, {to, bytes, old.owner->memory}},
                 {}, done);
 }
@@ -95,11 +101,12 @@ void* untyped::reallocate(queue_ref queue, void* pointer, std::size_t bytes,
   }
   queue_state& q = queue.impl();
   const live_block old = require_block(q, pointer, "reallocate");
-  if (old.owner->top().resize(q, {core::address_of(pointer), old.bytes}, bytes, options))
+  if (!q.is_capturing() &&
+      old.owner->top().resize(q, {core::address_of(pointer), old.bytes}, bytes, options))
     return pointer;
 
   const std::size_t kept = std::min({bytes_to_keep, old.bytes, bytes});
-  if (kept != 0) {
+  if (kept != 0 && !q.is_capturing()) {
     detail::require_not_recording(q.queue, "move a block",
                                   "the copy would run after the old block was freed; reserve the "
                                   "size before the recording begins");

@@ -30,8 +30,7 @@ void* placement::allocate_if_spare(std::size_t bytes, kind memory,
                                    const allocation_options& options) const {
   if (bytes > core::largest_request) return nullptr;
   const auto q = get_queue().impl();
-  return pool_for(pool_, *q, memory)
-      .allocate(*q, bytes, adjusted(options), detail::pool_state::effort::best);
+  return pool_for(pool_, *q, memory).allocate(*q, bytes, adjusted(options), detail::effort::best);
 }
 
 void* placement::allocate_for_standard_container(std::size_t bytes, kind memory,

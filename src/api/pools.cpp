@@ -1,24 +1,22 @@
-// <cistern/pool.hpp>
+// <cistern/pool.hpp> and <cistern/recording.hpp>
 #include "api/pools.hpp"
+
+#include <cistern/recording.hpp>
 
 #include "base/options.hpp"
 #include "debug/checking_adaptor.hpp"
-#include "debug/recording_adaptor.hpp"
+#include "debug/recording.hpp"
 #include "runtime/process.hpp"
 
 namespace cistern {
 
-// The recorder is outermost, so that a trace has the sizes that the program asked for.
 std::shared_ptr<detail::pool_state> detail::make_pool(const context_state& home, kind memory,
                                                       pool_options options, bool share_slabs) {
   const auto made = pool_state::create(home.context, home.device, memory, options, share_slabs);
   made->on_out_of_memory = std::move(options.on_out_of_memory);
   if (options.check ? *options.check : core::options::check.read())
     made->wrap([&](const auto& next) { return std::make_shared<checking_adaptor>(next, *made); });
-  if (core::recorder* const trace = process::get().recorder())
-    made->wrap(
-        [&](const auto& next) { return std::make_shared<recording_adaptor>(next, *made, *trace); });
-  process::get().pools.add(made);
+  enlist(made);
   return made;
 }
 
@@ -43,6 +41,7 @@ void pool::deallocate(queue_ref q, const void* pointer) const {
 
 void pool::reserve(std::size_t bytes) const {
   detail::require_unforked();
+  state_->require_awake();
   state_->blocks().reserve(bytes);
 }
 
@@ -85,6 +84,15 @@ void set_default_pool(const pool& replacement) {
 std::size_t release_pools(const sycl::context& context) {
   detail::require_unforked();
   return detail::process::get().release(context);
+}
+
+void start_recording(const std::string& path) {
+  detail::require_unforked();
+  detail::set_recording(path);
+}
+
+void stop_recording() {
+  if (!detail::forked) detail::set_recording(std::nullopt);
 }
 
 }  // namespace cistern

@@ -209,4 +209,20 @@ std::unique_ptr<core::virtual_memory> make_virtual_memory(const sycl::device& de
   return has_virtual_memory(device) ? core::make_host_pages() : nullptr;
 }
 
+sycl::queue wrap_stream(const sycl::context& /*context*/, const sycl::device& /*device*/,
+                        void* /*stream*/, const sycl::async_handler& /*handler*/) {
+  throw unsupported{"native streams need DPC++"};
+}
+void* stream_of(const sycl::queue& /*queue*/) { throw unsupported{"native streams need DPC++"}; }
+
+std::size_t export_allocation(const sycl::queue& /*queue*/, const void* /*inside*/,
+                              std::array<std::byte, 64>& /*handle*/) {
+  throw unsupported{"sharing between processes needs DPC++"};
+}
+void* import_allocation(const sycl::queue& /*queue*/, const std::array<std::byte, 64>& /*handle*/,
+                        int /*exporter*/) {
+  throw unsupported{"sharing between processes needs DPC++"};
+}
+void close_import(const sycl::queue& /*queue*/, void* /*allocation*/) {}
+
 }  // namespace cistern::detail::backend

@@ -10,6 +10,7 @@
 #include <cistern/portability.hpp>
 #include <sycl/sycl.hpp>
 
+#include <array>
 #include <functional>
 #include <memory>
 #include <optional>
@@ -43,6 +44,7 @@ bool is_integrated(const sycl::device& device);
 
 std::size_t host_memory_size();
 std::size_t free_host_memory();
+std::size_t available_host_memory();  // with what the kernel could take from its caches
 std::size_t memory_size(const sycl::device& device);
 bool knows_memory_size(const sycl::device& device);
 std::optional<std::size_t> free_memory(const sycl::device& device);
@@ -136,6 +138,19 @@ void unpin(const sycl::queue& queue, const void* start);
 bool has_virtual_memory(const sycl::device& device);
 std::unique_ptr<core::virtual_memory> make_virtual_memory(const sycl::device& device,
                                                           const sycl::context& context);
+
+// ---- Other libraries and processes. These throw unsupported where the backend has no such thing.
+
+sycl::queue wrap_stream(const sycl::context& context, const sycl::device& device, void* stream,
+                        const sycl::async_handler& handler);
+void* stream_of(const sycl::queue& queue);
+
+// Gives the handle of the driver's allocation around an address, and returns that address's offset.
+std::size_t export_allocation(const sycl::queue& queue, const void* inside,
+                              std::array<std::byte, 64>& handle);
+void* import_allocation(const sycl::queue& queue, const std::array<std::byte, 64>& handle,
+                        int exporter);
+void close_import(const sycl::queue& queue, void* allocation);
 
 // ---- For the implementations' files
 

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <fstream>
 
 #include "backend/backend.hpp"
 #include "pool/driver_rules.hpp"
@@ -24,6 +25,15 @@ std::size_t host_memory_size() {
 
 std::size_t free_host_memory() {
   return static_cast<std::size_t>(sysconf(_SC_AVPHYS_PAGES) * sysconf(_SC_PAGESIZE));
+}
+
+std::size_t available_host_memory() {
+  std::ifstream figures{"/proc/meminfo"};
+  std::size_t kibibytes = 0;
+  for (std::string word; figures >> word;) {
+    if (word == "MemAvailable:" && figures >> kibibytes) return kibibytes * core::KiB;
+  }
+  return host_memory_size();
 }
 
 // Workaround "boundless CPU" (AdaptiveCpp 24.06): it reports 2^64 bytes for it.

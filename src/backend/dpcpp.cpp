@@ -13,17 +13,16 @@ namespace cistern::detail::backend {
 namespace {
 
 // Workaround "unlocked last event" (2025.3): the OpenCL adapter tells whether an in-order queue is
-// empty from an event that another thread's submission may free meanwhile. The queue's shortcut for
-// a barrier asks that too. A command group, and the query of the last event, take the queue's lock.
+// empty from an event that another thread's submission may free meanwhile. The query of the last
+// event takes the queue's lock.
 bool can_ask_if_empty(const sycl::queue& queue) {
   return queue.get_backend() != sycl::backend::opencl || !queue.is_in_order();
 }
 
-// With no events, it follows all earlier work.
+// With no events, it follows all earlier work. Workaround "remembered emptiness" (2025.3): the
+// queue's own shortcut submits nothing if SYCL has had no command since the last wait, whatever the
+// native stream has been given meanwhile.
 sycl::event submit_barrier(sycl::queue& queue, const std::vector<sycl::event>& events = {}) {
-  if (can_ask_if_empty(queue))
-    return events.empty() ? queue.ext_oneapi_submit_barrier()
-                          : queue.ext_oneapi_submit_barrier(events);
   return queue.submit([&](sycl::handler& group) {
     events.empty() ? group.ext_oneapi_barrier() : group.ext_oneapi_barrier(events);
   });

@@ -4,7 +4,7 @@
 #include <map>
 #include <mutex>
 
-#include "backend/backend.hpp"
+#include "backend/dpcpp.hpp"
 #include "backend/host_pages.hpp"
 #include "pool/driver_rules.hpp"
 
@@ -75,12 +75,6 @@ private:
   std::mutex mutex_;
   std::map<core::address, oneapi::physical_mem> mapped_;
 };
-
-// Asking for the free memory also makes the device's CUDA context the thread's current one.
-bool enter_cuda_context(const sycl::queue& queue) {
-  return queue.get_backend() == sycl::backend::ext_oneapi_cuda &&
-         free_memory(queue.get_device()).has_value();
-}
 
 }  // namespace
 

@@ -100,8 +100,10 @@ void checking_adaptor::deallocate(queue_state& q, core::address start,
   lock.unlock();
 
   core::dependencies& work = freed.blocks.front().work;
-  const bool only_this_queue = q.order->in_order() && work.precede(*q.order);
-  if (only_this_queue && patterns_.works_on_host() && !exiting && backend::is_known_idle(q.queue)) {
+  const bool only_this_queue =
+      !pool_.blocks().is_suspended() && q.order->in_order() && work.precede(*q.order);
+  if (only_this_queue && patterns_.works_on_host() && !exiting && !q.timeline->has_native_work() &&
+      backend::is_known_idle(q.queue)) {
     work = {};
     poison(r);
     return freed.move_to(poisoned_, freed.blocks.begin());
@@ -149,6 +151,7 @@ void checking_adaptor::poison_in_queue_order(queue_state& q, core::address start
 }
 
 void checking_adaptor::advance() {
+  if (pool_.blocks().is_suspended()) return;
   {
     checkout waiting{*this, unpoisoned_};
     std::unique_lock lock{mutex_};
@@ -203,7 +206,7 @@ bool checking_adaptor::retire_oldest(std::size_t while_above) {
 
 bool checking_adaptor::empty_quarantine() {
   bool any = false;
-  while (retire_oldest(0)) any = true;
+  while (!pool_.blocks().is_suspended() && retire_oldest(0)) any = true;
   return any;
 }
 
@@ -212,7 +215,9 @@ void checking_adaptor::set_size_in_use(queue_state& q, core::address start, std:
   std::unique_lock lock{mutex_};
   record& r = records_.at(start);
   lock.unlock();
-  if (bytes == r.in_use || backend::is_recording_graph(q.queue)) return;
+  if (bytes == r.in_use || backend::is_recording_graph(q.queue) ||
+      pool_.blocks().retained.contains(start) || pool_.blocks().is_suspended())
+    return;
   pool_.users_of(q, start).wait();
 
   const std::shared_lock not_inspecting{retiring_};
@@ -247,6 +252,7 @@ void checking_adaptor::inspect_tail(const record& r, std::size_t up_to) {
 }
 
 void checking_adaptor::inspect() {
+  if (pool_.blocks().is_suspended()) return;
   empty_quarantine();
   const std::lock_guard nothing_is_released{retiring_};
   std::vector<record> live;

@@ -34,6 +34,7 @@ public:
 
   void set_size_in_use(queue_state& q, core::address start, std::size_t bytes) override;
   std::optional<core::range> find(core::address where, const queue_state* likely) override;
+  void mark_discardable(core::address /*start*/) override {}  // its guards would go too
   std::size_t trim(std::size_t keep) override;
 
   // Without the guards, and with the quarantine as pending.

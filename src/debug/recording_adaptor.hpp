@@ -23,6 +23,10 @@ public:
     record(action::failure, q, {0, bytes}, &options);
   }
 
+  void note_spill(queue_state& q, core::range block, const allocation_options& options) override {
+    record(action::spill, q, block, &options);
+  }
+
   void deallocate(queue_state& q, core::address start,
                   const std::shared_ptr<core::timeline>& events) override {
     record_free(q, start);

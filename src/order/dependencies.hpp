@@ -83,4 +83,21 @@ private:
   std::vector<item> items_;
 };
 
+struct dependency_marker final : marker {
+  explicit dependency_marker(dependencies all) : work{std::move(all)} {}
+
+  bool reached() override {
+    work.poll();
+    return work.met();
+  }
+  void wait() override { work.wait(); }
+
+  dependencies work;
+};
+
+// Its epoch is 1.
+inline std::shared_ptr<timeline> timeline_of(dependencies work) {
+  return timeline_of(std::make_shared<dependency_marker>(std::move(work)));
+}
+
 }  // namespace cistern::core

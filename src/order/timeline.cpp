@@ -56,10 +56,7 @@ void timeline::follow(timeline& other, epoch t) {
     const std::lock_guard lock{mutex_};
     if (followed_id_ == other.id_ && followed_until_ >= t) return;
   }
-  // Retiring finished markers here keeps their number bounded in a program that never polls.
-  for (mark old; (old = other.first_mark_from(0)).point && old.point->reached();) {
-    other.note_passed(old.covers);
-  }
+  other.retire_finished_marks();
   if (other.passed(t)) return;
 
   const mark m = other.mark_for(t);
@@ -67,6 +64,16 @@ void timeline::follow(timeline& other, epoch t) {
   const std::lock_guard lock{mutex_};
   followed_id_ = other.id_;
   followed_until_ = m.covers;
+}
+
+void timeline::mark_now() {
+  retire_finished_marks();
+  new_mark();
+}
+
+// This keeps their number bounded in a program that never polls.
+void timeline::retire_finished_marks() {
+  for (mark old; (old = first_mark_from(0)).point && old.point->reached();) note_passed(old.covers);
 }
 
 timeline::mark timeline::first_mark_from(epoch t) {

@@ -48,6 +48,9 @@ public:
   // Blocks the host until `t` has passed.
   void wait(epoch t);
 
+  // Submits a marker behind the work so far, so that whoever asks later need not wait for more.
+  void mark_now();
+
   // Makes work submitted here from now on wait for `t` on `other`.
   void follow(timeline& other, epoch t);
 
@@ -79,6 +82,7 @@ private:
   mark first_mark_from(epoch t);
   mark new_mark();
   mark mark_for(epoch t);
+  void retire_finished_marks();
   void note_passed(epoch t);
 
   std::atomic<epoch> now_{1};

@@ -55,13 +55,25 @@ void backing::release(range unit) {
   lock.unlock();
 
   ++driver_frees_;
+  const std::size_t refund = charged_ ? gone.charged : 0;
   try {
     return_to_driver(gone.driver_memory);
   } catch (...) {
-    limits_.refund(gone.charged);
+    limits_.refund(refund);
     throw;
   }
-  limits_.refund(gone.charged);
+  limits_.refund(refund);
+}
+
+// An empty pool may have rounded its first request up past the budget.
+bool backing::set_charged(bool charged) {
+  if (charged == charged_) return true;
+  if (charged && reserved_ != 0 && !charge(reserved_, saturating_sub(reserved_, 2 * MiB)))
+    return false;
+  if (!charged) limits_.refund(reserved_);
+  charged_ = charged;
+  last_refusal_ = refusal::driver;  // if anything does now
+  return true;
 }
 
 void backing::release_all() noexcept {
@@ -92,7 +104,7 @@ std::size_t backing::next_small_segment(std::size_t unit) const {
 
 void backing::report(statistics& into) const {
   const std::lock_guard lock{mutex_};
-  into.reserved_bytes = reserved_;
+  into.reserved_bytes = charged_ ? reserved_.load() : 0;
   into.peak_reserved_bytes = peak_reserved_;
   into.driver_allocations = driver_allocations_;
   into.driver_frees = driver_frees_;

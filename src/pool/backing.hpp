@@ -64,6 +64,11 @@ public:
   // Null if the backing never plans to join.
   [[nodiscard]] virtual alias_table* aliases() { return nullptr; }
 
+  // Gives the driver and the budgets everything back, but keeps the addresses and the units. Only a
+  // backing that has aliases can. attach() undoes it, and is false if something refuses.
+  virtual void detach() {}
+  [[nodiscard]] virtual bool attach() { return true; }
+
   // The units that lie wholly inside `memory`.
   [[nodiscard]] std::vector<range> units_within(range memory) const;
 
@@ -105,6 +110,9 @@ protected:
   void record(range unit, range driver_memory, std::size_t charged, size_class serves);
   void release_all() noexcept;
 
+  // Whether the budgets count the units. False if they have no room for them.
+  bool set_charged(bool charged);
+
   // The most that this pool could hold as things stand, given what others hold.
   [[nodiscard]] std::size_t reachable() const;
 
@@ -134,6 +142,7 @@ private:
   bool charge(std::size_t bytes, std::size_t asked);
   void note_refusal(std::size_t bytes);
 
+  std::atomic<bool> charged_{true};
   std::atomic<std::size_t> reserved_{0};
   std::atomic<std::size_t> reserved_for_small_{0};
   std::atomic<std::size_t> peak_reserved_{0};

@@ -119,7 +119,7 @@ std::optional<dependencies> pool::work_at_free(const std::shared_ptr<timeline>& 
 bool pool::resize(const std::shared_ptr<timeline>& queue, address start, std::size_t bytes,
                   bool must_be_idle) {
   if (heaps_.rules.small_below == 0 || bytes > source_->largest_block()) return false;
-  if (!declare(queue, start)) return false;
+  if (retained.contains(start) || !declare(queue, start)) return false;
   queue_heap* resized = nullptr;
   visit_block(start, false, [&](queue_heap& home, block& b) {
     const block& next = *b.after;
@@ -163,6 +163,23 @@ void pool::forget_abandoned_users(address start) {
     if (!user->abandoned() || !user->poll(user->now())) continue;
     visit_parts(start, false, [&](queue_heap& home, block& b) { home.forget_user(b, *user); });
   }
+}
+
+std::size_t pool::count_users(address where) {
+  std::size_t users = 0;
+  visit_parts(where, true,
+              [&](queue_heap& home, block& b) { users = home.further_users(b).size(); });
+  return users;
+}
+
+void pool::retain(address where) {
+  visit_parts(where, true, [](queue_heap& home, block& b) { home.declaration_of(b); });
+  retained.retain(where);
+}
+
+void pool::mark_discardable(address where) {
+  visit_parts(where, true,
+              [](queue_heap& home, block& b) { home.declaration_of(b).discardable = true; });
 }
 
 bool pool::is_whole_slab(address start) {

@@ -47,17 +47,21 @@ pool::pool(std::shared_ptr<memory_source> source, const pool_settings& settings)
 
 // The backing releases everything after this, so every queue must be done with it. One that fails
 // is no reason to stop waiting for the others.
-pool::~pool() {
+pool::~pool() { all_work().wait_despite_failures(); }
+
+dependencies pool::all_work() {
   dependencies work;
-  for (queue_heap* h : heaps_.all()) {
+  for (queue_heap* h : all_heaps()) {
     work.add(unfinished_work(*h));
+    const std::lock_guard lock{*h};
     h->blocks().for_each([&](const block& b) {
       if (!b.is_live()) return;
       work.add(h->queue(), h->now());
+      work.add(h->previous_life(b));
       work.add(h->work_of_users(b));
     });
   }
-  work.wait_despite_failures();
+  return work;
 }
 
 queue_heap& pool::open_heap(std::shared_ptr<timeline> queue, bool queue_order) {

@@ -6,12 +6,14 @@
 #include <map>
 #include <memory>
 #include <optional>
+#include <shared_mutex>
 #include <string>
 
 #include "pool/backing.hpp"
 #include "pool/budget.hpp"
 #include "pool/free_space.hpp"
 #include "pool/heap_set.hpp"
+#include "pool/retained_blocks.hpp"
 
 namespace cistern::core {
 
@@ -29,10 +31,19 @@ struct pool_settings {
   std::size_t crowd = 65536;
 };
 
+// Keeps the contents of a suspended pool. Both calls return when the copies have finished.
+class sleep_store {
+public:
+  virtual ~sleep_store() = default;
+  virtual void save(std::vector<range> memory) = 0;
+  virtual void restore() = 0;
+};
+
 // Decides which block is safe to hand out, when to grow and when to release. Thread-safe.
 //
 // A hit takes one heap's lock and nothing else. The other members are in pool.cpp (heaps and
-// accounts), live_blocks.cpp, miss.cpp and growth.cpp (finding memory) and release.cpp. No lock is
+// accounts), live_blocks.cpp, miss.cpp and growth.cpp (finding memory), release.cpp and
+// spill/sleep.cpp. No lock is
 // held across a call to a device.
 class pool final : public budget_holder {
 public:
@@ -119,6 +130,24 @@ public:
   // free until that queue has passed.
   std::optional<range> declare(const std::shared_ptr<timeline>& queue, address where);
 
+  // How many queues have been declared on a block.
+  std::size_t count_users(address where);
+
+  // Enters a block in `retained`, and keeps its free off the fast paths. The caller of any other
+  // free must ask there first.
+  void retain(address where);
+  retained_blocks retained;
+
+  // ---- Sleep. Between these two, blocks may be freed but not allocated, resized or used.
+
+  [[nodiscard]] bool can_suspend() const;
+  [[nodiscard]] bool is_suspended() const { return suspended_; }
+  void mark_discardable(address where);
+
+  // After a failure nothing is lost: the pool is suspended and can be resumed, or is not.
+  void suspend(sleep_store& store);
+  void resume(sleep_store& store);
+
   // ---- Reserved memory
 
   // Grows until `bytes` are reserved, and keeps that much until trim() or pressure.
@@ -162,6 +191,7 @@ private:
   void raise_ceiling(queue_heap& h);
   void update_rules();
   std::vector<queue_heap*> all_heaps();
+  dependencies all_work();
   void poll(const dependencies& work);
   void wait(const dependencies& work);
   void order_after(timeline& queue, const dependencies& work);
@@ -176,6 +206,11 @@ private:
   bool free_parts(const std::shared_ptr<timeline>& queue, address start,
                   const std::shared_ptr<timeline>& events, Free free);
   void forget_abandoned_users(address start);
+
+  // spill/sleep.cpp
+  bool attach_after_trimming_others();
+  void set_suspended(bool suspended);
+  std::vector<range> ranges_worth_keeping();
 
   // miss.cpp
   [[gnu::noinline]] address allocate_on_miss(queue_heap& h, request r);
@@ -195,6 +230,8 @@ private:
   limits limits_;
   const std::unique_ptr<backing> backing_;
   heap_set heaps_;
+  std::shared_mutex releasing_;
+  std::atomic<bool> suspended_{false};
   std::atomic<std::size_t> floor_{0};  // reserved ahead
   std::atomic<std::uint64_t> queue_calls_{0};
   std::atomic<std::uint64_t> driver_calls_at_peak_{0};

@@ -33,8 +33,7 @@ block* queue_heap::live_around(address where) {
 
 std::size_t queue_heap::declare(block& b, const std::shared_ptr<timeline>& user) {
   assert(b.is_live() && user != queue_);
-  auto& users = declarations_[&b].users;
-  b.has_users = true;
+  auto& users = declaration_of(b).users;
   if (std::ranges::find(users, user) != users.end()) return 0;
   users.push_back(user);
   return users.size();
@@ -246,7 +245,7 @@ batch_list queue_heap::inherit(queue_heap& from) {
       take_unused(*old, {});
       continue;
     }
-    declaration note{from.further_users(*old), from.previous_life(*old)};
+    declaration note{from.further_users(*old), from.previous_life(*old), from.is_discardable(*old)};
     if (from.queue_) note.users.push_back(from.queue_);
     const request same{.bytes = old->requested(), .tag = old->tag};
     from.take_back(from.live_blocks_.locate(old->start));
@@ -254,8 +253,7 @@ batch_list queue_heap::inherit(queue_heap& from) {
     block& b = heap_.add(take(*old));
     hand_out(b, same);
     --allocations_;
-    declarations_.emplace(&b, std::move(note));
-    b.has_users = true;
+    declaration_of(b) = std::move(note);
   }
   allocations_ += std::exchange(from.allocations_, 0);
 

@@ -128,12 +128,22 @@ public:
   struct declaration {
     std::vector<std::shared_ptr<timeline>> users;
     dependencies inherited;
+    bool discardable = false;  // a suspended pool need not keep its contents
   };
 
   // Notes that `user` uses the block, and returns how many further users it has if this one is new.
   std::size_t declare(block& b, const std::shared_ptr<timeline>& user);
   [[nodiscard]] std::vector<std::shared_ptr<timeline>> further_users(const block& b) const;
   void forget_user(block& b, const timeline& user);
+
+  // A block that has a declaration is never freed on a fast path.
+  declaration& declaration_of(block& b) {
+    b.has_users = true;
+    return declarations_[&b];
+  }
+  [[nodiscard]] bool is_discardable(const block& b) const {
+    return b.has_users && declarations_.at(&b).discardable;
+  }
 
   // What must pass before anyone but the heap's queue may touch a live block.
   [[nodiscard]] dependencies previous_life(const block& b) const;

@@ -69,6 +69,8 @@ std::size_t pool::release(std::vector<claim> units) {
 
 // Releases whole unused units, from the highest address down, until they make `enough` bytes.
 std::size_t pool::release_unused(bool idle_only, std::size_t enough) {
+  const std::shared_lock not_falling_asleep{releasing_};
+  if (suspended_) return 0;
   budget::transit passage{*limits_.device};
   std::vector<claim> units;
   {

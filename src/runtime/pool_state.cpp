@@ -35,7 +35,7 @@ public:
   // With adaptors, speed matters less than an error that can name every holder.
   core::address allocate(queue_state& q, std::size_t bytes,
                          const allocation_options& options) override {
-    const bool named = !options.label.empty() || pool_.fast_key_ != pool_.key_;
+    const bool named = !options.label.empty() || !pool_.is_plain();
     return blocks_.try_allocate(
         heap_for(q, pool_.wants_queue_order(options)),
         {bytes, static_cast<std::uint8_t>(std::countr_zero(options.alignment)),
@@ -43,6 +43,7 @@ public:
   }
 
   void note_failure(queue_state&, std::size_t, const allocation_options&) override {}
+  void note_spill(queue_state&, core::range, const allocation_options&) override {}
 
   void deallocate(queue_state& q, core::address start,
                   const std::shared_ptr<core::timeline>& events) override {
@@ -76,9 +77,16 @@ public:
     return own.size != 0 ? own : blocks_.find(where);
   }
 
-  std::size_t trim(std::size_t keep) override { return blocks_.trim(keep); }
+  void mark_discardable(core::address start) override { blocks_.mark_discardable(start); }
+  std::size_t trim(std::size_t keep) override {
+    pool_.end_finished_exports();
+    return blocks_.trim(keep);
+  }
   statistics stats() override { return blocks_.stats(); }
-  void after_synchronizing() override { blocks_.release_surplus(); }
+  void after_synchronizing() override {
+    pool_.end_finished_exports();
+    blocks_.release_surplus();
+  }
   void inspect() override {}
   void report_leaks() override {}
 
@@ -122,7 +130,8 @@ std::shared_ptr<pool_state> pool_state::create(const sycl::context& context, dev
                                   .release_threshold = options.release_threshold,
                                   .pending_limit = options.pending_limit,
                                   .lead_in = memory != kind::host ? core::granule : 0});
-  state->top_ = std::make_shared<base_resource>(*state);
+  state->lasting_ = std::make_shared<base_resource>(*state);
+  state->top_ = state->lasting_.get();
   process::get().arrange_shutdown();
   return state;
 }
@@ -131,19 +140,32 @@ pool_state::pool_state(sycl::context c, device_state& d, kind k)
     : context{std::move(c)}, device{d}, memory{k}, key_{next_pair_of_keys()}, fast_key_{key_} {}
 
 pool_state::~pool_state() {
-  if (!top_) return;
+  if (!lasting_) return;
   try {
-    if (!exiting) top_->inspect();
-    top_->report_leaks();
+    if (!exiting) top().inspect();
+    top().report_leaks();
   } catch (const std::exception& failure) {
     core::warn(failure.what());
   }
 }
 
-void pool_state::wrap(
-    const std::function<std::shared_ptr<resource>(std::shared_ptr<resource>)>& adaptor) {
-  top_ = adaptor(top_);
-  fast_key_ = key_of_no_heap;
+void pool_state::wrap(const make_adaptor& adaptor) {
+  const std::lock_guard lock{mutex_};
+  top_ = (lasting_ = adaptor(lasting_)).get();
+  has_lasting_adaptor_ = true;
+  update_fast_key();
+}
+
+void pool_state::switch_recording(bool on, const make_adaptor& adaptor) {
+  const std::lock_guard lock{mutex_};
+  if (on && !recording_) recording_ = adaptor(lasting_);
+  top_ = on ? recording_.get() : lasting_.get();
+  update_fast_key();
+}
+
+void pool_state::update_fast_key() {
+  const bool plain = !has_lasting_adaptor_ && top_ == lasting_.get() && !asleep_;
+  fast_key_ = plain ? key_ : key_of_no_heap;
 }
 
 std::shared_ptr<pool_state> pool_state::holding(const void* pointer) {
@@ -158,39 +180,62 @@ void pool_state::require_reachable_from(const queue_state& q) const {
                   to_string(memory), device.info.resource, q.home->device.info.resource)};
 }
 
-void* pool_state::allocate(queue_state& q, std::size_t bytes, const allocation_options& options,
-                           effort how) {
-  require_unforked();
+void require_valid(std::size_t bytes, const allocation_options& options) {
   if (!std::has_single_bit(options.alignment) || options.alignment > core::largest_request) {
     throw invalid_argument{fmt::format(
         "the alignment is {}; it must be a power of two, at most 2^47", options.alignment)};
   }
   if (bytes > core::largest_request) throw_too_many(bytes, 1);
+}
+
+void* pool_state::allocate(queue_state& q, std::size_t bytes, const allocation_options& options,
+                           effort how) {
+  require_unforked();
+  require_valid(bytes, options);
   if (bytes == 0) return nullptr;
+  if (const auto graph = q.capturing_owner()) return graph->allocate(*this, q, bytes, options, how);
 
   q.for_submitting();
+  const auto has_spilled = [&] {
+    const auto spiller = bytes <= blocks_->limit() ? live_spiller() : nullptr;
+    return spiller && spiller->spill_one();
+  };
   const auto callback_wants_retry = [&] {
     const callback_scope users_code;
     return on_out_of_memory && on_out_of_memory(bytes);
   };
   do {
-    if (const core::address start = top_->allocate(q, bytes, options))
+    require_awake();
+    if (const core::address start = top().allocate(q, bytes, options))
       return core::pointer_to(start);
     if (how == effort::best) return nullptr;
-  } while (callback_wants_retry());
+  } while (end_finished_exports() || has_spilled() || callback_wants_retry());
 
-  top_->note_failure(q, bytes, options);
+  top().note_failure(q, bytes, options);
   throw out_of_memory{blocks_->explain_shortage({bytes}) +
                       sites_.describe_largest(blocks_->live_bytes_by_tag())};
 }
 
 void pool_state::deallocate(queue_state& q, const void* pointer, const event_list& events) {
   if (!events.empty()) require_not_recording(q.queue, "free after events", "they never finish");
-  top_->deallocate(q, core::address_of(pointer), events.empty() ? nullptr : timeline_of(events));
+  const core::address start = core::address_of(pointer);
+  const auto after = events.empty() ? nullptr : timeline_of(events);
+  if (const auto graph = q.capturing_owner()) {
+    if (const auto block = top().find(start, &q); block && block->start == start)
+      return graph->deallocate(*this, q, start);
+  }
+  if (blocks_->retained.contains(start)) {
+    core::dependencies work;
+    work.add(q.order, q.order->now());
+    work.add(after, 1);
+    if (blocks_->retained.defer_free(start, work)) return;
+  }
+  top().deallocate(q, start, after);
 }
 
 core::range pool_state::require_live(const void* pointer) {
-  if (const auto block = top_->find(core::address_of(pointer), nullptr)) return *block;
+  require_awake();
+  if (const auto block = top().find(core::address_of(pointer), nullptr)) return *block;
   throw invalid_pointer{
       fmt::format("{} is in a pool of {} memory, but in no live block; has it been freed?", pointer,
                   to_string(memory))};

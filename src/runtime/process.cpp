@@ -97,15 +97,6 @@ std::vector<device_state*> process::open_devices() {
   return open;
 }
 
-core::recorder* process::recorder() {
-  const std::lock_guard lock{starting_recorder_};
-  if (!recorder_) {
-    if (const std::string name = core::options::record.read(); !name.empty())
-      recorder_.emplace(core::expand_trace_name(name));
-  }
-  return recorder_ ? &*recorder_ : nullptr;
-}
-
 void process::report_finding(const std::string& finding) {
   core::warn("check: " + finding);
   findings.with([&](auto& list) {
@@ -141,8 +132,7 @@ void process::shut_down() {
 
 void process::finish() {
   for (const auto& pool : pools.alive()) pool->top().report_leaks();
-  const std::lock_guard lock{starting_recorder_};
-  if (recorder_) recorder_->stop_buffering();
+  recording.with([](recording_state& r) { r.trace.stop_buffering(); });
 }
 
 }  // namespace cistern::detail

@@ -63,8 +63,11 @@ public:
   // Trims the pools of a context, lets go of its queues, and then does as drop_unused().
   std::size_t release(const sycl::context& context);
 
-  // Null unless CISTERN_RECORD is set.
-  core::recorder* recorder();
+  struct recording_state {
+    core::recorder trace;
+    bool has_read_environment = false;
+    bool is_on = false;
+  };
 
   // Prints a finding of check mode, and keeps it for check_memory().
   void report_finding(const std::string& finding);
@@ -87,6 +90,7 @@ public:
   guarded<std::vector<std::string>> findings;
   guarded<std::optional<transfer_options>> transfer_settings;
   guarded<std::vector<const kernel_set*>> kernel_sets;  // the program's
+  guarded<recording_state> recording;
   pinned_ranges pins;
 
 private:
@@ -98,8 +102,6 @@ private:
   std::optional<machine> hardware_;
   guarded<std::list<device_state>> devices_;
   guarded<std::vector<std::pair<sycl::context, std::shared_ptr<queue_set>>>> queue_sets_;
-  std::mutex starting_recorder_;
-  std::optional<core::recorder> recorder_;
   std::once_flag arranged_;
 };
 

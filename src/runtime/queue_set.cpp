@@ -11,20 +11,10 @@ public:
       : timeline{false}, set_{std::move(set)}, own_{std::move(own)} {}
 
 private:
-  struct group_marker final : core::marker {
-    bool reached() override {
-      work.poll();
-      return work.met();
-    }
-    void wait() override { work.wait(); }
-    core::dependencies work;
-  };
-
   std::shared_ptr<core::marker> submit_marker() override {
-    auto point = std::make_shared<group_marker>();
-    point->work = set_->work_so_far();
-    point->work.add(own_, own_->now());
-    return point;
+    core::dependencies work = set_->work_so_far();
+    work.add(own_, own_->now());
+    return std::make_shared<core::dependency_marker>(std::move(work));
   }
 
   // Nothing can hold back queues that have yet to be named.

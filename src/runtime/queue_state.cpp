@@ -25,6 +25,21 @@ std::shared_ptr<queue_state> queue_state::create(const std::shared_ptr<context_s
   return state;
 }
 
+std::shared_ptr<queue_state> queue_state::over_stream(const std::shared_ptr<context_state>& home,
+                                                      void* stream,
+                                                      std::function<void()> on_release) {
+  auto errors = std::make_shared<error_log>(nullptr);
+  auto state = call_sycl("adopt a stream", [&] {
+    return make_fork_safe<queue_state>(backend::wrap_stream(home->context, home->device.device,
+                                                            stream, error_log::handler_for(errors)),
+                                       home, errors);
+  });
+  state->timeline->expect_native_work();
+  state->timeline->on_release = std::move(on_release);
+  process::get().queues.add(state);
+  return state;
+}
+
 queue_state::queue_state(const sycl::queue& q, std::shared_ptr<context_state> context,
                          std::shared_ptr<error_log> errors, std::shared_ptr<queue_set> set)
     : home{std::move(context)},
@@ -63,6 +78,26 @@ queue_state::binding& queue_state::spare_binding() {
   return *b;
 }
 
+bool queue_state::is_recording() const { return backend::is_recording_graph(queue); }
+
+std::shared_ptr<graph_owner> queue_state::capturing_owner() {
+  if (!is_capturing()) return nullptr;
+  const std::lock_guard lock{mutex_};
+  return graph_owners_.empty() ? nullptr : graph_owners_.back().lock();
+}
+
+void queue_state::add_graph_owner(std::weak_ptr<graph_owner> owner) {
+  const std::lock_guard lock{mutex_};
+  graph_owners_.push_back(std::move(owner));
+  has_graph_owner_ = true;
+}
+
+void queue_state::forget_dead_graph_owners() {
+  const std::lock_guard lock{mutex_};
+  std::erase_if(graph_owners_, [](const auto& owner) { return owner.expired(); });
+  has_graph_owner_ = !graph_owners_.empty();
+}
+
 void queue_state::defer(std::function<void(queue_state&)> submission) {
   const std::lock_guard lock{mutex_};
   deferred_.push_back(std::move(submission));
@@ -92,6 +127,7 @@ void queue_state::drain() {
   require_unforked();
   require_not_recording(queue, "wait");
   sycl::queue& q = for_submitting();
+  if (timeline->has_native_work()) timeline->wait(timeline->now());
   timeline->drain([&] { call_sycl("wait for a queue", [&] { q.wait(); }); });
   timeline->report_errors();
 }

@@ -13,6 +13,7 @@
 
 namespace cistern::detail {
 
+class graph_owner;
 class queue_set;
 
 // A SYCL queue, its timeline and its heaps. There is one for each queue, however it is reached.
@@ -22,6 +23,9 @@ public:
   static std::shared_ptr<queue_state> create(const std::shared_ptr<context_state>& home,
                                              queue_options options,
                                              std::shared_ptr<queue_set> set = {});
+
+  static std::shared_ptr<queue_state> over_stream(const std::shared_ptr<context_state>& home,
+                                                  void* stream, std::function<void()> on_release);
 
   queue_state(const sycl::queue& q, std::shared_ptr<context_state> context,
               std::shared_ptr<error_log> errors, std::shared_ptr<queue_set> set = {});
@@ -40,6 +44,16 @@ public:
     return nullptr;
   }
   core::queue_heap& open_heap(std::uint64_t key, pool_state& pool, bool queue_order);
+
+  // Whether the queue is recording a graph whose memory has an owner.
+  [[nodiscard]] bool is_capturing() const {
+    return has_graph_owner_.load(std::memory_order_relaxed) && is_recording();
+  }
+
+  // The newest, or null unless is_capturing().
+  std::shared_ptr<graph_owner> capturing_owner();
+  void add_graph_owner(std::weak_ptr<graph_owner> owner);
+  void forget_dead_graph_owners();
 
   // Check mode may not submit at a free. It leaves the work here, to be submitted ahead of
   // whatever next reaches the queue through Cistern.
@@ -80,12 +94,15 @@ private:
 
   binding& spare_binding();
   void submit_deferred();
+  [[nodiscard, gnu::noinline, gnu::cold]] bool is_recording() const;
 
   binding first_binding_;  // here, which saves most calls a load
+  std::atomic<bool> has_graph_owner_{false};
   std::atomic<bool> has_deferred_{false};
   std::mutex mutex_;
   std::forward_list<binding> further_bindings_;
   std::vector<std::function<void(queue_state&)>> deferred_;
+  std::vector<std::weak_ptr<graph_owner>> graph_owners_;
 };
 
 }  // namespace cistern::detail

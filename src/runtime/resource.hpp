@@ -25,6 +25,9 @@ public:
   virtual void note_failure(queue_state& q, std::size_t bytes,
                             const allocation_options& options) = 0;
 
+  // The block is about to be freed because its contents go to the host.
+  virtual void note_spill(queue_state& q, core::range block, const allocation_options& options) = 0;
+
   // `events` may be null. Throws invalid_pointer.
   virtual void deallocate(queue_state& q, core::address start,
                           const std::shared_ptr<core::timeline>& events) = 0;
@@ -42,6 +45,7 @@ public:
   // The live block around an address. `likely` is a queue that may have allocated it.
   virtual std::optional<core::range> find(core::address where, const queue_state* likely) = 0;
 
+  virtual void mark_discardable(core::address start) = 0;
   virtual std::size_t trim(std::size_t keep) = 0;
   virtual statistics stats() = 0;
 
@@ -65,6 +69,9 @@ public:
   void note_failure(queue_state& q, std::size_t bytes, const allocation_options& options) override {
     upstream_->note_failure(q, bytes, options);
   }
+  void note_spill(queue_state& q, core::range block, const allocation_options& options) override {
+    upstream_->note_spill(q, block, options);
+  }
   void deallocate(queue_state& q, core::address start,
                   const std::shared_ptr<core::timeline>& events) override {
     upstream_->deallocate(q, start, events);
@@ -82,6 +89,7 @@ public:
   std::optional<core::range> find(core::address where, const queue_state* likely) override {
     return upstream_->find(where, likely);
   }
+  void mark_discardable(core::address start) override { upstream_->mark_discardable(start); }
   std::size_t trim(std::size_t keep) override { return upstream_->trim(keep); }
   statistics stats() override { return upstream_->stats(); }
   void after_synchronizing() override { upstream_->after_synchronizing(); }

@@ -54,7 +54,13 @@ sycl_timeline::sycl_timeline(const sycl::queue& q, std::shared_ptr<error_log> er
       context_{q.get_context()},
       on_cpu_{q.get_device().is_cpu()} {}
 
-sycl_timeline::~sycl_timeline() { process::get().retired.add(queue_); }
+sycl_timeline::~sycl_timeline() {
+  process::get().retired.add(queue_);
+  if (!on_release) return;
+  // The runtime may touch the stream as it destroys the queue.
+  std::ignore = sycl::queue{std::move(queue_)};
+  on_release();
+}
 
 bool sycl_timeline::abandoned() const { return backend::has_only_handles(queue_, 1); }
 
@@ -82,7 +88,9 @@ void sycl_timeline::deliver_last_errors() noexcept {
 }
 
 // On an out-of-order queue the question may cost more than a marker.
-bool sycl_timeline::is_known_idle() { return in_order() && backend::is_known_idle(queue_); }
+bool sycl_timeline::is_known_idle() {
+  return in_order() && !has_native_work_ && backend::is_known_idle(queue_);
+}
 
 // An idle queue finishes a marker within a few microseconds on a GPU, and once a worker thread
 // has woken on a CPU. The allowance is spent only where the alternative is a driver call.

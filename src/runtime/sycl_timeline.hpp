@@ -19,6 +19,13 @@ public:
 
   [[nodiscard]] bool abandoned() const override;
 
+  // Work may reach the queue's stream past SYCL. Only a marker can then tell how far it is.
+  void expect_native_work() { has_native_work_ = true; }
+  [[nodiscard]] bool has_native_work() const { return has_native_work_; }
+
+  // Called when nothing can reach the queue any more.
+  std::function<void()> on_release;
+
   // Runs the queue's asynchronous handler, and throws what that kept.
   void report_errors();
 
@@ -37,6 +44,7 @@ private:
   sycl::queue queue_;
   const sycl::context context_;
   const bool on_cpu_;
+  std::atomic<bool> has_native_work_{false};
 };
 
 std::shared_ptr<core::timeline> timeline_of(const event_list& events);

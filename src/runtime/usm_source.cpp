@@ -1,5 +1,7 @@
 #include "runtime/usm_source.hpp"
 
+#include <sys/mman.h>
+
 #include <new>
 
 #include "backend/backend.hpp"
@@ -9,6 +11,17 @@
 
 namespace cistern::detail {
 namespace {
+
+// Touching fresh memory page by page is several times slower than a copy into it.
+void* allocate_on_host(std::size_t bytes) {
+  constexpr std::size_t huge_page = 2 * core::MiB;
+  void* const start = ::operator new(bytes, std::align_val_t{core::granule}, std::nothrow);
+  if (start != nullptr && bytes >= 16 * huge_page) {
+    madvise(core::pointer_to(core::round_up(core::address_of(start), huge_page)),
+            core::round_down(bytes, huge_page) - huge_page, MADV_HUGEPAGE);
+  }
+  return start;
+}
 
 class usm_source final : public core::memory_source, core::virtual_memory {
 public:
@@ -54,8 +67,7 @@ private:
         case kind::pinned: return sycl::aligned_alloc_host(core::granule, bytes, context_);
         case kind::shared:
           return sycl::aligned_alloc_shared(core::granule, bytes, device_, context_);
-        case kind::host:
-          return ::operator new(bytes, std::align_val_t{core::granule}, std::nothrow);
+        case kind::host: return allocate_on_host(bytes);
       }
     } catch (const sycl::exception&) {  // some backends throw where the specification says null
       return nullptr;

@@ -90,11 +90,14 @@ std::string expand_trace_name(std::string_view pattern, const environment& env) 
   return name;
 }
 
-recorder::recorder(std::string path) : path_{std::move(path)} {
-  const auto create = [&] { return open(path_.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0666); };
+void recorder::open(std::string path) {
+  const std::lock_guard lock{lock_};
+  path_ = std::move(path);
+  written_ = 0;
+  const auto create = [&] { return ::open(path_.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0666); };
   file_ = create();
   if (file_ >= 0 && flock(file_, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
-    close(file_);
+    ::close(file_);
     path_ += fmt::format(".{}", getpid());
     warn(fmt::format("another process is recording to that file; this one records to {}", path_));
     file_ = create();
@@ -106,14 +109,15 @@ recorder::recorder(std::string path) : path_{std::move(path)} {
   flush();
 }
 
-recorder::~recorder() {
+void recorder::close() {
+  const std::lock_guard lock{lock_};
   flush();
-  if (file_ >= 0) close(file_);
+  if (file_ >= 0) ::close(std::exchange(file_, -1));
 }
 
 void recorder::record(const recorded_event& e) {
-  constexpr std::array<std::string_view, 3> actions{",allocate,0x", ",free,0x",
-                                                    ",allocate failure,0x"};
+  constexpr std::array<std::string_view, 4> actions{",allocate,0x", ",free,0x",
+                                                    ",allocate failure,0x", ",spill,0x"};
   const clock::time_point now = clock::now();
   row::storage characters;
   row r{characters};
@@ -131,8 +135,8 @@ void recorder::record(const recorded_event& e) {
   if (!e.label.empty()) append_text_field(buffer_, e.label);
   buffer_ += ',';
   if (!e.file.empty()) buffer_ += place_field(e.file, e.line);
-  static_assert(trace_format_version == 1);
-  buffer_ += ",1\n";
+  // A row has the oldest version that can say it, so older readers open traces without spills.
+  buffer_ += e.what == recorded_event::action::spill ? ",2\n" : ",1\n";
   const bool urgent = !buffering_ || e.what == recorded_event::action::failure;
   if (urgent || buffer_.size() >= flush_size || now - flushed_ > flush_interval) flush();
 }
@@ -161,7 +165,7 @@ void recorder::flush() {
     } else if (errno != EINTR) {
       warn(fmt::format("recording to {} has stopped: {}", path_, last_error()));
       std::ignore = ftruncate(file_, static_cast<off_t>(written_));  // drop any partial row
-      close(std::exchange(file_, -1));
+      ::close(std::exchange(file_, -1));
     }
   }
   written_ += buffer_.size();

@@ -14,7 +14,7 @@
 namespace cistern::core {
 
 struct recorded_event {
-  enum class action : std::uint8_t { allocate, free, failure };
+  enum class action : std::uint8_t { allocate, free, failure, spill };
 
   action what = action::allocate;
   address start = 0;
@@ -34,13 +34,18 @@ std::string expand_trace_name(std::string_view pattern, const environment& env =
 // Writes a trace in whole rows, so that it stays readable however the process ends. Thread-safe.
 class recorder {
 public:
-  // Throws invalid_argument if the file cannot be created. If another process is writing it, this
-  // one's name gets its process id as a suffix.
-  explicit recorder(std::string path);
+  recorder() = default;
+  explicit recorder(std::string path) { open(std::move(path)); }
   recorder(const recorder&) = delete;
   recorder& operator=(const recorder&) = delete;
-  ~recorder();
+  ~recorder() { close(); }
 
+  // Throws invalid_argument if the file cannot be created. If another process is writing it, this
+  // one's name gets its process id as a suffix.
+  void open(std::string path);
+  void close();
+
+  // Does nothing unless a file is open.
   void record(const recorded_event& e);
 
   // Writes what is buffered, and every later row at once: the process is ending.

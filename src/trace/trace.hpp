@@ -14,8 +14,8 @@
 
 namespace cistern::core {
 
-// The version that the recorder writes, and the newest that the reader knows.
-inline constexpr std::uint64_t trace_format_version = 1;
+// The newest that the reader knows. 2 added the action "spill".
+inline constexpr std::uint64_t trace_format_version = 2;
 
 // Whether a device's budget counts it.
 constexpr bool is_budgeted(kind memory) { return memory == kind::device || memory == kind::shared; }
@@ -69,6 +69,14 @@ struct trace_failure {
   std::optional<allocator_state> recorded{};
 };
 
+// The times that one site's blocks were moved to the host.
+struct trace_spills {
+  std::size_t bytes = 0;
+  std::vector<std::size_t> events{};  // for each, how many had happened
+  std::string first_time{};
+  std::string last_time{};
+};
+
 // The events of one device.
 struct trace {
   std::string device = "0";
@@ -90,6 +98,7 @@ struct trace {
 
   std::vector<trace_detail> details;  // one for each allocation, if asked for
   std::vector<trace_site> sites;
+  std::map<trace_site, trace_spills> spills;  // if details were asked for
 };
 
 // A whole file.

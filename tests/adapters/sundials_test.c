@@ -92,6 +92,14 @@ int main(void) {
   EXPECT(SUNMemoryHelper_GetAllocStats(clone, SUNMEMTYPE_DEVICE, &allocations, &deallocations,
                                        &bytes, &peak) == 0);
   EXPECT(allocations == 5 && deallocations == 5 && bytes == 0 && peak == 2 << 20);
+
+  SUNMemoryHelper drop_in = SUNMemoryHelper_CisternSycl(context);
+  data_passes_through_every_type(drop_in, sycl_queue);
+  SUNMemoryHelper apart = SUNMemoryHelper_Clone(drop_in);
+  EXPECT(!SUNMemoryHelper_GetAllocStats(apart, SUNMEMTYPE_DEVICE, &allocations, &deallocations,
+                                        &bytes, &peak) &&
+         allocations == 0);
+  EXPECT(!SUNMemoryHelper_Destroy(drop_in) && !SUNMemoryHelper_Destroy(apart));
 #endif
   for (int kind = CISTERN_KIND_DEVICE; kind <= CISTERN_KIND_HOST; ++kind) {
     cistern_statistics s;

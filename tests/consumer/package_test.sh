@@ -3,7 +3,6 @@
 # shellcheck source-path=SCRIPTDIR
 source "$(dirname "$0")/../scripts/lib.sh"
 command -v git >/dev/null || skip "git is not installed"
-cached() { sed -n "s/^$1:[A-Z]*=//p" "$BUILD/CMakeCache.txt"; }
 [[ -x $(cached CMAKE_CXX_COMPILER) ]] || skip "the compiler is not on this machine"
 cp -R "$SOURCE/tests/consumer" .
 
@@ -54,11 +53,7 @@ read -ra flags <<<"$(PKG_CONFIG_PATH=$unpacked/lib/pkgconfig pkg-config --cflags
 exits 0 "$(cached CMAKE_C_COMPILER)" -std=c99 -pedantic-errors consumer/from_c.c "${flags[@]}" -Wl,-rpath,"$unpacked/lib" -o plain_c
 exits 0 ./plain_c
 
-mkdir repository
-cp -R "$SOURCE"/{CMakeLists.txt,LICENSE,adapters,cmake,include,src} repository
-git -C repository init -q -b main
-git -C repository add .
-git -C repository -c user.name=test -c user.email=test@localhost -c commit.gpgsign=false commit -qm snapshot
+snapshot_as_repository
 consume fetched -DCISTERN_GIT="file://$PWD/repository" -DCMAKE_EXPORT_COMPILE_COMMANDS=ON
 exits 0 grep -E '"command".*from_cpp' fetched/compile_commands.json
 never_prints '-Wconversion|-fvisibility|/src |-O[123]'

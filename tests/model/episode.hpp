@@ -89,21 +89,9 @@ private:
     return rules;
   }
 
-  // A joined block's memory has other addresses too. The oracle follows both.
-  [[nodiscard]] std::vector<core::range> places_of(core::range memory) const {
-    std::vector<core::range> places{memory};
-    for (core::address next = memory.start; next < memory.end();) {
-      core::range first = memory_->first_mapping_of(next);
-      first.size = std::min(first.size, memory.end() - next);
-      if (first.start != next) places.push_back(first);
-      next += first.size;
-    }
-    return places;
-  }
-
   [[nodiscard]] work_set former_uses(core::range memory) const {
     work_set uses;
-    for (const core::range place : places_of(memory)) uses |= world_.former_uses(place);
+    for (const core::range place : memory_->places_of(memory)) uses |= world_.former_uses(place);
     return uses;
   }
 
@@ -162,7 +150,7 @@ private:
     require(memory_->in_use() <= std::max(before, pool_->limit()) || blocks_.empty(),
             "growth stops at the budget");
     check_what_went_back();
-    const auto places = places_of({memory.start, r.size()});
+    const auto places = memory_->places_of({memory.start, r.size()});
     for (const core::range place : places) require_unowned(place);
     joined_blocks_ += places.size() > 1 ? 1U : 0U;
     blocks_.push_back({memory, idle, {q.queue}, {}, places});

@@ -111,7 +111,9 @@ private:
 
   void submit_wait(core::marker& point) override {
     if (world_.one_in(world_.failure_rate)) throw injected_failure{};
-    held_for_ |= dynamic_cast<model_marker&>(point).behind;
+    const auto* const on_device = dynamic_cast<model_marker*>(&point);
+    if (on_device == nullptr) return point.wait();
+    held_for_ |= on_device->behind;
     everything_ |= held_for_;
   }
 
@@ -130,6 +132,18 @@ public:
         gave_back_busy_memory || !includes(world_.finished, world_.former_uses(memory));
     given_back.push_back(memory);
     simulated_memory::release(memory);
+  }
+
+  // A joined block's memory has other addresses too. The oracle follows both.
+  [[nodiscard]] std::vector<core::range> places_of(core::range memory) const {
+    std::vector<core::range> places{memory};
+    for (core::address next = memory.start; next < memory.end();) {
+      core::range first = first_mapping_of(next);
+      first.size = std::min(first.size, memory.end() - next);
+      if (first.start != next) places.push_back(first);
+      next += first.size;
+    }
+    return places;
   }
 
   bool gave_back_busy_memory = false;  // not thrown: this may happen in a destructor

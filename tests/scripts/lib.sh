@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# Shared by the script tests. CTest sets BUILD, BIN, LIB, SYCL and MPIEXEC.
+# Shared by the script tests. CTest sets BUILD, BIN, LIB, SYCL, MPIEXEC and PYTHON.
 set -euo pipefail
 SOURCE=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd)
 export SOURCE
@@ -35,3 +35,14 @@ never_prints() { ! grep -Eq -- "$1" "$scratch/output" || fail "printed /$1/"; }
 json() { sed -n "s/^ *\"$1\": \([^,]*\),\{0,1\}$/\1/p" "$scratch/output" | head -n 1; }
 
 cistern() { "$BIN/cistern" "$@"; }
+
+cached() { sed -n "s/^$1:[A-Z]*=//p" "$BUILD/CMakeCache.txt"; }
+
+# snapshot_as_repository [PATH...]: makes ./repository, with the library's sources and those paths.
+snapshot_as_repository() {
+  mkdir repository
+  tar -c -C "$SOURCE" CMakeLists.txt LICENSE adapters cmake include src "$@" | tar -x -C repository
+  git -C repository init -q -b main
+  git -C repository add .
+  git -C repository -c user.name=test -c user.email=test@localhost -c commit.gpgsign=false commit -qm snapshot
+}

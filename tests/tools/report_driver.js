@@ -115,6 +115,11 @@ function useFailed() {
     !tip.hidden && box.left >= 0 && box.right <= innerWidth && box.bottom <= innerHeight,
   );
 
+  check(
+    "a spill is listed, with its time",
+    cellsOf("spills", 1).join() === "<i>thin</i>" && cellsOf("spills", 3)[0].includes("0:04"),
+  );
+
   choose("kind", "pinned");
   check(
     "a table has all its rows",

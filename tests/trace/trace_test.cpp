@@ -188,7 +188,7 @@ TEST(Recorder, LabelsStayTextAndSurviveTheRoundTrip) {
   EXPECT_EQ(interrupted.devices[0].events.size(), labels.size() - 1);
   EXPECT_EQ(interrupted.remarks,
             std::vector<std::string>{"Line 9, the last, is cut short and left out."});
-  text[text.size() - 2] = '2';
+  text[text.size() - 2] = '3';
   expect_error<invalid_argument>([&] { return read(text); }, {"newer Cistern"});
 }
 

@@ -111,5 +111,8 @@ void bench_background(bench_session& s);
 void bench_strided(bench_session& s);
 void bench_fill(bench_session& s);
 void bench_batch(bench_session& s);
+void bench_sleep(bench_session& s);
+void bench_hold(bench_session& s);
+void bench_graph(bench_session& s);
 
 }  // namespace cistern::cli

@@ -37,7 +37,10 @@ constexpr auto sections = std::to_array<section>({{"runs", bench_runs},
                                                   {"background", bench_background},
                                                   {"strided", bench_strided},
                                                   {"fill", bench_fill},
-                                                  {"batch", bench_batch}});
+                                                  {"batch", bench_batch},
+                                                  {"sleep", bench_sleep},
+                                                  {"hold", bench_hold},
+                                                  {"graph", bench_graph}});
 
 // Their device memory.
 void load_shipped_traces(bench_session& s) {

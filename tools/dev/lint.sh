@@ -5,7 +5,7 @@ build=$1
 cd "$(dirname "$0")/../.."
 
 echo "clang-format"
-find include src adapters tools tests examples \( -name '*.[ch]' -o -name '*.[ch]pp' \) -exec clang-format --dry-run --Werror {} +
+find include src adapters bindings tools tests examples \( -name '*.[ch]' -o -name '*.[ch]pp' \) -exec clang-format --dry-run --Werror {} +
 
 echo "shellcheck"
 find dev .ci/run tools tests -type f \( -name '*.sh' -o -name dev -o -name run \) -exec shellcheck --external-sources {} +
@@ -15,6 +15,11 @@ echo "biome and tsc"
 biome check --indent-style=space --line-width=100 --skip=correctness/noUnusedVariables --error-on-warnings \
   tools/report/*.{js,css} tests/tools/*.js
 CONDA_PREFIX=$(dirname "$(command -v tsc)")/.. tsc --allowJs --checkJs --noEmit --target es2022 tools/report/*.js
+
+echo "ruff and mypy"
+ruff check --no-cache
+ruff format --no-cache --check --exclude '*.md'
+mypy --cache-dir "$build/mypy"
 
 echo "doxygen"
 doxygen docs/Doxyfile

@@ -69,7 +69,8 @@ use_packaged_compiler() {
     "-Wl,-rpath,$prefix/lib,-rpath-link,$prefix/lib --end-no-unused-arguments" >"$ICPXCFG"
   export CXX=$prefix/bin/icpx CC=$prefix/bin/$triple-gcc FC=$prefix/bin/$triple-gfortran
   host_cxx=$prefix/bin/$triple-g++
-  toolchain_options=(-DCISTERN_WARNINGS_AS_ERRORS=ON -DCISTERN_REQUIRE_OPTIONAL=ON)
+  toolchain_options=(-DCISTERN_WARNINGS_AS_ERRORS=ON -DCISTERN_REQUIRE_OPTIONAL=ON -DCISTERN_BUILD_PYTHON=ON
+    -DPython_EXECUTABLE="$prefix/bin/python")
 }
 
 has_dependencies() {
@@ -87,7 +88,7 @@ use_own_compiler() {
   fi
   has_dependencies && return
   install_environment "the build and test tools that are missing, without a compiler (under 1 GB)." \
-    < <(grep -Ev 'dpcpp_|gxx_|gfortran_|mpich|sundials' "$root/environment.yml")
+    < <(grep -Ev 'dpcpp_|gxx_|gfortran_|mpich|sundials|pytorch' "$root/environment.yml")
   use_prefix
 }
 

@@ -109,11 +109,15 @@ function drawTimeline() {
   pen.beginPath();
   for (const [x, bytes] of reservedColumns.entries()) pen.lineTo(x, y(bytes));
   pen.stroke();
+  /** @param {number} event @param {number} length */
+  const tick = (event, length) => {
+    const fraction = (event - times.from) / times.length;
+    if (fraction >= 0 && fraction <= 1) pen.fillRect(fraction * (width - 3), 0, 3, length);
+  };
+  pen.fillStyle = colour("spilled");
+  for (const { events } of view.device.spills) for (const event of events) tick(event, height / 10);
   pen.fillStyle = colour("failed");
-  for (const { events } of view.device.failures) {
-    const fraction = (events - times.from) / times.length;
-    if (fraction >= 0 && fraction <= 1) pen.fillRect(fraction * (width - 3), 0, 3, height);
-  }
+  for (const { events } of view.device.failures) tick(events, height);
 }
 
 // Legible on both backgrounds. As pixels: alpha, blue, green, red.

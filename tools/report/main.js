@@ -11,6 +11,7 @@ function showView() {
   view = new View(device, Number(control("stream").value), control("kind").value);
   showSummary();
   showFailure();
+  showSpills();
   draw();
 }
 

@@ -153,8 +153,17 @@ nlohmann::json device_json(const trace& t) {
   for (const core::trace_site& s : t.sites) sites.push_back(site_json(s));
   auto failures = nlohmann::json::array();
   for (const core::trace_failure& f : t.failures) failures.push_back(failure_json(t, f));
+  auto spills = nlohmann::json::array();
+  for (const auto& [site, s] : t.spills) {
+    spills.push_back({{"site", site_json(site)},
+                      {"bytes", s.bytes},
+                      {"events", s.events},
+                      {"first", s.first_time},
+                      {"last", s.last_time}});
+  }
   return {
       {"name", t.device},
+      {"spills", spills},
       {"remarks", remarks_on(t)},
       {"events", t.events.size()},
       {"streams", t.stream_names},

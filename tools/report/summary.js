@@ -139,6 +139,29 @@ function showSummary() {
   ]);
 }
 
+function showSpills() {
+  const { spills } = view.device;
+  byId("spills-section").hidden = byId("spilled-key").hidden = spills.length === 0;
+  new Table(
+    "spills",
+    [
+      ...textColumns("label", "place", "first", "last"),
+      countColumn("times"),
+      bytesColumn("spilled"),
+    ],
+    spills.map(({ site, events, first, last, bytes }) => ({
+      cells: [
+        site.label,
+        site.place,
+        describeMoment(events[0], first),
+        describeMoment(events.at(-1), last),
+        events.length,
+        bytes,
+      ],
+    })),
+  );
+}
+
 function showFailure() {
   const failure = view.device.failures[Number(control("failure").value)];
   byId("failure-section").hidden = byId("failed-key").hidden = !failure;

@@ -6,7 +6,11 @@
 #include <cistern/usm.hpp>
 
 #include <Kokkos_Core.hpp>
+
+// Kokkos has no public way to add a space.
+#define KOKKOS_IMPL_PUBLIC_INCLUDE
 #include <impl/Kokkos_SharedAlloc_timpl.hpp>
+#undef KOKKOS_IMPL_PUBLIC_INCLUDE
 
 #include <cstdio>
 #include <optional>
@@ -97,6 +101,14 @@ struct MemorySpaceAccess<Other, cistern::kokkos_space>
 template <>
 struct MemorySpaceAccess<cistern::kokkos_space, cistern::kokkos_space>
     : MemorySpaceAccess<SYCLDeviceUSMSpace, SYCLDeviceUSMSpace> {};
+
+// Kokkos has partial specialisations for this one, which would be as good a match.
+template <>
+struct MemorySpaceAccess<AnonymousSpace, cistern::kokkos_space>
+    : MemorySpaceAccess<AnonymousSpace, SYCLDeviceUSMSpace> {};
+template <>
+struct MemorySpaceAccess<cistern::kokkos_space, AnonymousSpace>
+    : MemorySpaceAccess<SYCLDeviceUSMSpace, AnonymousSpace> {};
 
 // Pageable memory goes through the transfer engine.
 struct CisternHostCopy {

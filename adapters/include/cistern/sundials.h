@@ -252,6 +252,28 @@ static inline SUNMemoryHelper SUNMemoryHelper_Cistern(void* sycl_queue, SUNConte
 #endif
   return helper;
 }
+
+/** @cond */
+static inline SUNMemoryHelper cistern_sun_clone_apart(SUNMemoryHelper helper) {
+  void* sycl_queue = NULL;
+  if (cistern_queue_native(cistern_sun_content_of(helper)->queue, &sycl_queue)) return NULL;
+  SUNMemoryHelper clone = SUNMemoryHelper_Cistern(sycl_queue, helper->sunctx);
+  if (clone == NULL) return NULL;
+  clone->ops->clone = cistern_sun_clone_apart;
+#if CISTERN_SUNDIALS_FROM(7, 3)
+  clone->queue = helper->queue;
+#endif
+  return clone;
+}
+/** @endcond */
+
+/** In place of `SUNMemoryHelper_Sycl`, and like it in every way: each clone has statistics of its
+ *  own, where those of SUNMemoryHelper_Cistern() share theirs. */
+static inline SUNMemoryHelper SUNMemoryHelper_CisternSycl(SUNContext context) {
+  SUNMemoryHelper helper = SUNMemoryHelper_Cistern(NULL, context);
+  if (helper != NULL) helper->ops->clone = cistern_sun_clone_apart;
+  return helper;
+}
 /* NOLINTEND(modernize-*, cppcoreguidelines-*) */
 
 #endif

@@ -59,6 +59,8 @@ cistern_status status_of_current_exception() noexcept {
     return keep(CISTERN_CONTEXT_MISMATCH, e.what());
   } catch (const unsupported& e) {
     return keep(CISTERN_UNSUPPORTED, e.what());
+  } catch (const pool_suspended& e) {
+    return keep(CISTERN_POOL_SUSPENDED, e.what());
   } catch (const sycl_error& e) {
     return keep(CISTERN_SYCL_ERROR, e.what());
   } catch (const sycl::exception& e) {
@@ -85,7 +87,7 @@ const char* cistern_status_name(cistern_status status) {
       "CISTERN_SUCCESS",          "CISTERN_INVALID_ARGUMENT", "CISTERN_OUT_OF_RANGE",
       "CISTERN_OUT_OF_MEMORY",    "CISTERN_INVALID_POINTER",  "CISTERN_DEVICE_NOT_FOUND",
       "CISTERN_CONTEXT_MISMATCH", "CISTERN_UNSUPPORTED",      "CISTERN_SYCL_ERROR",
-      "CISTERN_ASYNC_ERROR",      "CISTERN_INTERNAL_ERROR"};
+      "CISTERN_ASYNC_ERROR",      "CISTERN_INTERNAL_ERROR",   "CISTERN_POOL_SUSPENDED"};
   const auto index = static_cast<std::size_t>(status);
   return index < names.size() ? names[index] : "not a cistern_status";
 }

@@ -1,4 +1,5 @@
 // The C interface: devices and queues.
+#include <cistern/interop.hpp>
 #include <cistern/pool.hpp>
 #include <cistern/queue_group.hpp>
 
@@ -75,6 +76,17 @@ cistern_status cistern_queue_create(cistern_device device, cistern_queue* queue)
 
 cistern_status cistern_queue_adopt(void* sycl_queue, cistern_queue* queue) {
   return make_queue(queue, [&] { return adopted(sycl_queue); });
+}
+
+cistern_status cistern_queue_adopt_stream(cistern_device device, void* stream,
+                                          cistern_queue* queue) {
+  return make_queue(queue, [&] { return cistern::adopt_stream(device_of(device), stream); });
+}
+
+cistern_status cistern_queue_stream(cistern_queue queue, void** stream) {
+  return guarded([&] {
+    result(stream, "the place for the stream") = cistern::native_stream(queue_of(queue));
+  });
 }
 
 cistern_status cistern_queue_release(cistern_queue queue) {

@@ -8,6 +8,7 @@
 
 #include "base/text.hpp"
 #include "pool/backing.hpp"
+#include "pool/spill/detachable_memory.hpp"
 #include "pool/virtual/alias_table.hpp"
 
 namespace cistern::core {
@@ -21,7 +22,7 @@ public:
         memory_{memory},
         page_{memory.page_size()},
         largest_unit_{std::max(page_, round_down(source.largest_block(), page_))},
-        aliases_{memory, driver_allocations_, driver_frees_} {
+        aliases_{memory_, driver_allocations_, driver_frees_} {
     space_.size = round_up(std::min(source.capacity(), largest_request / 64) * 4, page_) + page_;
     space_.start = memory_.reserve(space_.size);
     if (space_.start == 0) {
@@ -42,6 +43,12 @@ public:
   }
 
   [[nodiscard]] alias_table* aliases() override { return &aliases_; }
+
+  void detach() override {
+    memory_.detach();
+    set_charged(false);
+  }
+  bool attach() override { return set_charged(true) && memory_.attach(); }
 
   [[nodiscard]] growth_plan plan(const shortfall& need) const override {
     const std::lock_guard lock{mutex_};
@@ -205,7 +212,7 @@ private:
     reopen(pages);
   }
 
-  virtual_memory& memory_;
+  detachable_memory memory_;
   const std::size_t page_;
   const std::size_t largest_unit_;
   range space_;

@@ -137,6 +137,17 @@ void assembler::note_failure(const log_entry& e, std::optional<allocator_state> 
   if (options_.only) t.failures.back().site.memory = kind::device;
 }
 
+void assembler::note_spill(const log_entry& e) {
+  device_events& d = device_of(e);
+  if (!keeps(d, e) || !options_.details) return;
+  trace& t = d.builder.so_far();
+  trace_spills& spills = t.spills[site_of(e)];
+  spills.last_time = e.time();
+  if (spills.events.empty()) spills.first_time = spills.last_time;
+  spills.events.push_back(t.events.size());
+  spills.bytes += std::min(e.bytes, unlimited - spills.bytes);
+}
+
 recording assembler::finish() && {
   recording result{{}, std::move(remarks_)};
   std::vector<std::string> names;

@@ -55,6 +55,7 @@ public:
   std::optional<std::size_t> free(const log_entry& e);
 
   void note_failure(const log_entry& e, std::optional<allocator_state> recorded = {});
+  void note_spill(const log_entry& e);
   void remark(std::string sentence) { remarks_.push_back(std::move(sentence)); }
 
   recording finish() &&;

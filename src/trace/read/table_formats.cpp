@@ -48,8 +48,8 @@ void read_log_row(const table& row, log_entry& e, assembler& events) {
                fmt::format("{}; a newer Cistern wrote this", trace_format_version));
   const std::string action = folded(row.text(column::action));
   const bool has_size = !row.text(column::size).empty();
-  if (action != "allocate" && action != "free" && action != "allocatefailure")
-    row.reject(column::action, "allocate, free or allocate failure");
+  if (action != "allocate" && action != "free" && action != "allocatefailure" && action != "spill")
+    row.reject(column::action, "allocate, free, allocate failure or spill");
   e.stream = stream_in(row);
   e.memory = kind_in(row);
 
@@ -66,6 +66,7 @@ void read_log_row(const table& row, log_entry& e, assembler& events) {
     return;
   }
   e.bytes = size_in(row);
+  if (action == "spill") return events.note_spill(e);
   e.alignment = alignment_in(row);
   if (e.start == 0 && e.bytes != 0)
     row.reject(column::pointer, "an address for a block of that size");

@@ -26,8 +26,17 @@ exits 0 cistern compare trace.csv trace.csv --json
 has_keys devices sites label place kind bytes_at_peak most_live_bytes allocations
 exits 0 cistern report trace.csv --device-id 0 --stream 1 -o page.html
 exits 0 cistern doctor --device auto --json
-has_keys cistern sycl system device driver memory checks name status detail seconds passed
+has_keys cistern sycl system device driver memory kernels checks name status detail seconds passed
 exits 0 cistern bench --quick --only runs,busy,multi-queue,budget,paths,queues,sizes,background,strided
 if [[ $SYCL == dpcpp ]]; then
   for mode in auto on off; do exits 0 cistern run --transfers $mode -- true; done
 fi
+exits 0 cistern bench --quick --only sleep,hold,graph
+exits 0 env CISTERN_KERNELS=off "$BIN/cistern" devices
+
+# Format 2.
+exits 0 cistern replay "$SOURCE/tests/compat/1.1/recorded.csv" --simulate slabs --json
+prints '"events": 3,'
+exits 0 cistern report "$SOURCE/tests/compat/1.1/recorded.csv" -o page.html
+exits 0 grep -o '"spills":.\{200\}' page.html
+prints '"bytes":4194304' '"label":"tile"'

@@ -1,0 +1,44 @@
+# The package `cistern`. In the build tree it lies in python/, with links to its sources.
+
+if(NOT cistern_sycl STREQUAL dpcpp OR NOT TARGET cistern_program)
+  message(FATAL_ERROR "The Python package needs DPC++ (set CXX to icpx) and CISTERN_BUILD_TOOLS")
+endif()
+find_package(Python 3.12 REQUIRED COMPONENTS Interpreter Development.Module)
+execute_process(COMMAND "${Python_EXECUTABLE}" -m nanobind --cmake_dir
+  OUTPUT_VARIABLE nanobind_ROOT OUTPUT_STRIP_TRAILING_WHITESPACE)
+find_package(nanobind 2.10 CONFIG REQUIRED)
+
+set(CISTERN_PYTHON_DESTINATION lib/python${Python_VERSION_MAJOR}.${Python_VERSION_MINOR}/site-packages/cistern
+  CACHE STRING "Where the package is installed, below the prefix")
+set(package "${PROJECT_BINARY_DIR}/python/cistern")
+
+nanobind_add_module(cistern_python NOMINSIZE NB_SUPPRESS_WARNINGS
+  src/frameworks.cpp src/interpreter.cpp src/memory.cpp src/module.cpp src/pools.cpp src/streams.cpp)
+cistern_sycl_target(cistern_python)
+target_link_libraries(cistern_python PRIVATE cistern ${CMAKE_DL_LIBS})
+set_target_properties(cistern_python PROPERTIES OUTPUT_NAME _core LIBRARY_OUTPUT_DIRECTORY "${package}")
+set_target_properties(nanobind-static PROPERTIES EXPORT_COMPILE_COMMANDS OFF UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+add_dependencies(cistern_python cistern_program)
+
+file(GLOB modules CONFIGURE_DEPENDS cistern/*.py cistern/*.pyi cistern/py.typed)
+file(MAKE_DIRECTORY "${package}")
+foreach(module ${modules})
+  cmake_path(GET module FILENAME name)
+  file(CREATE_LINK "${module}" "${package}/${name}" SYMBOLIC)
+endforeach()
+
+# The package finds the program and the library by relative paths.
+function(write_program_path file from)
+  file(RELATIVE_PATH path /${from} /${CMAKE_INSTALL_BINDIR}/cistern)
+  file(CONFIGURE OUTPUT "${file}" CONTENT "${path}")
+endfunction()
+write_program_path("${package}/program_path" python/cistern)
+
+if(CISTERN_INSTALL)
+  write_program_path(program_path ${CISTERN_PYTHON_DESTINATION})
+  file(RELATIVE_PATH lib_from_package /${CISTERN_PYTHON_DESTINATION} /${CMAKE_INSTALL_LIBDIR})
+  set_target_properties(cistern_python PROPERTIES
+    INSTALL_RPATH "$ORIGIN/${lib_from_package};${CMAKE_INSTALL_RPATH};${cistern_sycl_libdir}")
+  install(TARGETS cistern_python DESTINATION ${CISTERN_PYTHON_DESTINATION})
+  install(FILES ${modules} "${CMAKE_CURRENT_BINARY_DIR}/program_path" DESTINATION ${CISTERN_PYTHON_DESTINATION})
+endif()

@@ -1,0 +1,73 @@
+"""Pooled device memory on SYCL. It is memory, not another array library: there is no arithmetic.
+
+`cistern.torch`, `cistern.cupy` and `cistern.numba` put those libraries on the same pool.
+"""
+
+import os
+
+from . import _core
+from ._array import Array, empty, from_dlpack, full, to_device
+from ._core import (
+    Device,
+    DeviceNotFound,
+    Error,
+    GraphMemory,
+    InvalidArgument,
+    OutOfMemory,
+    OutOfRange,
+    PoolSuspended,
+    Queue,
+    Unsupported,
+)
+from ._pools import (
+    Statistics,
+    check_memory,
+    configure,
+    devices,
+    resume,
+    set_budget,
+    set_spill_limit,
+    statistics,
+    suspend,
+    trim,
+)
+from ._residency import Export, SpillableArray, open_handle
+from ._tools import Report, record, report
+
+__version__ = _core.version
+__all__ = [
+    "Array",
+    "Device",
+    "DeviceNotFound",
+    "Error",
+    "Export",
+    "GraphMemory",
+    "InvalidArgument",
+    "OutOfMemory",
+    "OutOfRange",
+    "PoolSuspended",
+    "Queue",
+    "Report",
+    "SpillableArray",
+    "Statistics",
+    "Unsupported",
+    "check_memory",
+    "configure",
+    "devices",
+    "empty",
+    "from_dlpack",
+    "full",
+    "open_handle",
+    "record",
+    "report",
+    "resume",
+    "set_budget",
+    "set_spill_limit",
+    "statistics",
+    "suspend",
+    "to_device",
+    "trim",
+]
+
+_core.skip_frames_in(os.fsencode(os.path.dirname(__file__)))
+_core.want_call_sites(any(os.environ.get(name) for name in ("CISTERN_RECORD", "CISTERN_CHECK")))

@@ -1,0 +1,91 @@
+"""The default pools. Without a queue, each function means that of the device 'auto'."""
+
+import operator
+from dataclasses import dataclass
+from typing import Literal
+
+from . import _core
+from ._arguments import KindName, kind_of, limit_of, queue_of
+
+type Backing = Literal["slabs", "virtual"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Statistics:
+    """A snapshot of one pool."""
+
+    live_bytes: int
+    live_blocks: int
+    reserved_bytes: int
+    pending_bytes: int
+    largest_free_bytes: int
+    peak_live_bytes: int
+    peak_reserved_bytes: int
+    allocations: int
+    driver_calls: int
+    spilled_bytes: int
+    spill_host_bytes: int
+    spills: int
+    bytes_copied_out: int
+    bytes_copied_in: int
+
+
+def is_virtual(backing: Backing) -> bool:
+    if backing not in ("slabs", "virtual"):
+        raise ValueError(f"{backing!r} is not a backing; there is slabs and virtual")
+    return backing == "virtual"
+
+
+def devices() -> list[_core.Device]:
+    """The usable devices, best first."""
+    return [_core.Device(resource) for resource in _core.device_resources()]
+
+
+def statistics(queue: _core.Queue | None = None, *, kind: KindName = "device") -> Statistics:
+    return Statistics(**_core.statistics(queue_of(queue), kind_of(kind)))
+
+
+def configure(
+    queue: _core.Queue | None = None, *, backing: Backing | None = None, check: bool | None = None
+) -> None:
+    """Starts new pools, for later allocations. An option left out comes from the environment."""
+    queue = queue_of(queue)
+    _core.replace_pool(
+        queue, _core.Kind.device, None if backing is None else is_virtual(backing), check
+    )
+    for kind in (_core.Kind.pinned, _core.Kind.shared, _core.Kind.host):
+        _core.replace_pool(queue, kind, None, check)
+    if check:
+        _core.want_call_sites(True)
+
+
+def set_budget(limit: int | str | None, queue: _core.Queue | None = None) -> None:
+    """Limits the device's pools together: bytes, '8GiB' or '80%'. None lifts the limit."""
+    _core.set_budget(queue_of(queue).device, limit_of(limit))
+
+
+def trim(queue: _core.Queue | None = None, *, kind: KindName = "device", keep: int = 0) -> int:
+    """Gives unused memory back until at most `keep` bytes are reserved, and returns how much."""
+    if not 0 <= operator.index(keep) < 2**64:
+        raise ValueError(f"cannot keep {keep} bytes")
+    return _core.trim(queue_of(queue), kind_of(kind), keep)
+
+
+def check_memory() -> list[str]:
+    """What check mode has found since the last call."""
+    return _core.check_memory()
+
+
+def suspend(queue: _core.Queue | None = None) -> None:
+    """Moves the device pool's live bytes to the host, and gives its memory back."""
+    _core.suspend(queue_of(queue))
+
+
+def resume(queue: _core.Queue | None = None) -> None:
+    """Puts every block back at its address."""
+    _core.resume(queue_of(queue))
+
+
+def set_spill_limit(limit: int | str | None, queue: _core.Queue | None = None) -> None:
+    """Limits the host memory to which spillable arrays go."""
+    _core.set_spill_limit(queue_of(queue), limit_of(limit))

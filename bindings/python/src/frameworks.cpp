@@ -1,0 +1,189 @@
+// What PyTorch, CuPy and Numba call to allocate.
+#include <cxxabi.h>
+#include <dlfcn.h>
+#include <nanobind/stl/unique_ptr.h>
+
+#include <list>
+#include <mutex>
+
+#include "bindings.hpp"
+#include "memory.hpp"
+#include "streams.hpp"
+
+namespace cistern::python {
+namespace {
+
+// The default pools of the devices that the frameworks have used.
+class framework_pools {
+public:
+  static framework_pools& get() {
+    static auto* const only = new framework_pools;
+    return *only;
+  }
+
+  void* allocate(queue_ref q, std::size_t bytes, source_line place) {
+    prepare(q);
+    return untyped::allocate(q, bytes, kind::device, {.place = place});
+  }
+
+  void prepare(queue_ref q) {
+    thread_local const void* prepared = nullptr;
+    if (prepared == &q.impl()) return;
+    const queue kept = q.handle();
+    const std::lock_guard lock{mutex_};
+    if (std::ranges::find(queues_, kept.get_device(), &queue::get_device) == queues_.end()) {
+      if (wants_virtual && kept.get_device().info().virtual_memory &&
+          default_pool(q).backing() == backing::slabs)
+        set_default_pool(pool{q, kind::device, {.backing = backing::virtual_memory}});
+      queues_.push_back(kept);
+    }
+    prepared = &q.impl();
+  }
+
+  void trim() {
+    const std::lock_guard lock{mutex_};
+    for (const queue& q : queues_) default_pool(q).trim();
+  }
+
+  std::atomic<bool> wants_virtual{true};
+
+private:
+  std::mutex mutex_;
+  std::vector<queue> queues_;  // one of each device
+};
+
+// Only PyTorch's own exception becomes torch.OutOfMemoryError, and is retried by its algorithms.
+// Linking to it would tie the package to one release, so it is built from libc10's symbols.
+[[noreturn]] void throw_as_torch_does(const std::string& message) {
+  struct source_location {
+    const char* function;
+    const char* file;
+    std::uint32_t line;
+  };
+  void* const c10 = dlopen("libc10.so", RTLD_LAZY | RTLD_NOLOAD);
+  const auto symbol = [&](const char* name) { return c10 != nullptr ? dlsym(c10, name) : nullptr; };
+  auto* const construct = reinterpret_cast<void (*)(void*, source_location, std::string)>(symbol(
+      "_ZN3c105ErrorC1ENS_14SourceLocationENSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEEE"));
+  auto* const type = static_cast<std::type_info*>(symbol("_ZTIN3c1016OutOfMemoryErrorE"));
+  if (construct == nullptr || type == nullptr) throw out_of_memory{message};
+
+  constexpr std::size_t ample =
+      1024;  // that class adds nothing to c10::Error, which is under 200 bytes
+  void* const exception = abi::__cxa_allocate_exception(ample);
+  construct(exception, {"allocate", "cistern", 0}, message);
+  abi::__cxa_throw(exception, type, [](void* e) { static_cast<std::exception*>(e)->~exception(); });
+}
+
+void* allocate_for_torch(const char* device_type, queue_ref q, std::size_t bytes) {
+  try {
+    return framework_pools::get().allocate(q, bytes, call_site_if_wanted());
+  } catch (const out_of_memory& cause) {
+    throw_as_torch_does(device_type + (" " + std::string{cause.what()}));
+  }
+}
+
+// CuPy's streams come and go. The queues of the latest few are kept, and each keeps its stream.
+class cupy_allocator {
+public:
+  explicit cupy_allocator(const nb::module_& cuda)
+      : current_device_{cuda.attr("runtime").attr("getDevice")},
+        current_stream_{cuda.attr("get_current_stream")},
+        unowned_memory_{cuda.attr("UnownedMemory")},
+        memory_pointer_{cuda.attr("MemoryPointer")} {}
+
+  nb::object allocate(std::size_t bytes) {
+    const int ordinal = nb::cast<int>(current_device_());
+    const queue q = queue_for(ordinal, current_stream_());
+    const source_line place = call_site_if_wanted();
+    std::unique_ptr<memory> block;
+    {
+      const without_gil waits;
+      framework_pools::get().prepare(q);
+      block = std::make_unique<memory>(q, bytes, kind::device, allocation_options{.place = place});
+    }
+    const auto address = reinterpret_cast<std::uintptr_t>(block->start);
+    return memory_pointer_(unowned_memory_(address, bytes, std::move(block), ordinal), 0);
+  }
+
+private:
+  queue queue_for(int ordinal, const nb::object& stream) {
+    const std::pair key{ordinal, nb::cast<std::uintptr_t>(stream.attr("ptr"))};
+    if (key.second <= 1) return lasting_stream(ordinal, nullptr);
+    const auto known = std::ranges::find(recent_, key, &decltype(recent_)::value_type::first);
+    if (known != recent_.end()) {
+      recent_.splice(recent_.begin(), recent_, known);
+    } else {
+      // NOLINTNEXTLINE(performance-no-int-to-ptr)
+      void* const native = reinterpret_cast<void*>(key.second);
+      recent_.emplace_front(key, adopt_stream(cuda_device(ordinal), native, keep_alive(stream)));
+      if (recent_.size() > 32) recent_.pop_back();
+    }
+    return recent_.front().second;
+  }
+
+  nb::object current_device_;
+  nb::object current_stream_;
+  nb::object unowned_memory_;
+  nb::object memory_pointer_;
+  std::list<std::pair<std::pair<int, std::uintptr_t>, queue>> recent_;
+};
+
+// Numba names no stream, so a block is idle when it is handed out, and its free waits as CUDA's
+// does.
+std::unique_ptr<memory> allocate_for_numba(int ordinal, std::size_t bytes) {
+  const allocation_options options{.ready = readiness::idle, .place = call_site_if_wanted()};
+  const without_gil waits;
+  const queue& q = lasting_stream(ordinal, nullptr);
+  framework_pools::get().prepare(q);
+  auto block = std::make_unique<memory>(q, bytes, kind::device, options);
+  block->on_any_stream = true;
+  return block;
+}
+
+}  // namespace
+
+void bind_frameworks(nb::module_& m) {
+  m.def("frameworks_want_virtual",
+        [](bool wanted) { framework_pools::get().wants_virtual = wanted; });
+  m.def("allocate_for_numba", allocate_for_numba);
+  nb::class_<cupy_allocator>{m, "CupyAllocator"}
+      .def(nb::init<const nb::module_&>())
+      .def("__call__", &cupy_allocator::allocate);
+}
+
+// PyTorch looks these up by name. A `void* stream` is a cudaStream_t.
+#pragma GCC visibility push(default)
+extern "C" {
+
+void* cistern_torch_cuda_allocate(std::size_t bytes, int ordinal, void* stream) {
+  return allocate_for_torch("CUDA", lasting_stream(ordinal, stream), bytes);
+}
+
+void cistern_torch_cuda_free(void* block, std::size_t /*bytes*/, int ordinal, void* stream) {
+  untyped::deallocate_or_warn(lasting_stream(ordinal, stream), block);
+}
+
+void cistern_torch_cuda_record_stream(void* block, void* stream) {
+  if (const auto found = lookup(block))
+    used_on(lasting_stream(cuda_ordinal(found->owner), stream), block);
+}
+
+// Its arguments do not matter. A captured block would be reused between replays.
+void cistern_torch_refuse_private_pool() {
+  throw unsupported{
+      "CUDA graphs and torch.cuda.MemPool cannot be used while Cistern is PyTorch's allocator"};
+}
+
+void cistern_torch_empty_cache() { framework_pools::get().trim(); }
+
+void* cistern_torch_xpu_allocate(std::size_t bytes, int /*ordinal*/, sycl::queue* q) {
+  return allocate_for_torch("XPU", *q, bytes);
+}
+
+void cistern_torch_xpu_free(void* block, std::size_t /*bytes*/, int /*ordinal*/, sycl::queue* q) {
+  untyped::deallocate_or_warn(*q, block);
+}
+}
+#pragma GCC visibility pop
+
+}  // namespace cistern::python

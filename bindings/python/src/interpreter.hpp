@@ -1,0 +1,39 @@
+// What the bindings need of the interpreter: its lock, its stack, and its end.
+#pragma once
+
+#include <nanobind/nanobind.h>
+#include <cistern/allocation_options.hpp>
+
+#include <functional>
+
+namespace cistern::python {
+
+namespace nb = nanobind;
+
+// Releases the GIL. The interpreter's exit waits for these, and from then on other threads stop
+// here: a daemon thread must be neither inside the SYCL runtime nor unwound through it.
+class without_gil {
+public:
+  without_gil();
+  without_gil(const without_gil&) = delete;
+  without_gil& operator=(const without_gil&) = delete;
+  ~without_gil();
+
+private:
+  PyThreadState* state_;
+};
+
+using releases_gil = nb::call_guard<without_gil>;
+
+// The innermost line of Python outside the libraries. Needs the GIL.
+source_line call_site();
+
+// The same from any thread, but only while somebody will read it.
+source_line call_site_if_wanted();
+
+// Keeps an object alive until the result is called, which any thread may do without the GIL.
+std::function<void()> keep_alive(nb::object object);
+
+void bind_interpreter(nb::module_& m);
+
+}  // namespace cistern::python

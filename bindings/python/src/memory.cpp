@@ -1,0 +1,193 @@
+#include "memory.hpp"
+
+#include <nanobind/ndarray.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/tuple.h>
+#include <nanobind/stl/unique_ptr.h>
+#include <nanobind/stl/vector.h>
+#include <unistd.h>
+
+#include "streams.hpp"
+
+namespace cistern::python {
+namespace {
+
+const pid_t first_process = getpid();
+
+using element_type = std::tuple<std::uint8_t, std::uint8_t>;  // DLPack's code, and bits
+
+// NOLINTNEXTLINE(performance-no-int-to-ptr)
+void* pointer_at(std::uintptr_t address) { return reinterpret_cast<void*>(address); }
+
+std::unique_ptr<memory> allocate_memory(const queue& q, std::size_t bytes, kind where,
+                                        const std::string& label) {
+  const allocation_options options{.label = label, .place = call_site()};
+  const without_gil waits;
+  return std::make_unique<memory>(q, bytes, where, options);
+}
+
+template <class... ReadOnly>
+nb::object exporter_of(nb::handle owner, std::uintptr_t address,
+                       const std::vector<std::size_t>& shape, element_type type, int device_type,
+                       int device_id) {
+  const nb::dlpack::dtype element{std::get<0>(type), std::get<1>(type), 1};
+  return nb::cast(
+      nb::ndarray<nb::array_api, ReadOnly...>{pointer_at(address), shape.size(), shape.data(),
+                                              owner, nullptr, element, device_type, device_id},
+      nb::rv_policy::reference);
+}
+
+// The tensor's memory, shape, strides and type, and whether it is read-only.
+template <class... ReadOnly>
+nb::tuple consume(const queue& q, const nb::ndarray<ReadOnly...>& tensor) {
+  const nb::capsule owner{new nb::ndarray<ReadOnly...>{tensor}, [](void* kept) noexcept {
+                            delete static_cast<nb::ndarray<ReadOnly...>*>(kept);
+                          }};
+  const nb::dlpack::dtype type = tensor.dtype();
+  return nb::make_tuple(std::make_unique<memory>(
+                            q, const_cast<void*>(static_cast<const void*>(tensor.data())), owner),
+                        std::vector(tensor.shape_ptr(), tensor.shape_ptr() + tensor.ndim()),
+                        std::vector(tensor.stride_ptr(), tensor.stride_ptr() + tensor.ndim()),
+                        std::tuple{type.code, type.bits, type.lanes}, sizeof...(ReadOnly) != 0);
+}
+
+// Nothing for memory that is not USM of the queue's context.
+nb::object kind_at(const queue& q, std::uintptr_t address) {
+  if (const auto pooled = lookup(pointer_at(address))) return nb::cast(pooled->memory);
+  switch (sycl::get_pointer_type(pointer_at(address), q.sycl_queue().get_context())) {
+    case sycl::usm::alloc::device: return nb::cast(kind::device);
+    case sycl::usm::alloc::shared: return nb::cast(kind::shared);
+    case sycl::usm::alloc::host: return nb::cast(kind::pinned);
+    default: return nb::none();
+  }
+}
+
+void copy_bytes(const queue& q, std::uintptr_t from, std::uintptr_t to, std::size_t bytes,
+                bool waits) {
+  untyped::copy(q, untyped::piece{{pointer_at(from), bytes}, {pointer_at(to), bytes}}, {},
+                waits ? untyped::completion::all : untyped::completion::later);
+}
+
+void fill_bytes(const queue& q, std::uintptr_t to, std::size_t bytes, const nb::bytes& value) {
+  const std::span pattern{static_cast<const std::byte*>(value.data()), value.size()};
+  const without_gil waits;
+  untyped::fill(q, {pointer_at(to), bytes}, pattern, {});
+}
+
+void bind_spilling(nb::module_& m) {
+  nb::class_<untyped::spillable>{m, "Spillable"}
+      .def("__init__",
+           [](untyped::spillable* self, const queue& q, std::size_t bytes,
+              const std::string& label) {
+             new (self) untyped::spillable{
+                 q, default_pool(q), bytes, {.label = label, .place = call_site()}};
+           })
+      .def(
+          "hold",
+          [](const untyped::spillable& self, const queue& q, bool writes) {
+            return std::make_unique<memory>(q, self, writes);
+          },
+          releases_gil{})
+      .def(
+          "prefetch", [](const untyped::spillable& self, const queue& q) { self.prefetch(q); },
+          releases_gil{})
+      .def("is_spilled", &untyped::spillable::is_spilled, releases_gil{});
+}
+
+void bind_sharing(nb::module_& m) {
+  nb::class_<exported_block>{m, "Export"}
+      .def(
+          "__init__",
+          [](exported_block* self, const queue& q, std::uintptr_t address) {
+            new (self) exported_block{q, pointer_at(address)};
+          },
+          releases_gil{})
+      .def_prop_ro("handle", [](const exported_block& self) {
+        return nb::bytes{self.handle().data(), self.handle().size()};
+      });
+  m.def("import_block", [](const queue& q, const nb::bytes& handle) {
+    const std::span bytes{static_cast<const std::byte*>(handle.data()), handle.size()};
+    auto* const block = [&] {
+      const without_gil waits;
+      return new imported_block{q, bytes};
+    }();
+    const nb::capsule owner{block,
+                            [](void* kept) noexcept { delete static_cast<imported_block*>(kept); }};
+    return nb::make_tuple(std::make_unique<memory>(q, block->data(), owner), block->size());
+  });
+}
+
+}  // namespace
+
+memory::memory(const queue& q, std::size_t bytes, kind where, const allocation_options& options)
+    : on{q}, start{untyped::allocate(q, bytes, where, options)} {}
+
+memory::memory(const queue& q, const untyped::spillable& block, bool writes)
+    : on{q}, start{block.hold(q, writes)}, held_{block} {}
+
+memory::memory(const queue& q, void* first, nb::object owner)
+    : on{q}, start{first}, owner_{std::move(owner)} {}
+
+memory::~memory() {
+  try {
+    if (getpid() == first_process && (owner_ || on_any_stream || (held_ && is_shared()))) {
+      const without_gil waits;
+      follow_consumers();
+      if (owner_) on.wait();
+    }
+  } catch (const std::exception& failure) {
+    PySys_FormatStderr("cistern: %s\n", failure.what());
+  }
+  if (held_) {
+    held_->let_go(on);
+  } else if (!owner_) {
+    untyped::deallocate_or_warn(on, start);
+  }
+}
+
+void memory::hand_to_stream(std::intptr_t stream) {
+  constexpr std::intptr_t no_order = -1;
+  constexpr std::intptr_t per_thread = 2;
+  if (stream == 0 || stream == 1) {
+    default_stream_ = &lasting_stream(cuda_ordinal(on.get_device()), nullptr);
+    default_stream_->wait_for(on);
+    if (!held_ && !owner_) used_on(*default_stream_, start);
+    return;
+  }
+  on_any_stream = true;
+  if (stream == per_thread) return on.wait();
+  if (stream != no_order) adopt_stream(on.get_device(), pointer_at(stream)).wait_for(on);
+}
+
+void memory::follow_consumers() const {
+  if (on_any_stream) return synchronize(on.get_device());
+  if (default_stream_ != nullptr) on.wait_for(*default_stream_);
+}
+
+void bind_memory(nb::module_& m) {
+  nb::class_<memory>{m, "Memory"}
+      .def_prop_ro("address",
+                   [](const memory& self) { return reinterpret_cast<std::uintptr_t>(self.start); })
+      .def_prop_ro("is_shared", &memory::is_shared)
+      .def_rw("on_any_stream", &memory::on_any_stream)
+      .def("hand_to_stream", &memory::hand_to_stream, releases_gil{})
+      .def("follow_consumers", &memory::follow_consumers, releases_gil{});
+  m.def("allocate", allocate_memory);
+  m.def("copy", copy_bytes, releases_gil{});
+  m.def("fill", fill_bytes);
+  m.def("kind_at", kind_at);
+  m.def(
+      "require_usable",
+      [](const queue& q, std::uintptr_t address) { used_on(q, pointer_at(address)); },
+      releases_gil{});
+  m.def("discard_on_suspend",
+        [](std::uintptr_t address) { discard_on_suspend(pointer_at(address)); });
+  m.def("dlpack_exporter", exporter_of<>);
+  m.def("read_only_dlpack_exporter", exporter_of<nb::ro>);
+  m.def("consume_dlpack", consume<>);
+  m.def("consume_dlpack", consume<nb::ro>);
+  bind_spilling(m);
+  bind_sharing(m);
+}
+
+}  // namespace cistern::python

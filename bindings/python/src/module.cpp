@@ -1,0 +1,136 @@
+// The extension module: errors, devices and queues.
+#include <nanobind/operators.h>
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/vector.h>
+
+#include "bindings.hpp"
+#include "memory.hpp"
+#include "streams.hpp"
+
+namespace cistern::python {
+namespace {
+
+using namespace nb::literals;
+
+// Later ones are tried first.
+void bind_errors(nb::module_& m) {
+  const nb::exception<error> base{m, "Error", PyExc_RuntimeError};
+  const auto also = [&](PyObject* usual) { return nb::make_tuple(base, nb::handle{usual}); };
+  const nb::exception<invalid_argument> argument{m, "InvalidArgument", also(PyExc_ValueError)};
+  const nb::exception<out_of_range> range{m, "OutOfRange", also(PyExc_ValueError)};
+  const nb::exception<out_of_memory> shortage{m, "OutOfMemory", also(PyExc_MemoryError)};
+  const nb::exception<device_not_found> absent{m, "DeviceNotFound", base};
+  const nb::exception<unsupported> impossible{m, "Unsupported", base};
+  const nb::exception<pool_suspended> asleep{m, "PoolSuspended", base};
+}
+
+// As DLPack counts devices of its type.
+int dlpack_id(const device& on) {
+  if (on.info().backend == "cuda") return cuda_ordinal(on);
+  const std::vector<sycl::device> all = sycl::device::get_devices();
+  return static_cast<int>(std::ranges::find(all, on.sycl_device()) - all.begin());
+}
+
+void bind_device(nb::module_& m) {
+  const auto info = [](auto member) {
+    return [member](const device& d) { return d.info().*member; };
+  };
+  nb::class_<device>{m, "Device",
+                     "A device, chosen by a string such as 'auto', 'gpu:1' or 'cuda:rank'."}
+      .def(nb::init<const std::string&>(), "resource"_a = "auto", releases_gil{})
+      .def_prop_ro("resource", info(&device_info::resource))
+      .def_prop_ro("name", info(&device_info::name))
+      .def_prop_ro("type", info(&device_info::type))
+      .def_prop_ro("backend", info(&device_info::backend))
+      .def_prop_ro("total_bytes", info(&device_info::memory_bytes))
+      .def_prop_ro("has_virtual_memory", info(&device_info::virtual_memory))
+      .def_prop_ro("free_bytes", &device::free_bytes)
+      .def_prop_ro("default_queue", &device::default_queue, releases_gil{})
+      .def_prop_ro("_dlpack_id", dlpack_id)
+      .def(nb::self == nb::self)  // NOLINT(misc-redundant-expression)
+      .def("__hash__", [](const device& d) { return std::hash<sycl::device>{}(d.sycl_device()); })
+      .def("__repr__",
+           [](const device& d) { return nb::str{"Device({!r})"}.format(d.info().resource); });
+
+  m.def(
+      "device_resources",
+      [] {
+        std::vector<std::string> resources;
+        for (const device_info& d : devices()) {
+          if (d.device_memory) resources.push_back(d.resource);
+        }
+        return resources;
+      },
+      releases_gil{});
+  m.def("cuda_device", cuda_device, releases_gil{});
+  m.def(
+      "oneapi_device", [](std::size_t id) { return device{sycl::device::get_devices().at(id)}; },
+      releases_gil{});
+}
+
+queue queue_over(std::uintptr_t stream, const device& on, nb::object owner) {
+  const std::function<void()> drop = keep_alive(std::move(owner));
+  try {
+    const without_gil waits;
+    return adopt_stream(on, reinterpret_cast<void*>(stream),
+                        drop);  // NOLINT(performance-no-int-to-ptr)
+  } catch (...) {
+    drop();
+    throw;
+  }
+}
+
+void bind_queue(nb::module_& m) {
+  nb::class_<queue>{m, "Queue", "An in-order queue. Arrays are used and freed in its order."}
+      .def(
+          "__init__",
+          [](queue* self, const std::string& resource) { new (self) queue{device{resource}}; },
+          "device"_a = "auto", releases_gil{})
+      .def(nb::init<const device&>(), "device"_a, releases_gil{})
+      .def_static(
+          "from_stream", queue_over, "stream"_a, "device"_a, "owner"_a = nb::none(),
+          "A queue in the order of a native stream. `owner` is kept for as long as that is needed.")
+      .def_prop_ro("device", &queue::get_device)
+      .def_prop_ro(
+          "stream",
+          [](const queue& q) { return reinterpret_cast<std::uintptr_t>(native_stream(q)); })
+      .def_prop_ro(
+          "sycl_queue",
+          [](const queue& q) { return reinterpret_cast<std::uintptr_t>(&q.sycl_queue()); },
+          "The address of a sycl::queue that lives as long as this object.")
+      .def("wait", &queue::wait, releases_gil{})
+      .def(
+          "wait_for", [](const queue& q, const queue& other) { q.wait_for(other); }, "other"_a,
+          releases_gil{})
+      .def(nb::self == nb::self)  // NOLINT(misc-redundant-expression)
+      .def("__hash__", [](const queue& q) { return std::hash<const void*>{}(q.impl().get()); })
+      .def("_get_capsule", [](const queue& q) {  // dpctl's protocol
+        return nb::capsule{new sycl::queue{q.sycl_queue()}, "SyclQueueRef",
+                           [](void* kept) noexcept { delete static_cast<sycl::queue*>(kept); }};
+      });
+}
+
+}  // namespace
+}  // namespace cistern::python
+
+// NOLINTNEXTLINE(performance-unnecessary-value-param)
+NB_MODULE(_core, m) {
+  using namespace cistern::python;
+  using cistern::kind;
+  nb::set_leak_warnings(false);  // frameworks keep blocks to the very end
+  m.attr("version") = nb::str{"{}.{}.{}"}.format(CISTERN_VERSION_MAJOR, CISTERN_VERSION_MINOR,
+                                                 CISTERN_VERSION_PATCH);
+  nb::enum_<kind>{m, "Kind"}
+      .value("device", kind::device)
+      .value("pinned", kind::pinned)
+      .value("shared", kind::shared)
+      .value("host", kind::host);
+  bind_interpreter(m);
+  bind_errors(m);
+  bind_device(m);
+  bind_queue(m);
+  bind_memory(m);
+  bind_pools(m);
+  bind_frameworks(m);
+}

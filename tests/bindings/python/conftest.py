@@ -1,0 +1,34 @@
+import subprocess
+import sys
+import textwrap
+
+import cistern
+import pytest
+
+
+@pytest.fixture
+def q():
+    return cistern.Queue()
+
+
+@pytest.fixture
+def budget():
+    cistern.trim()
+    yield cistern.set_budget
+    cistern.set_budget(None)
+
+
+@pytest.fixture
+def python(tmp_path):
+    """Runs a script in a process of its own, and gives what it printed."""
+
+    def run(script, status=0):
+        path = tmp_path / "script.py"
+        path.write_text("import cistern\n" + textwrap.dedent(script))
+        done = subprocess.run(
+            [sys.executable, path], capture_output=True, text=True, timeout=120, check=False
+        )
+        assert done.returncode == status, done.stdout + done.stderr
+        return done.stdout + done.stderr
+
+    return run

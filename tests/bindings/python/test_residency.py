@@ -1,0 +1,76 @@
+import cistern
+import numpy as np
+import pytest
+
+
+@pytest.mark.skipif(not cistern.Device().has_virtual_memory, reason="no virtual memory")
+def test_a_pool_sleeps_and_wakes(python):
+    python("""
+        import numpy as np, pytest
+        with pytest.raises(cistern.Unsupported, match="virtual"):
+            cistern.suspend()
+        cistern.configure(backing="virtual")
+        x, cache = cistern.to_device(np.arange(1e6)), cistern.empty(10**6)
+        cache.discard_on_suspend()
+        cistern.suspend()
+        assert cistern.statistics().reserved_bytes == 0
+        for use in (x.to_numpy, x.__dlpack__, lambda: x.fill(0), lambda: cistern.empty(1)):
+            with pytest.raises(cistern.PoolSuspended):
+                use()
+        cistern.resume()
+        assert np.array_equal(x.to_numpy(), np.arange(1e6))
+    """)
+
+
+def test_arrays_spill_and_the_trace_says_so(q, budget, tmp_path):
+    budget("16MiB")
+    with cistern.record(tmp_path / "spills.csv"):
+        tiles = [cistern.SpillableArray(1 << 20, "i4", q, label="tile") for _ in range(8)]
+        for number, tile in enumerate(tiles):
+            tile.hold().fill(number)
+    assert tiles[0].is_spilled and cistern.statistics(q).spilled_bytes >= 16 << 20
+    tiles[0].prefetch()
+    for number, tile in enumerate(tiles):
+        assert np.all(tile.hold(read_only=True).to_numpy() == number)
+    with pytest.raises(ValueError, match="read-only"):
+        tiles[0].hold(read_only=True).fill(0)
+    assert '"spills":[{' in cistern.report(tmp_path / "spills.csv").html
+
+
+def test_two_processes_share_a_block_inside_a_slab(python):
+    if cistern.Device().backend not in ("cuda", "level_zero"):
+        with pytest.raises(cistern.Unsupported):
+            cistern.Export(cistern.empty(1))
+        pytest.skip("this backend cannot share memory")
+    python("""
+        import multiprocessing, numpy as np, pytest
+
+        def other(pipe):
+            handle = pipe.recv()
+            with pytest.raises(ValueError, match="do not fit"):
+                cistern.open_handle(handle, 1000, "i8")
+            x = cistern.open_handle(handle, 900, "i8")
+            pipe.send(x.to_numpy().tolist())
+            pipe.recv()
+            with pytest.raises(ValueError, match="stale"):
+                cistern.open_handle(handle, 900, "i8")
+            pipe.send(x.to_numpy().tolist())
+
+        if __name__ == "__main__":
+            ours, theirs = multiprocessing.Pipe()
+            child = multiprocessing.get_context("spawn").Process(target=other, args=(theirs,))
+            child.start()
+            theirs.close()
+            before, x = cistern.full(1000, -1), cistern.to_device(np.arange(1000))
+            with cistern.Export(x[100:]) as export:
+                ours.send(export.handle)
+                assert ours.recv() == list(range(100, 1000))
+            del x
+            later = [cistern.full(1000, -2) for _ in range(8)]
+            cistern.Device().default_queue.wait()
+            ours.send("freed")
+            assert ours.recv() == list(range(100, 1000))
+            child.join()
+            cistern.trim()
+            assert child.exitcode == 0 and cistern.statistics().live_blocks == 9
+    """)
