@@ -10,7 +10,7 @@ dependencies:
   - cmake=4.4.4
   - ninja=1.13.2
   - pkg-config=0.29.2
-  - fmt=12.2.0
+  - fmt=12.1.0
   - zlib=1.3.2
   - cli11=2.7.2
   - nlohmann_json=3.12.0
@@ -19,14 +19,14 @@ dependencies:
   - eigen=5.0.1
   - mpich=5.0.0
   - python=3.12
-  - pip
+  - pip=26.2.1
   - nanobind=2.12.0
   - scikit-build-core=1.1.1
-  - numpy
-  - pytorch-cpu=2.14.1
-  - pytest
+  - numpy=2.5.4
+  - pytorch-cpu=2.13.0
+  - pytest=9.1.1
   - ruff=0.16.9
-  - mypy=2.3.0
+  - mypy=1.20.0
   - doxygen=1.18.0
   - shellcheck=0.11.0
   - biome=2.4.10

@@ -9,7 +9,7 @@ choose_cache() {
   cache=${CISTERN_CACHE:-${XDG_CACHE_HOME:-${HOME:-/var/tmp}/.cache}/cistern}
   # conda's compilers break in a path with white space.
   [[ $cache != *[[:space:]]* ]] || cache=/var/tmp/cistern-$EUID
-  mkdir -p "$cache" || die "cannot create $cache; set CISTERN_CACHE to a folder with 6 GB free"
+  mkdir -p "$cache" || die "cannot create $cache; set CISTERN_CACHE to a folder with 8 GB free"
   [[ -O $cache ]] || die "$cache belongs to another user; set CISTERN_CACHE to a folder of your own"
   cache=$(cd "$cache" && pwd)
 }
@@ -59,7 +59,7 @@ use_prefix() {
 }
 
 use_packaged_compiler() {
-  install_environment "DPC++ 2025.3.2 with its CPU device, and the build and test tools. They take about 4 GB
+  install_environment "DPC++ 2025.3.2 with its CPU device, and the build and test tools. They take about 6 GB
      on disk. Intel's licence applies to DPC++; to use a SYCL compiler of your own, set CISTERN_CXX." <"$root/environment.yml"
   use_prefix
   local triple=x86_64-conda-linux-gnu

@@ -1,0 +1,3 @@
+repo:
+  namespace: cistern
+  api: v2.0
