@@ -13,7 +13,8 @@ set(CISTERN_PYTHON_DESTINATION lib/python${Python_VERSION_MAJOR}.${Python_VERSIO
 set(package "${PROJECT_BINARY_DIR}/python/cistern")
 
 nanobind_add_module(cistern_python NOMINSIZE NB_SUPPRESS_WARNINGS
-  src/frameworks.cpp src/interpreter.cpp src/memory.cpp src/module.cpp src/pools.cpp src/streams.cpp)
+  src/cuda_context.cpp src/frameworks.cpp src/interpreter.cpp src/memory.cpp src/module.cpp src/pools.cpp
+  src/streams.cpp)
 cistern_sycl_target(cistern_python)
 target_link_libraries(cistern_python PRIVATE cistern ${CMAKE_DL_LIBS})
 set_target_properties(cistern_python PROPERTIES OUTPUT_NAME _core LIBRARY_OUTPUT_DIRECTORY "${package}")

@@ -67,7 +67,7 @@ inline constexpr option<std::size_t> copy_threads{{"threads", "CISTERN_COPY_THRE
 inline constexpr option<std::size_t> copy_pinned{{"pinned_bytes", "CISTERN_COPY_PINNED", "40MiB",
     "Pinned memory through which they copy, in each context"}, parse_size};
 inline constexpr option<bool> kernels{{"kernels", "CISTERN_KERNELS", "on",
-    "With `off`, the library does as if it had been built for another device"}, parse_switch};
+    "With `off`, the library acts as if it had been built for another device"}, parse_switch};
 inline constexpr option<bool> instant_submission{{"instant_submission", "CISTERN_INSTANT_SUBMISSION", "off",
     "Says that the program uses AdaptiveCpp's instant submission; the C++ headers do so themselves"}, parse_switch};
 // clang-format on

@@ -127,8 +127,11 @@ void queue_state::drain() {
   require_unforked();
   require_not_recording(queue, "wait");
   sycl::queue& q = for_submitting();
-  if (timeline->has_native_work()) timeline->wait(timeline->now());
-  timeline->drain([&] { call_sycl("wait for a queue", [&] { q.wait(); }); });
+  if (timeline->has_native_work()) {
+    timeline->wait(timeline->now());  // SYCL's own wait may miss that work
+  } else {
+    timeline->drain([&] { call_sycl("wait for a queue", [&] { q.wait(); }); });
+  }
   timeline->report_errors();
 }
 

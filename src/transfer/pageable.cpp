@@ -104,7 +104,7 @@ void unpin(queue_state& q, const void* start) {
   detail::pinned_ranges& pins = detail::process::get().pins;
   const bool was_pinned = pins.pinned_part_of({core::address_of(start), 1}).size != 0;
   if (!detail::exiting && !backend::is_recording_graph(q.queue)) {
-    q.queue.wait();
+    q.timeline->wait(q.timeline->now());
     if (was_pinned) backend::unpin(q.queue, start);
   }
   pins.remove(core::address_of(start));

@@ -36,6 +36,13 @@ def is_virtual(backing: Backing) -> bool:
     return backing == "virtual"
 
 
+def settled(queue: _core.Queue | None) -> _core.Queue:
+    """The queue, whose device pool no framework will replace from now on."""
+    queue = queue_of(queue)
+    _core.settle_backing(queue)
+    return queue
+
+
 def devices() -> list[_core.Device]:
     """The usable devices, best first."""
     return [_core.Device(resource) for resource in _core.device_resources()]
@@ -49,7 +56,7 @@ def configure(
     queue: _core.Queue | None = None, *, backing: Backing | None = None, check: bool | None = None
 ) -> None:
     """Starts new pools, for later allocations. An option left out comes from the environment."""
-    queue = queue_of(queue)
+    queue = settled(queue)
     _core.replace_pool(
         queue, _core.Kind.device, None if backing is None else is_virtual(backing), check
     )
@@ -88,4 +95,4 @@ def resume(queue: _core.Queue | None = None) -> None:
 
 def set_spill_limit(limit: int | str | None, queue: _core.Queue | None = None) -> None:
     """Limits the host memory to which spillable arrays go."""
-    _core.set_spill_limit(queue_of(queue), limit_of(limit))
+    _core.set_spill_limit(settled(queue), limit_of(limit))

@@ -8,6 +8,7 @@ from numpy.typing import DTypeLike
 from . import _core
 from ._arguments import ShapeLike, dtype_of, queue_of, shape_of
 from ._array import Array
+from ._pools import settled
 
 
 class SpillableArray:
@@ -23,7 +24,7 @@ class SpillableArray:
     ) -> None:
         self._dtype = dtype_of(dtype)
         self._shape = shape_of(shape, self._dtype)
-        self._queue = queue_of(queue)
+        self._queue = settled(queue)
         size = math.prod(self._shape) * self._dtype.itemsize
         self._block = _core.Spillable(self._queue, size, label)
 

@@ -20,7 +20,7 @@ class MemoryManager(cuda.GetIpcHandleMixin, cuda.HostOnlyCUDAMemoryManager):  # 
         """The pool is made at the first allocation."""
 
     def memalloc(self, size: int) -> Any:
-        kept = [_core.allocate_for_numba(self._ordinal, size)]
+        kept = [_core.allocate_for_any_stream(self._ordinal, size)]
         pointer = CUdeviceptr(kept[0].address)
         return cuda.MemoryPointer(weakref.proxy(self.context), pointer, size, finalizer=kept.clear)
 

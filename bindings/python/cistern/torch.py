@@ -2,7 +2,7 @@
 
 import ctypes
 import functools
-from typing import Literal
+from typing import Literal, NoReturn
 
 import torch
 
@@ -39,7 +39,13 @@ def _install_once(device_type: str) -> None:
         hooks.set_record_stream_fn(_address_of("cistern_torch_cuda_record_stream"))
         hooks.set_reset_fn(_address_of("cistern_torch_empty_cache"))
         hooks.set_begin_allocate_to_pool(_address_of("cistern_torch_refuse_private_pool"))
+        # PyTorch asks the allocator only after it has switched streams and random generators.
+        torch.cuda.graph.__enter__ = torch.cuda.CUDAGraph.capture_begin = _refuse_capture
     runtime.memory.change_current_allocator(allocator)
+
+
+def _refuse_capture(*_: object, **__: object) -> NoReturn:
+    raise _core.Unsupported("CUDA graphs cannot be captured while Cistern is PyTorch's allocator")
 
 
 def _address_of(name: str) -> int | None:

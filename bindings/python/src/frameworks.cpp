@@ -26,6 +26,7 @@ public:
     return untyped::allocate(q, bytes, kind::device, {.place = place});
   }
 
+  // Gives a device's pool the backing that the frameworks want, the first time only.
   void prepare(queue_ref q) {
     thread_local const void* prepared = nullptr;
     if (prepared == &q.impl()) return;
@@ -45,7 +46,7 @@ public:
     for (const queue& q : queues_) default_pool(q).trim();
   }
 
-  std::atomic<bool> wants_virtual{true};
+  std::atomic<bool> wants_virtual{false};
 
 private:
   std::mutex mutex_;
@@ -82,55 +83,8 @@ void* allocate_for_torch(const char* device_type, queue_ref q, std::size_t bytes
   }
 }
 
-// CuPy's streams come and go. The queues of the latest few are kept, and each keeps its stream.
-class cupy_allocator {
-public:
-  explicit cupy_allocator(const nb::module_& cuda)
-      : current_device_{cuda.attr("runtime").attr("getDevice")},
-        current_stream_{cuda.attr("get_current_stream")},
-        unowned_memory_{cuda.attr("UnownedMemory")},
-        memory_pointer_{cuda.attr("MemoryPointer")} {}
-
-  nb::object allocate(std::size_t bytes) {
-    const int ordinal = nb::cast<int>(current_device_());
-    const queue q = queue_for(ordinal, current_stream_());
-    const source_line place = call_site_if_wanted();
-    std::unique_ptr<memory> block;
-    {
-      const without_gil waits;
-      framework_pools::get().prepare(q);
-      block = std::make_unique<memory>(q, bytes, kind::device, allocation_options{.place = place});
-    }
-    const auto address = reinterpret_cast<std::uintptr_t>(block->start);
-    return memory_pointer_(unowned_memory_(address, bytes, std::move(block), ordinal), 0);
-  }
-
-private:
-  queue queue_for(int ordinal, const nb::object& stream) {
-    const std::pair key{ordinal, nb::cast<std::uintptr_t>(stream.attr("ptr"))};
-    if (key.second <= 1) return lasting_stream(ordinal, nullptr);
-    const auto known = std::ranges::find(recent_, key, &decltype(recent_)::value_type::first);
-    if (known != recent_.end()) {
-      recent_.splice(recent_.begin(), recent_, known);
-    } else {
-      // NOLINTNEXTLINE(performance-no-int-to-ptr)
-      void* const native = reinterpret_cast<void*>(key.second);
-      recent_.emplace_front(key, adopt_stream(cuda_device(ordinal), native, keep_alive(stream)));
-      if (recent_.size() > 32) recent_.pop_back();
-    }
-    return recent_.front().second;
-  }
-
-  nb::object current_device_;
-  nb::object current_stream_;
-  nb::object unowned_memory_;
-  nb::object memory_pointer_;
-  std::list<std::pair<std::pair<int, std::uintptr_t>, queue>> recent_;
-};
-
-// Numba names no stream, so a block is idle when it is handed out, and its free waits as CUDA's
-// does.
-std::unique_ptr<memory> allocate_for_numba(int ordinal, std::size_t bytes) {
+// For a caller that names no stream: the block is idle, and its free waits as CUDA's does.
+std::unique_ptr<memory> allocate_for_any_stream(int ordinal, std::size_t bytes) {
   const allocation_options options{.ready = readiness::idle, .place = call_site_if_wanted()};
   const without_gil waits;
   const queue& q = lasting_stream(ordinal, nullptr);
@@ -140,12 +94,69 @@ std::unique_ptr<memory> allocate_for_numba(int ordinal, std::size_t bytes) {
   return block;
 }
 
+// CuPy's streams come and go. The queues of the latest few are kept, and each keeps its stream.
+class cupy_allocator {
+  using stream_name = std::pair<int, std::uintptr_t>;  // with its device
+
+public:
+  explicit cupy_allocator(const nb::module_& cuda)
+      : current_device_{cuda.attr("runtime").attr("getDevice")},
+        current_stream_{cuda.attr("get_current_stream")},
+        unowned_memory_{cuda.attr("UnownedMemory")},
+        memory_pointer_{cuda.attr("MemoryPointer")} {}
+
+  nb::object allocate(std::size_t bytes) {
+    const int ordinal = nb::cast<int>(current_device_());
+    std::unique_ptr<memory> block = allocate_on(ordinal, current_stream_(), bytes);
+    const auto address = reinterpret_cast<std::uintptr_t>(block->start);
+    return memory_pointer_(unowned_memory_(address, bytes, std::move(block), ordinal), 0);
+  }
+
+private:
+  std::unique_ptr<memory> allocate_on(int ordinal, const nb::object& stream, std::size_t bytes) {
+    constexpr std::uintptr_t per_thread = 2;  // below it are two names of the default stream
+    const auto number = nb::cast<std::uintptr_t>(stream.attr("ptr"));
+    if (number >= per_thread && nb::cast<bool>(stream.attr("is_capturing")()))
+      throw unsupported{"CUDA graphs cannot allocate while Cistern is CuPy's allocator"};
+    if (number == per_thread) return allocate_for_any_stream(ordinal, bytes);
+
+    const cuda_context_guard keeps_the_device;
+    const queue q = number < per_thread ? lasting_stream(ordinal, nullptr)
+                                        : queue_for({ordinal, number}, stream);
+    const allocation_options options{.place = call_site_if_wanted()};
+    const without_gil waits;
+    framework_pools::get().prepare(q);
+    return std::make_unique<memory>(q, bytes, kind::device, options);
+  }
+
+  queue queue_for(stream_name key, const nb::object& stream) {
+    const auto known = std::ranges::find(recent_, key, &decltype(recent_)::value_type::first);
+    if (known != recent_.end()) {
+      recent_.splice(recent_.begin(), recent_, known);
+    } else {
+      // NOLINTNEXTLINE(performance-no-int-to-ptr)
+      void* const native = reinterpret_cast<void*>(key.second);
+      recent_.emplace_front(key, adopt_stream(cuda_device(key.first), native, keep_alive(stream)));
+      if (recent_.size() > 32) recent_.pop_back();
+    }
+    return recent_.front().second;
+  }
+
+  nb::object current_device_;
+  nb::object current_stream_;
+  nb::object unowned_memory_;
+  nb::object memory_pointer_;
+  std::list<std::pair<stream_name, queue>> recent_;
+};
+
 }  // namespace
 
 void bind_frameworks(nb::module_& m) {
   m.def("frameworks_want_virtual",
         [](bool wanted) { framework_pools::get().wants_virtual = wanted; });
-  m.def("allocate_for_numba", allocate_for_numba);
+  m.def(
+      "settle_backing", [](const queue& q) { framework_pools::get().prepare(q); }, releases_gil{});
+  m.def("allocate_for_any_stream", allocate_for_any_stream);
   nb::class_<cupy_allocator>{m, "CupyAllocator"}
       .def(nb::init<const nb::module_&>())
       .def("__call__", &cupy_allocator::allocate);
@@ -156,14 +167,17 @@ void bind_frameworks(nb::module_& m) {
 extern "C" {
 
 void* cistern_torch_cuda_allocate(std::size_t bytes, int ordinal, void* stream) {
+  const cuda_context_guard keeps_the_device;
   return allocate_for_torch("CUDA", lasting_stream(ordinal, stream), bytes);
 }
 
 void cistern_torch_cuda_free(void* block, std::size_t /*bytes*/, int ordinal, void* stream) {
+  const cuda_context_guard keeps_the_device;
   untyped::deallocate_or_warn(lasting_stream(ordinal, stream), block);
 }
 
 void cistern_torch_cuda_record_stream(void* block, void* stream) {
+  const cuda_context_guard keeps_the_device;
   if (const auto found = lookup(block))
     used_on(lasting_stream(cuda_ordinal(found->owner), stream), block);
 }
@@ -174,7 +188,10 @@ void cistern_torch_refuse_private_pool() {
       "CUDA graphs and torch.cuda.MemPool cannot be used while Cistern is PyTorch's allocator"};
 }
 
-void cistern_torch_empty_cache() { framework_pools::get().trim(); }
+void cistern_torch_empty_cache() {
+  const cuda_context_guard keeps_the_device;
+  framework_pools::get().trim();
+}
 
 void* cistern_torch_xpu_allocate(std::size_t bytes, int /*ordinal*/, sycl::queue* q) {
   return allocate_for_torch("XPU", *q, bytes);

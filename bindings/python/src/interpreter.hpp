@@ -6,6 +6,8 @@
 
 #include <functional>
 
+#include "cuda_context.hpp"
+
 namespace cistern::python {
 
 namespace nb = nanobind;
@@ -20,6 +22,7 @@ public:
   ~without_gil();
 
 private:
+  cuda_context_guard context_;  // whatever may reach SYCL runs without the GIL
   PyThreadState* state_;
 };
 

@@ -79,8 +79,9 @@ void bind_spilling(nb::module_& m) {
       .def("__init__",
            [](untyped::spillable* self, const queue& q, std::size_t bytes,
               const std::string& label) {
-             new (self) untyped::spillable{
-                 q, default_pool(q), bytes, {.label = label, .place = call_site()}};
+             const allocation_options options{.label = label, .place = call_site()};
+             const without_gil waits;
+             new (self) untyped::spillable{q, default_pool(q), bytes, options};
            })
       .def(
           "hold",

@@ -45,7 +45,7 @@ void bind_device(nb::module_& m) {
       .def_prop_ro("backend", info(&device_info::backend))
       .def_prop_ro("total_bytes", info(&device_info::memory_bytes))
       .def_prop_ro("has_virtual_memory", info(&device_info::virtual_memory))
-      .def_prop_ro("free_bytes", &device::free_bytes)
+      .def_prop_ro("free_bytes", &device::free_bytes, releases_gil{})
       .def_prop_ro("default_queue", &device::default_queue, releases_gil{})
       .def_prop_ro("_dlpack_id", dlpack_id)
       .def(nb::self == nb::self)  // NOLINT(misc-redundant-expression)
@@ -94,7 +94,8 @@ void bind_queue(nb::module_& m) {
       .def_prop_ro("device", &queue::get_device)
       .def_prop_ro(
           "stream",
-          [](const queue& q) { return reinterpret_cast<std::uintptr_t>(native_stream(q)); })
+          [](const queue& q) { return reinterpret_cast<std::uintptr_t>(native_stream(q)); },
+          releases_gil{})
       .def_prop_ro(
           "sycl_queue",
           [](const queue& q) { return reinterpret_cast<std::uintptr_t>(&q.sycl_queue()); },

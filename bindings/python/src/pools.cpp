@@ -5,6 +5,7 @@
 #include <cistern/cistern.hpp>
 
 #include "bindings.hpp"
+#include "streams.hpp"
 
 namespace cistern::python {
 namespace {
@@ -61,7 +62,14 @@ void bind_pools(nb::module_& m) {
         return default_pool(q, memory).trim(keep);
       },
       waits);
-  m.def("suspend", [](const queue& q) { default_pool(q).suspend(); }, waits);
+  m.def(
+      "suspend",
+      [](const queue& q) {
+        synchronize(
+            q.get_device());  // other libraries use blocks on streams that they never declare
+        default_pool(q).suspend();
+      },
+      waits);
   m.def("resume", [](const queue& q) { default_pool(q).resume(); }, waits);
   m.def(
       "set_spill_limit",

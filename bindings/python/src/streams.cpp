@@ -1,9 +1,9 @@
 #include "streams.hpp"
 
-#include <dlfcn.h>
-
 #include <map>
 #include <mutex>
+
+#include "cuda_context.hpp"
 
 namespace cistern::python {
 namespace {
@@ -51,11 +51,9 @@ const queue& lasting_stream(int ordinal, void* stream) {
 }
 
 void synchronize(const device& on) {
-  static auto* const wait_for_context = reinterpret_cast<int (*)()>(
-      dlsym(dlopen("libcuda.so.1", RTLD_LAZY | RTLD_NOLOAD), "cuCtxSynchronize"));
+  if (on.sycl_device().get_backend() != sycl::backend::ext_oneapi_cuda) return;
   std::ignore = on.free_bytes();  // makes the device's context the thread's current one
-  if (const int status = wait_for_context(); status != 0)
-    throw sycl_error{"cuCtxSynchronize failed with status " + std::to_string(status)};
+  synchronize_cuda_context();
 }
 
 }  // namespace cistern::python

@@ -12,7 +12,7 @@ int cuda_ordinal(const device& on);
 // The one queue over a stream that lives as long as the process. Null is the default stream.
 const queue& lasting_stream(int ordinal, void* stream);
 
-// Waits for every stream of a CUDA device.
+// Waits for every stream of a CUDA device, and for nothing on any other.
 void synchronize(const device& on);
 
 }  // namespace cistern::python

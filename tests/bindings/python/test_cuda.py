@@ -39,8 +39,10 @@ def test_pytorchs_streams_cache_errors_and_graphs(python):
         assert cistern.statistics().reserved_bytes < reserved
         with pytest.raises(torch.OutOfMemoryError, match="CUDA out of memory: asked for"):
             torch.empty(1 << 40, device="cuda")
-        with pytest.raises(RuntimeError, match="CUDA graphs"), torch.cuda.graph(torch.cuda.CUDAGraph()):
+        with pytest.raises(cistern.Unsupported, match="CUDA graphs"), torch.cuda.graph(torch.cuda.CUDAGraph()):
             seen + 1
+        assert torch.cuda.current_stream() == torch.cuda.default_stream()
+        assert torch.randn(1000, device="cuda").std() > 0
     """
     )
 
@@ -85,6 +87,20 @@ def test_pytorch_and_cupy_take_turns_with_most_of_one_budget(python):
     )
 
 
+def test_cupy_works_on_the_per_thread_stream_and_is_refused_in_a_capture(python):
+    python("""
+        import cupy, pytest, cistern.cupy
+        cistern.cupy.install()
+        with cupy.cuda.Stream.ptds:
+            assert cupy.ones(1000).sum() == 1000
+        with cupy.cuda.Stream(non_blocking=True) as stream:
+            stream.begin_capture()
+            with pytest.raises(cistern.Unsupported, match="CUDA graphs"):
+                cupy.empty(1000)
+            stream.end_capture()
+    """)
+
+
 def test_numba_allocates_from_the_pool(python):
     python("""
         import numpy as np, cistern.numba
@@ -111,6 +127,11 @@ def test_a_model_wakes_the_same_after_another_process_has_used_the_card(python):
         model = torch.nn.Sequential(*(torch.nn.Linear(4096, 4096, device="cuda") for _ in range(16)))
         batch = torch.randn(64, 4096, device="cuda")
         before = model(batch).cpu()
+        counts = torch.zeros(1 << 20, device="cuda")
+        (counts + 1).add_(1), torch.cuda._sleep(1), torch.cuda.synchronize()
+        with torch.cuda.stream(torch.cuda.Stream()):  # which the pool has never met
+            torch.cuda._sleep(LONG)
+            counts.add_(1)
         free = torch.cuda.mem_get_info()[0]
         cistern.suspend()
         assert torch.cuda.mem_get_info()[0] - free >= 1 << 30
@@ -119,7 +140,7 @@ def test_a_model_wakes_the_same_after_another_process_has_used_the_card(python):
         other = "import cistern; cistern.full(4 << 30, 1, 'u1')[-1].to_numpy()"
         subprocess.run([sys.executable, "-c", other], check=True)
         cistern.resume()
-        assert torch.equal(model(batch).cpu(), before)
+        assert torch.equal(model(batch).cpu(), before) and counts.min() == 1
     """
     )
 

@@ -108,6 +108,26 @@ def test_pytorchs_xpu_hooks_with_their_exact_signatures(q):
     assert cistern.statistics(q).live_bytes == before
 
 
+@pytest.mark.parametrize(
+    "shaped", ["", "cistern.configure(check=True)", "cistern.set_spill_limit(0)"]
+)
+def test_a_framework_gets_virtual_backing_unless_the_program_has_shaped_the_pool(python, shaped):
+    printed = python(f"""
+        import ctypes, json
+        from cistern import _frameworks
+        q = cistern.Queue()
+        {shaped}
+        _frameworks.prepare(json, None, on_cuda=False)
+        ctypes.CDLL(cistern._core.__file__).cistern_torch_xpu_allocate(
+            ctypes.c_size_t(0), 0, ctypes.c_void_p(q.sycl_queue))
+        try:
+            cistern.suspend()
+        except cistern.Unsupported:
+            print("slabs")
+    """)
+    assert ("slabs" in printed) == bool(shaped)
+
+
 @pytest.mark.skipif(cistern.Device().backend == "cuda", reason="the adapter is here")
 def test_a_missing_cuda_adapter_is_named():
     import cistern.torch
