@@ -3,7 +3,7 @@
 # shellcheck source-path=SCRIPTDIR
 source "$(dirname "$0")/../scripts/lib.sh"
 command -v git >/dev/null || skip "git is not installed"
-snapshot_as_repository bindings docs tools traces pyproject.toml
+snapshot_as_repository src bindings docs tools traces pyproject.toml
 
 exits 0 env CXX="$(cached CMAKE_CXX_COMPILER)" CISTERN_SYCL_FLAGS="$(cached CISTERN_SYCL_FLAGS)" \
   "$PYTHON" -m pip wheel --no-build-isolation --no-deps --no-index -Ccmake.build-type=None "git+file://$PWD/repository"

@@ -53,7 +53,7 @@ read -ra flags <<<"$(PKG_CONFIG_PATH=$unpacked/lib/pkgconfig pkg-config --cflags
 exits 0 "$(cached CMAKE_C_COMPILER)" -std=c99 -pedantic-errors consumer/from_c.c "${flags[@]}" -Wl,-rpath,"$unpacked/lib" -o plain_c
 exits 0 ./plain_c
 
-snapshot_as_repository
+snapshot_as_repository src
 consume fetched -DCISTERN_GIT="file://$PWD/repository" -DCMAKE_EXPORT_COMPILE_COMMANDS=ON
 exits 0 grep -E '"command".*from_cpp' fetched/compile_commands.json
 never_prints '-Wconversion|-fvisibility|/src |-O[123]'

@@ -38,10 +38,10 @@ cistern() { "$BIN/cistern" "$@"; }
 
 cached() { sed -n "s/^$1:[A-Z]*=//p" "$BUILD/CMakeCache.txt"; }
 
-# snapshot_as_repository [PATH...]: makes ./repository, with the library's sources and those paths.
+# snapshot_as_repository PATH...: makes ./repository, with the build files, the headers and those paths.
 snapshot_as_repository() {
   mkdir repository
-  tar -c -C "$SOURCE" CMakeLists.txt LICENSE adapters cmake include src "$@" | tar -x -C repository
+  tar -c -C "$SOURCE" CMakeLists.txt LICENSE adapters cmake include "$@" | tar -x -C repository
   git -C repository init -q -b main
   git -C repository add .
   git -C repository -c user.name=test -c user.email=test@localhost -c commit.gpgsign=false commit -qm snapshot

@@ -134,8 +134,7 @@ private:
     if (known != recent_.end()) {
       recent_.splice(recent_.begin(), recent_, known);
     } else {
-      // NOLINTNEXTLINE(performance-no-int-to-ptr)
-      void* const native = reinterpret_cast<void*>(key.second);
+      void* const native = pointer_at(key.second);
       recent_.emplace_front(key, adopt_stream(cuda_device(key.first), native, keep_alive(stream)));
       if (recent_.size() > 32) recent_.pop_back();
     }

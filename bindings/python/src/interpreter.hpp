@@ -12,6 +12,10 @@ namespace cistern::python {
 
 namespace nb = nanobind;
 
+// Python holds addresses as integers.
+// NOLINTNEXTLINE(performance-no-int-to-ptr)
+inline void* pointer_at(std::uintptr_t address) { return reinterpret_cast<void*>(address); }
+
 // Releases the GIL. The interpreter's exit waits for these, and from then on other threads stop
 // here: a daemon thread must be neither inside the SYCL runtime nor unwound through it.
 class without_gil {

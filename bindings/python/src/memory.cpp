@@ -16,9 +16,6 @@ const pid_t first_process = getpid();
 
 using element_type = std::tuple<std::uint8_t, std::uint8_t>;  // DLPack's code, and bits
 
-// NOLINTNEXTLINE(performance-no-int-to-ptr)
-void* pointer_at(std::uintptr_t address) { return reinterpret_cast<void*>(address); }
-
 std::unique_ptr<memory> allocate_memory(const queue& q, std::size_t bytes, kind where,
                                         const std::string& label) {
   const allocation_options options{.label = label, .place = call_site()};

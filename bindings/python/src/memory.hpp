@@ -18,7 +18,7 @@ public:
   memory(const queue& q, const untyped::spillable& block, bool writes);
 
   // Somebody else's, for as long as `owner` lives.
-  memory(const queue& q, void* start, nb::object owner);
+  memory(const queue& q, void* first, nb::object owner);
 
   memory(const memory&) = delete;
   memory& operator=(const memory&) = delete;

@@ -73,8 +73,7 @@ queue queue_over(std::uintptr_t stream, const device& on, nb::object owner) {
   const std::function<void()> drop = keep_alive(std::move(owner));
   try {
     const without_gil waits;
-    return adopt_stream(on, reinterpret_cast<void*>(stream),
-                        drop);  // NOLINT(performance-no-int-to-ptr)
+    return adopt_stream(on, pointer_at(stream), drop);
   } catch (...) {
     drop();
     throw;
