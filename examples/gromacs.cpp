@@ -1,28 +1,54 @@
-// GROMACS's shape: a typed device buffer, with offset copies, clearing, timing and a lookup table.
-#include <cistern/cistern.hpp>
+// GROMACS's shape, in C++17: two ranks with a context each on one device, memory that is allocated
+// and freed by device and context, and kernels on a local and a non-local stream.
+#include <cistern/usm.hpp>
 
+#include <algorithm>
+#include <future>
 #include <iostream>
 
-int main() {
-  const cistern::queue q{cistern::device{}, {.profiling = true}};
-  const std::vector<float> coordinates{1, 2, 3, 4};
-  const cistern::buffer<float> table{q, std::array{10.0F, 100.0F}};
+namespace usm = cistern::usm;
 
-  cistern::buffer<float> forces{q, 0};
-  forces.resize_for_overwrite(6);  // after a repartitioning; it takes room to spare
-  cistern::fill(q, forces, 0.0F);
-  const cistern::event upload =
-      cistern::copy_async(q, coordinates, forces.view(1, coordinates.size()));
-  q.sycl_queue().parallel_for(forces.size(), [f = forces.view(), scale = table.view()](
-                                                 sycl::id<1> i) { f[i] *= scale[i[0] % 2]; });
+namespace {
 
-  cistern::buffer<float> previous{q, forces.size()};
-  cistern::copy(q, forces, previous);
-  const auto shared = std::move(previous).share();  // copies of this handle alias one buffer
+float run_rank(const sycl::device& device) {
+  constexpr std::size_t atoms = 100'000;
+  const sycl::context context{device};
+  sycl::queue local{context, device, sycl::property::queue::in_order{}};
+  sycl::queue non_local{context, device, sycl::property::queue::in_order{}};
+  usm::add_queue(local);
+  usm::add_queue(non_local);
 
-  std::vector<float> result(5);
-  cistern::copy(q, shared->view(0, 5), result);
-  std::cout << "the upload took " << upload.duration().count() << " ns\n";
-  return result == std::vector<float>{0, 100, 20, 300, 40} && forces.capacity() > forces.size() ? 0
-                                                                                                : 1;
+  float* const forces = usm::malloc_device<float>(atoms, device, context);
+  usm::fill(non_local, forces, 0.0F, atoms);
+  for (int step = 1; step <= 10; ++step) {
+    float* const halo =
+        usm::malloc_device<float>(atoms, device, context);  // after a repartitioning
+    const sycl::event filled = local.fill(halo, static_cast<float>(step), atoms);
+    non_local.parallel_for(sycl::range{atoms}, filled,
+                           [=](sycl::id<1> i) { forces[i] += halo[i]; });
+    usm::free(halo, context);  // both streams may still be using it
+  }
+
+  float* const pinned = usm::malloc_host<float>(atoms, context);
+  usm::copy(non_local, forces, pinned, atoms);
+  const float least = *std::min_element(pinned, pinned + atoms);
+  const float most = *std::max_element(pinned, pinned + atoms);
+  usm::free(pinned, context);
+  usm::free(forces, context);
+  usm::remove_queue(local);
+  usm::remove_queue(non_local);
+  return least == most ? least : -1;
+}
+
+}  // namespace
+
+int main() try {
+  auto other_rank = std::async(std::launch::async, run_rank, sycl::device{});
+  const float mine = run_rank(sycl::device{});
+  const float theirs = other_rank.get();
+  std::cout << "the ranks computed " << mine << " and " << theirs << '\n';
+  return mine == 55 && theirs == 55 ? 0 : 1;
+} catch (const sycl::exception& failure) {
+  std::cerr << failure.what() << '\n';
+  return 2;
 }

@@ -5,6 +5,7 @@
 
 #include <cistern/sundials.h>
 #include <cistern/accessors.hpp>
+#include <cistern/usm.hpp>
 
 #include <iostream>
 
