@@ -37,7 +37,7 @@ add_library(cistern SHARED ${cistern_sources})
 add_library(cistern::cistern ALIAS cistern)
 cistern_sycl_target(cistern)
 target_link_libraries(cistern PRIVATE cistern_core ${CMAKE_DL_LIBS})
-target_compile_options(cistern PRIVATE -fno-semantic-interposition -ftls-model=initial-exec)
+target_compile_options(cistern PRIVATE -fno-semantic-interposition)
 target_link_options(cistern PRIVATE
   "LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map" LINKER:-Bsymbolic-functions LINKER:-z,nodelete)
 set_target_properties(cistern PROPERTIES

@@ -11,11 +11,14 @@
 namespace cistern {
 namespace {
 
-detail::pool_state& pool_for(const std::optional<pool>& own, detail::queue_state& q, kind memory) {
-  if (!own) return detail::default_pool_of(*q.home, memory);
-  if (own->memory_kind() == memory) return *own->impl();
+[[gnu::noinline]] detail::pool_state& of_kind(kind memory, const pool& own) {
+  if (own.memory_kind() == memory) return *own.impl();
   throw invalid_argument{fmt::format("a container of {} memory cannot live in a pool of {} memory",
-                                     to_string(memory), to_string(own->memory_kind()))};
+                                     to_string(memory), to_string(own.memory_kind()))};
+}
+
+detail::pool_state& pool_for(const std::optional<pool>& own, detail::queue_state& q, kind memory) {
+  return own ? of_kind(memory, *own) : detail::default_pool_of(*q.home, memory);
 }
 
 }  // namespace

@@ -59,18 +59,22 @@ address pool::miss::at_hand() {
 // gather first. Where memory must be idle, a marker on an in-order queue is cheaper than growth.
 address pool::miss::from_own_pending() {
   reclaim_known(own_);
+  bool wants_more = false;
   {
     const std::lock_guard lock{own_};
     if (const address a = own_.allocate(request_)) return a;
     if (own_.pending_blocks() == 0) return 0;
-    const bool gathers = own_.ordered() || (own_.queue() && !own_.queue()->in_order());
+    const bool gathers = (own_.ordered() || (own_.queue() && !own_.queue()->in_order())) &&
+                         own_.notes.polls >= free_questions && own_.pending_blocks() < 8192;
     const std::size_t enough = std::min(std::max(64 * request_.size(), 8 * MiB), gathering_limit());
-    const std::size_t held = own_.pending_bytes();
-    if (gathers && own_.notes.polls >= free_questions && own_.pending_blocks() < 8192 &&
-        (is_within_allowance(held) || (held < enough && may_grow_by(enough)))) {
-      return 0;
-    }
+    wants_more = gathers && own_.pending_bytes() < enough;
+    if (gathers && is_within_allowance(own_.pending_bytes())) return 0;
+    if (wants_more && may_grow_by(enough)) return 0;
     own_.notes.polls += own_.notes.polls < free_questions ? 1U : 0U;
+  }
+  if (wants_more) {  // the pool may not grow, but what it holds may lie idle with other queues
+    gather_idle_memory();
+    if (const address a = from_common()) return a;
   }
   pool_.reclaim(own_);
   return at_hand();

@@ -16,8 +16,9 @@ struct thread_queues {
   std::shared_ptr<queue_state> spare_handle;
 };
 
-// A plain pointer, which is quick to reach and usable at any point of exit.
-thread_local thread_queues* this_thread = nullptr;
+// A plain pointer, which is quick to reach and usable at any point of exit. The model is no flag of
+// the whole library: it would then cover libstdc++'s variables too, and dlopen could refuse those.
+[[gnu::tls_model("initial-exec")]] thread_local thread_queues* this_thread = nullptr;
 thread_local bool thread_has_ended = false;
 
 thread_queues::~thread_queues() {
@@ -64,6 +65,11 @@ std::shared_ptr<queue_state> create_state(const sycl::queue& q) {
   }
   std::rotate(mine->recent.begin(), slot, slot + 1);
   return *mine->recent.front();
+}
+
+// Inlined, it would store the handle in halves, and the caller's one load of it would stall.
+[[gnu::noinline]] std::shared_ptr<queue_state> take_spare_handle(thread_queues& mine) noexcept {
+  return std::move(mine.spare_handle);
 }
 
 }  // namespace
@@ -142,7 +148,7 @@ callback_scope::~callback_scope() {
 // work. So a thread keeps the handle that a container drops for the next one.
 std::shared_ptr<queue_state> copy_handle(const std::shared_ptr<queue_state>& state) noexcept {
   if (this_thread == nullptr || this_thread->spare_handle != state) return state;
-  return std::move(this_thread->spare_handle);
+  return take_spare_handle(*this_thread);
 }
 
 // The last handle is not kept, since its queue's errors are due.

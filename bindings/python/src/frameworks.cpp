@@ -54,22 +54,25 @@ private:
 };
 
 // Only PyTorch's own exception becomes torch.OutOfMemoryError, and is retried by its algorithms.
-// Linking to it would tie the package to one release, so it is built from libc10's symbols.
+// Linking to it would tie the package to one release, so it is built from the symbols of the
+// library that catches it.
 [[noreturn]] void throw_as_torch_does(const std::string& message) {
   struct source_location {
     const char* function;
     const char* file;
     std::uint32_t line;
   };
-  void* const c10 = dlopen("libc10.so", RTLD_LAZY | RTLD_NOLOAD);
-  const auto symbol = [&](const char* name) { return c10 != nullptr ? dlsym(c10, name) : nullptr; };
+  void* const torch = dlopen("libtorch_python.so", RTLD_LAZY | RTLD_NOLOAD);
+  const auto symbol = [&](const char* name) {
+    return torch != nullptr ? dlsym(torch, name) : nullptr;
+  };
   auto* const construct = reinterpret_cast<void (*)(void*, source_location, std::string)>(symbol(
       "_ZN3c105ErrorC1ENS_14SourceLocationENSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEEE"));
   auto* const type = static_cast<std::type_info*>(symbol("_ZTIN3c1016OutOfMemoryErrorE"));
   if (construct == nullptr || type == nullptr) throw out_of_memory{message};
 
-  constexpr std::size_t ample =
-      1024;  // that class adds nothing to c10::Error, which is under 200 bytes
+  // That class adds nothing to c10::Error, which is under 200 bytes.
+  constexpr std::size_t ample = 1024;
   void* const exception = abi::__cxa_allocate_exception(ample);
   construct(exception, {"allocate", "cistern", 0}, message);
   abi::__cxa_throw(exception, type, [](void* e) { static_cast<std::exception*>(e)->~exception(); });

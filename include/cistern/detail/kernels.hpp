@@ -64,6 +64,7 @@ public:
 
   // Usual values repeat within a few words, which the host can build. The device then has so little
   // to do for each work-item that there can be many, and neighbours store at about the same time.
+  // That kernel must index no captured array: CUDA would copy it to memory for every work-item.
   void fill(sycl::handler& group, std::byte* to, std::size_t bytes,
             std::span<const std::byte> value) const override {
     std::array<std::byte, largest_inline_value> pattern{};
@@ -74,7 +75,7 @@ public:
     const auto nth = [=](std::size_t i) {
       return word_from(pattern, period, (head + i * sizeof(word)) % period);
     };
-    if (words > 4) return fill_with(group, to, bytes, pattern, period, nth, few_items);
+    if (words > 4) return fill_with(group, to, bytes, period, nth, few_items);
 
     const auto word_at = [words, a = nth(0), b = nth(1), c = nth(2), d = nth(3)](std::size_t i) {
       const std::uint32_t n = static_cast<std::uint32_t>(i) % words;
@@ -82,7 +83,7 @@ public:
       const word high = n == 2 ? c : d;
       return n < 2 ? low : high;
     };
-    fill_with(group, to, bytes, pattern, period, word_at, most_items);
+    fill_with(group, to, bytes, period, word_at, most_items);
   }
 
   void repeat(sycl::handler& group, std::byte* to, std::size_t bytes,
@@ -92,7 +93,7 @@ public:
     const auto word_at = [=](std::size_t i) {
       return word_from(pattern, period, (head + i * sizeof(word)) % period);
     };
-    fill_with(group, to, bytes, pattern, period, word_at, few_items);
+    fill_with(group, to, bytes, period, word_at, few_items);
   }
 
   void copy(sycl::handler& group, const piece& p) const override {
@@ -166,11 +167,16 @@ private:
     return word{next_eight(), next_eight()};
   }
 
+  static void store_bytes(std::byte* to, word from, std::size_t first, std::size_t count) {
+    for (std::size_t i = first; i < first + count; ++i)
+      *to++ = static_cast<std::byte>((i < 8 ? from[0] : from[1]) >> i % 8 * 8);
+  }
+
   // Every work-item builds one word of the pattern and stores it several times, at a stride that is
   // a whole number of periods. So a value of any size and alignment is written like memset's.
-  template <class Pattern, class WordAt>
-  static void fill_with(sycl::handler& group, std::byte* to, std::size_t bytes, Pattern pattern,
-                        std::size_t period, WordAt word_at, std::size_t most) {
+  template <class WordAt>
+  static void fill_with(sycl::handler& group, std::byte* to, std::size_t bytes, std::size_t period,
+                        WordAt word_at, std::size_t most) {
     const std::size_t head = bytes_to_first_word(to, bytes);
     const std::size_t words = (bytes - head) / sizeof(word);
     const std::size_t unit = std::lcm(period / std::gcd(period, sizeof(word)), group_size);
@@ -183,8 +189,10 @@ private:
       word* const body = reinterpret_cast<word*>(to + head);
       for (std::size_t i = first; i < words; i += stride) body[i] = value;
       if (first != 0) return;
-      for (std::size_t i = 0; i < head; ++i) to[i] = pattern[i % period];
-      for (std::size_t i = head + words * sizeof(word); i < bytes; ++i) to[i] = pattern[i % period];
+      // The head is the end of the word before the first, which comes again one period later.
+      const std::size_t tail = head + words * sizeof(word);
+      store_bytes(to, word_at(unit - 1), sizeof(word) - head, head);
+      store_bytes(to + tail, word_at(words % unit), 0, bytes - tail);
     });
   }
 

@@ -2,6 +2,8 @@
 
 import csv
 import inspect
+import subprocess
+import sys
 from pathlib import Path
 
 import cistern
@@ -25,6 +27,11 @@ def test_other_threads_run_during_a_copy(python):
         x.copy_from(data)
         assert len(ticks) > before
     """)
+
+
+def test_it_can_be_imported_after_other_cpp_code_has_run():
+    script = "import ctypes; ctypes.CDLL('libstdc++.so.6')['__cxa_get_globals'](); import cistern"
+    subprocess.run([sys.executable, "-c", script], check=True)
 
 
 def test_exit_with_live_exports_and_busy_daemon_threads_is_quiet(python):
