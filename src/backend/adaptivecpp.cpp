@@ -131,6 +131,11 @@ bool orders_host_copies(const sycl::device& device) {
 
 bool can_prefetch(const sycl::device& device) { return !drops_empty_commands(device); }
 
+bool has_plane_dma(const sycl::queue& /*queue*/) { return false; }
+void copy_plane(sycl::handler& /*group*/, const strided& /*to*/, const strided& /*from*/) {
+  throw unsupported{"AdaptiveCpp has no two-dimensional copy of USM"};
+}
+
 // Workaround "lazy scheduler" (24.06 to 25.02): it holds work back until somebody waits, and
 // polling is not waiting.
 //

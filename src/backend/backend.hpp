@@ -5,6 +5,7 @@
 // Each workaround has a name, a reason, and the versions that need it.
 #pragma once
 
+#include <cistern/detail/strided.hpp>
 #include <cistern/error.hpp>
 #include <cistern/kind.hpp>
 #include <cistern/portability.hpp>
@@ -87,6 +88,11 @@ sycl::event submit_timestamp(sycl::queue& queue, const std::vector<sycl::event>&
 // Whether a queue keeps a copy between two host ends in order with its other work.
 bool orders_host_copies(const sycl::device& device);
 bool can_prefetch(const sycl::device& device);
+
+// Whether the queue can now copy one slice of rows between pinned and device memory by DMA, which
+// crosses the link faster than a kernel. copy_plane() needs that.
+bool has_plane_dma(const sycl::queue& queue);
+void copy_plane(sycl::handler& group, const strided& to, const strided& from);
 
 // Makes the runtime start what it holds back, without waiting for that to finish.
 void flush();

@@ -119,6 +119,17 @@ sycl::event submit_timestamp(sycl::queue& queue, const std::vector<sycl::event>&
 
 bool orders_host_copies(const sycl::device& /*device*/) { return true; }
 bool can_prefetch(const sycl::device& /*device*/) { return true; }
+
+// Other adapters lack the command, or have not been measured. A graph cannot record it.
+bool has_plane_dma(const sycl::queue& queue) {
+  return queue.get_backend() == sycl::backend::ext_oneapi_cuda && !is_recording_graph(queue);
+}
+
+void copy_plane(sycl::handler& group, const strided& to, const strided& from) {
+  group.ext_oneapi_memcpy2d(to.start, to.row_pitch, from.start, from.row_pitch, to.row_bytes,
+                            to.rows);
+}
+
 void flush() {}
 void expect_instant_submission() {}
 void finish_work_at_exit() {}

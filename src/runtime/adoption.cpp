@@ -67,9 +67,13 @@ std::shared_ptr<queue_state> create_state(const sycl::queue& q) {
   return *mine->recent.front();
 }
 
-// Inlined, it would store the handle in halves, and the caller's one load of it would stall.
+// Inlined, these would store a handle in halves, and the next load of it as a whole would stall.
 [[gnu::noinline]] std::shared_ptr<queue_state> take_spare_handle(thread_queues& mine) noexcept {
   return std::move(mine.spare_handle);
+}
+[[gnu::noinline]] void swap_spare_handle(thread_queues& mine,
+                                         std::shared_ptr<queue_state>& handle) noexcept {
+  mine.spare_handle.swap(handle);
 }
 
 }  // namespace
@@ -154,7 +158,7 @@ std::shared_ptr<queue_state> copy_handle(const std::shared_ptr<queue_state>& sta
 // The last handle is not kept, since its queue's errors are due.
 void drop_handle(std::shared_ptr<queue_state>& state) noexcept {
   thread_queues* const mine = state.use_count() > 1 ? queues_of_this_thread() : nullptr;
-  if (mine != nullptr) mine->spare_handle.swap(state);
+  if (mine != nullptr) swap_spare_handle(*mine, state);
 }
 
 }  // namespace cistern::detail

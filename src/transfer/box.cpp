@@ -4,6 +4,7 @@
 #include "base/text.hpp"
 #include "transfer/contiguous.hpp"
 #include "transfer/endpoint.hpp"
+#include "transfer/strided_copy.hpp"
 
 namespace cistern::transfer {
 namespace {
@@ -120,8 +121,7 @@ event copy_box(queue_state& q, const untyped::box_piece& p, const event_list& af
                          : done == completion::all;
   if (waits) commands.will_wait();
   if (const kernel_set* const kernels = kernels_for(q.home->device)) {
-    commands.launch(
-        [&](sycl::handler& group) { kernels->copy_stream(group, to, from, 0, to.bytes()); });
+    commands.launch(strided_copy(q.queue, *kernels, to, from, 0, to.bytes()));
   } else {
     copy_by_rows(q, commands, from, to);
   }

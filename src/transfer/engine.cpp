@@ -7,7 +7,7 @@
 #include "backend/backend.hpp"
 #include "base/text.hpp"
 #include "runtime/life.hpp"
-#include "transfer/kernels.hpp"
+#include "transfer/strided_copy.hpp"
 
 namespace cistern::transfer {
 namespace {
@@ -37,10 +37,9 @@ public:
   void start(std::size_t offset, std::span<std::byte> slots) override {
     if (!device_.is_contiguous()) {
       const strided packed = packed_like(device_, offset, slots.data());
-      trips_.push_back(queue_.submit([&](sycl::handler& group) {
-        kernels_->copy_stream(group, uploads_ ? device_ : packed, uploads_ ? packed : device_,
-                              offset, slots.size());
-      }));
+      trips_.push_back(
+          queue_.submit(strided_copy(queue_, *kernels_, uploads_ ? device_ : packed,
+                                     uploads_ ? packed : device_, offset, slots.size())));
     } else if (uploads_) {
       trips_.push_back(queue_.memcpy(device_.start + offset, slots.data(), slots.size()));
     } else {
@@ -138,6 +137,16 @@ sycl::event engine::stage(core::direction way, const core::strided& pageable,
   queue_->throw_asynchronous();
   errors_->rethrow();
   return std::move(*link.latest);
+}
+
+void engine::populate(std::span<std::byte> fresh, std::size_t threads) {
+  constexpr std::size_t page = 4 * core::KiB;
+  constexpr std::size_t turn = 8 * core::MiB;
+  const std::lock_guard lock{mutex_};
+  helpers.share(threads, core::divide_up(fresh.size(), turn), [&](std::size_t n) {
+    for (std::size_t i = n * turn; i < std::min((n + 1) * turn, fresh.size()); i += page)
+      fresh[i] = std::byte{};
+  });
 }
 
 pinned_block& engine::idle_round(const transfer_options& limits) {

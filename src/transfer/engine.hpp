@@ -45,6 +45,10 @@ public:
   sycl::event stage(core::direction way, const core::strided& pageable, const core::strided& device,
                     const transfer_options& limits, std::size_t threads);
 
+  // Has the system provide fresh memory's pages, and leaves its contents undefined. The threads of
+  // a staged download would all fault on one huge page at a time; here each has its own.
+  void populate(std::span<std::byte> fresh, std::size_t threads);
+
   // Calls use(block) with an idle block of round_size(), and has the threads to itself meanwhile.
   template <class Use>
   void with_round(const transfer_options& limits, Use use) {

@@ -1,6 +1,8 @@
 #include "transfer/eviction.hpp"
 
 #include "transfer/contiguous.hpp"
+#include "transfer/engine.hpp"
+#include "transfer/settings.hpp"
 
 namespace cistern::transfer {
 namespace {
@@ -34,6 +36,7 @@ public:
     require_room(bytes);
     const auto q = new_queue_for(device_);
     copy_ = static_cast<std::byte*>(host_->allocate(*q, bytes, {.label = "suspended pool"}));
+    engine::of(*q).populate({copy_, bytes}, settings().threads);
     ranges_ = std::move(ranges);
     copy_all(*q, core::direction::download);
   }

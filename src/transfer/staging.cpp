@@ -23,6 +23,14 @@ constexpr std::size_t smallest_trip = 256 * KiB;
 constexpr std::size_t largest_trip = 4 * MiB;
 constexpr std::size_t trips_in_flight = 3;
 
+// Whole rows where they fit, so that a trip can be one two-dimensional copy.
+std::size_t chunk_for(const strided& pageable, std::size_t ring_bytes) {
+  const std::size_t wanted =
+      std::clamp(std::bit_floor(pageable.bytes() / 64), smallest_chunk, largest_chunk);
+  const std::size_t most = std::min(wanted, std::bit_floor(ring_bytes / 2));
+  return pageable.row_bytes <= most ? most - most % pageable.row_bytes : most;
+}
+
 // Every chunk is handled twice, by the host and by the device: for an upload in that order, and for
 // a download in the other. The first may run one lap of the ring ahead of the second.
 class ring {
@@ -31,9 +39,7 @@ public:
       : uploads_{way == direction::upload},
         pageable_{pageable},
         pinned_{pinned.data()},
-        chunk_{std::min(
-            std::clamp(std::bit_floor(pageable.bytes() / 64), smallest_chunk, largest_chunk),
-            std::bit_floor(pinned.size() / 2))},
+        chunk_{chunk_for(pageable, pinned.size())},
         chunks_{divide_up(pageable.bytes(), chunk_)},
         host_done_(pinned.size() / chunk_) {}
 
@@ -91,17 +97,23 @@ private:
     return end >= std::min(first + least, limit) ? end : first;
   }
 
+  // The host then has time to spare, which it can spend on making the link's work easier.
+  [[nodiscard]] bool is_ahead_of_link(std::size_t chunk) const {
+    return chunk >= device_done_ + std::min(2 * (helpers_ + 1), slots() / 2);
+  }
+
   // False if none is ready.
   bool copy_one_chunk() {
     std::size_t chunk = next_for_host_;
     if (chunk >= std::min(device_done_ + (uploads_ ? slots() : 0), chunks_)) return false;
     if (!next_for_host_.compare_exchange_strong(chunk, chunk + 1)) return true;
     std::byte* slot = slot_of(chunk);
-    pageable_.for_each_part(
-        chunk * chunk_, bytes_in(chunk, chunk + 1), [&](std::byte* part, std::size_t bytes) {
-          uploads_ ? stream_copy(slot, part, bytes) : stream_copy(part, slot, bytes);
-          slot += bytes;
-        });
+    const auto upload = is_ahead_of_link(chunk) ? copy_to_shared_cache : stream_copy;
+    pageable_.for_each_part(chunk * chunk_, bytes_in(chunk, chunk + 1),
+                            [&](std::byte* part, std::size_t bytes) {
+                              uploads_ ? upload(slot, part, bytes) : stream_copy(part, slot, bytes);
+                              slot += bytes;
+                            });
     finish_streaming();
     host_done_[chunk % slots()] = chunk + 1;
     return true;

@@ -59,6 +59,23 @@ TEST(Ordering, QueuesThatKeepBorrowingFromEachOtherGetBlocksOfTheirOwn) {
   EXPECT_EQ(markers_in(20), 0);
 }
 
+TEST(Ordering, FreesShareAMarkerThoughAnotherQueueHoldsTheIdleMemory) {
+  const auto p = simulated_pool();
+  client earlier{*p, false, false};
+  earlier.queue->stalled = true;
+  for (int i = 0; i < 200; ++i) earlier.cycle(4 * MiB);
+  earlier.queue->stalled = false;
+
+  client a{*p};
+  client b{*p};
+  for (int i = 0; i < 1000; ++i) {
+    const address temporary = a.allocate(4 * MiB);
+    p->declare(b.queue, temporary);
+    ASSERT_TRUE(a.free(temporary));
+  }
+  EXPECT_LT(b.queue->markers, 250);
+}
+
 TEST(Ordering, WithoutRoomAQueueWaitsOnTheDeviceAndTheHostGoesOn) {
   const auto p = simulated_pool({.budget = 4 * MiB});
   client a{*p};

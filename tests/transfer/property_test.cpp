@@ -92,9 +92,14 @@ TEST_P(RandomTransfers, Copies) {
 }
 
 TEST_P(RandomTransfers, Boxes) {
-  for_every_pair(5, [&](auto from, auto to, const bytes& from_model, bytes& to_model) {
+  for_every_pair(12, [&](auto from, auto to, const bytes& from_model, bytes& to_model) {
     const std::size_t unit = std::size_t{1} << below(5);
-    const extent box{unit * (1 + below(12)), 1 + below(40), 1 + below(20)};
+    const std::size_t wide = 256 + unit * below(12);
+    const extent box =
+        std::array<extent, 4>{{{unit * (1 + below(12)), 1 + below(40), 1 + below(20)},
+                               {wide, 1 + below(1200), 1},
+                               {wide, 1, 1 + below(1200)},
+                               {wide, 1 + below(400), 1 + below(3)}}}[below(4)];
     const auto any_layout = [&] {
       const std::size_t row = box.x + unit * below(3);
       return layout{unit * below(100), row, row * box.y + unit * below(3)};

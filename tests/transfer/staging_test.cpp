@@ -149,12 +149,14 @@ TEST_F(Staging, ThreadsWokenForNothingStillComeToTheNextJob) {
 }
 
 TEST_F(Staging, StreamingStoresHandleEveryAlignment) {
-  for (std::size_t offset = 0; offset < 70; ++offset) {
-    std::vector<std::byte> target(1024);
-    std::vector<std::byte> expected = target;
-    stream_copy(&target[offset], &source[3], 7 * offset);
-    std::memcpy(&expected[offset], &source[3], 7 * offset);
-    ASSERT_EQ(target, expected);
+  for (const auto copy : {stream_copy, copy_to_shared_cache}) {
+    for (std::size_t offset = 0; offset < 70; ++offset) {
+      std::vector<std::byte> target(8 * KiB);
+      std::vector<std::byte> expected = target;
+      copy(&target[offset], &source[3], offset * offset);
+      std::memcpy(&expected[offset], &source[3], offset * offset);
+      ASSERT_EQ(target, expected);
+    }
   }
 }
 

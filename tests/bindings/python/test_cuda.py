@@ -103,7 +103,7 @@ def test_cupy_works_on_the_per_thread_stream_and_is_refused_in_a_capture(python)
 
 def test_numba_allocates_from_the_pool(python):
     python("""
-        import numpy as np, cistern.numba
+        import gc, numpy as np, cistern.numba
         from numba import cuda
         cistern.numba.install()
 
@@ -115,6 +115,7 @@ def test_numba_allocates_from_the_pool(python):
         double[256, 256](x)
         assert cistern.statistics().live_bytes >= x.nbytes and x.copy_to_host().min() == 2
         del x
+        gc.collect()  # compiling the kernel left it in a reference cycle
         assert cistern.statistics().live_bytes == 0
     """)
 
