@@ -4,13 +4,17 @@
 #   cistern_sycl_libdir where the SYCL runtime lies
 #   cistern_libsycl_version  the major version of DPC++'s runtime
 
+# Intel's compiler and the open one number their releases differently, but not their runtimes. This also tells
+# whether the compiler takes -fsycl: CMake's own check of a flag fails if any other flag draws a warning.
+file(WRITE "${PROJECT_BINARY_DIR}/sycl_version.cpp" "#include <sycl/version.hpp>\nlibsycl __LIBSYCL_MAJOR_VERSION\n")
+execute_process(COMMAND "${CMAKE_CXX_COMPILER}" -fsycl -fsycl-host-only -E "${PROJECT_BINARY_DIR}/sycl_version.cpp"
+  OUTPUT_VARIABLE preprocessed ERROR_QUIET)
+string(REGEX MATCH "\nlibsycl ([0-9]+)" found "${preprocessed}")
+set(cistern_libsycl_version ${CMAKE_MATCH_1})
+
 set(cistern_sycl ${CISTERN_SYCL})
 if(cistern_sycl STREQUAL auto)
-  include(CheckCXXCompilerFlag)
-  if(NOT COMMAND add_sycl_to_target AND NOT AdaptiveCpp_DIR AND NOT AdaptiveCpp_ROOT)
-    check_cxx_compiler_flag(-fsycl CISTERN_COMPILER_HAS_SYCL)
-  endif()
-  if(CISTERN_COMPILER_HAS_SYCL)
+  if(found AND NOT COMMAND add_sycl_to_target AND NOT AdaptiveCpp_DIR AND NOT AdaptiveCpp_ROOT)
     set(cistern_sycl dpcpp)
   else()
     set(cistern_sycl adaptivecpp)
@@ -19,12 +23,6 @@ endif()
 
 if(cistern_sycl STREQUAL dpcpp)
   separate_arguments(cistern_sycl_flags UNIX_COMMAND "-fsycl ${CISTERN_SYCL_FLAGS}")
-  # Intel's compiler and the open one number their releases differently, but not their runtimes.
-  file(WRITE "${PROJECT_BINARY_DIR}/sycl_version.cpp" "#include <sycl/version.hpp>\nlibsycl __LIBSYCL_MAJOR_VERSION\n")
-  execute_process(COMMAND "${CMAKE_CXX_COMPILER}" -fsycl -fsycl-host-only -E "${PROJECT_BINARY_DIR}/sycl_version.cpp"
-    OUTPUT_VARIABLE preprocessed ERROR_QUIET)
-  string(REGEX MATCH "\nlibsycl ([0-9]+)" found "${preprocessed}")
-  set(cistern_libsycl_version ${CMAKE_MATCH_1})
   if(NOT cistern_libsycl_version GREATER_EQUAL 8)
     message(FATAL_ERROR "Cistern needs DPC++ 2025.0 or later, whose runtime is libsycl.so.8. "
       "${CMAKE_CXX_COMPILER} has version '${cistern_libsycl_version}' of it.")

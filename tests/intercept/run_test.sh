@@ -34,6 +34,9 @@ prints 'checks at exit did not run'
 never_prints '0 findings'
 CISTERN_CHECK=0 exits 0 cistern run -- "$guest" bugs
 never_prints 'check:'
+exits 134 cistern run -- sh -c 'kill -ABRT $$'
+prints 'ended abruptly'
+never_prints 'nothing was intercepted'
 exits 0 cistern run -- "$guest" nothing
 prints 'nothing was intercepted: the program made no USM call'
 

@@ -88,7 +88,7 @@ void print_totals(const intercept::totals& all, std::size_t processes) {
 }
 
 // False if a process ended before its last steps.
-bool summarise(const fs::path& journal) {
+bool summarise(const fs::path& journal, bool signalled) {
   std::size_t started = 0;
   std::size_t ended = 0;
   std::set<std::string> unserved;
@@ -110,8 +110,9 @@ bool summarise(const fs::path& journal) {
   }
 
   const bool any_call = all.calls + all.passed_through != 0;
-  if (ended < started) core::warn("the program ended abruptly, so its calls were not counted");
-  if (!any_call && ended == started && unserved.empty()) {
+  const bool abruptly = ended < started || (signalled && started == 0);
+  if (abruptly) core::warn("the program ended abruptly, so its calls were not counted");
+  if (!any_call && !abruptly && unserved.empty()) {
     unserved.insert(
         started != 0
             ? "the program made no USM call; memory in sycl::buffers cannot be pooled"
@@ -121,7 +122,7 @@ bool summarise(const fs::path& journal) {
     core::warn(
         fmt::format("nothing was intercepted{}: {}", any_call ? " in one process" : "", reason));
   if (any_call) print_totals(all, ended);
-  return ended >= started;
+  return !abruptly && !signalled;
 }
 
 std::size_t count_lines(const fs::path& file) {
@@ -142,7 +143,7 @@ int run(const run_arguments& arguments) {
     const scratch_folder scratch;
     prepare_environment(arguments, scratch);
     status = run_child(arguments.program);
-    const bool ended_well = summarise(scratch / "journal") && !WIFSIGNALED(status);
+    const bool ended_well = summarise(scratch / "journal", WIFSIGNALED(status));
     findings = count_lines(scratch / "findings");
     const std::string found = fmt::format("{} finding{}", findings, findings == 1 ? "" : "s");
     if (arguments.check && ended_well) core::warn(found);
