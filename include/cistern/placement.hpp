@@ -28,7 +28,7 @@ public:
   /// Moving copies, so that a placement is never empty.
   placement(const placement&) = default;
   placement& operator=(const placement&) = default;
-  ~placement() {
+  [[gnu::always_inline]] ~placement() {  // so that a spent one's costs nothing
     if (queue_ && queue_->state_) detail::drop_handle(queue_->state_);
   }
 

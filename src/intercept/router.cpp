@@ -136,7 +136,7 @@ private:
   std::atomic<std::uint64_t> passed_through_{0};
 
 public:
-  const transfers fast{arenas_, transfers_mode()};
+  transfers fast{arenas_, transfers_mode()};
   std::atomic<std::uint64_t> transfers_made{0};
 };
 

@@ -5,6 +5,7 @@
 // before the program's call returns.
 #pragma once
 
+#include <atomic>
 #include <chrono>
 #include <thread>
 
@@ -17,11 +18,12 @@ public:
   enum class mode : std::uint8_t { off, automatic, on };
   transfers(arena_list& arenas, mode how) : arenas_{arenas}, mode_{how} {}
 
-  [[nodiscard]] bool takes(const sycl::queue& q, const copy_request& c) const {
+  [[nodiscard]] bool takes(const sycl::queue& q, const copy_request& c) {
     const auto holder = device_end(c);
     if (!holder || !serves(q, *holder)) return false;
     const void* const host = holder->blocks.owns(c.to) ? c.from : c.to;
-    return sycl::get_pointer_type(host, holder->context) == sycl::usm::alloc::unknown;
+    if (sycl::get_pointer_type(host, holder->context) != sycl::usm::alloc::unknown) return false;
+    return mode_ == mode::on || (bytes_seen_ += c.bytes) >= worth_starting;
   }
 
   // The last byte may be held back by something that waits for this thread. So after as long as the
@@ -48,6 +50,9 @@ public:
   }
 
 private:
+  // A program that copies less would not win back the time to pin the ring and start the threads.
+  static constexpr std::size_t worth_starting = std::size_t{128} << 20U;
+
   static bool has_finished(const sycl::event& e) {
     return e.get_info<sycl::info::event::command_execution_status>() ==
            sycl::info::event_command_status::complete;
@@ -81,6 +86,7 @@ private:
 
   arena_list& arenas_;
   const mode mode_;
+  std::atomic<std::size_t> bytes_seen_{0};
 };
 
 }  // namespace cistern::intercept

@@ -4,10 +4,12 @@
 #include <atomic>
 #include <bit>
 #include <deque>
+#include <utility>
 #include <vector>
 
 #include "base/size.hpp"
 #include "base/spin.hpp"
+#include "heap/block.hpp"
 #include "transfer/streaming.hpp"
 
 namespace cistern::core {
@@ -23,10 +25,15 @@ constexpr std::size_t smallest_trip = 256 * KiB;
 constexpr std::size_t largest_trip = 4 * MiB;
 constexpr std::size_t trips_in_flight = 3;
 
+// Filling the shared cache is half as fast as streaming, so fewer threads would starve the link.
+// Each thread streams its first chunk, to get the link started.
+constexpr std::size_t threads_for_shared_cache = 12;
+constexpr std::size_t bytes_for_shared_cache = 8 * MiB;
+
 // Whole rows where they fit, so that a trip can be one two-dimensional copy.
 std::size_t chunk_for(const strided& pageable, std::size_t ring_bytes) {
   const std::size_t wanted =
-      std::clamp(std::bit_floor(pageable.bytes() / 64), smallest_chunk, largest_chunk);
+      std::clamp(std::bit_floor(pageable.bytes() / 128), smallest_chunk, largest_chunk);
   const std::size_t most = std::min(wanted, std::bit_floor(ring_bytes / 2));
   return pageable.row_bytes <= most ? most - most % pageable.row_bytes : most;
 }
@@ -35,12 +42,15 @@ std::size_t chunk_for(const strided& pageable, std::size_t ring_bytes) {
 // a download in the other. The first may run one lap of the ring ahead of the second.
 class ring {
 public:
-  ring(direction way, const strided& pageable, std::span<std::byte> pinned)
+  ring(direction way, const strided& pageable, std::span<std::byte> pinned, std::size_t threads)
       : uploads_{way == direction::upload},
         pageable_{pageable},
         pinned_{pinned.data()},
         chunk_{chunk_for(pageable, pinned.size())},
         chunks_{divide_up(pageable.bytes(), chunk_)},
+        streamed_{threads >= threads_for_shared_cache && pageable.bytes() >= bytes_for_shared_cache
+                      ? threads
+                      : chunks_},
         host_done_(pinned.size() / chunk_) {}
 
   void cancel() { cancelled_ = true; }
@@ -97,9 +107,30 @@ private:
     return end >= std::min(first + least, limit) ? end : first;
   }
 
-  // The host then has time to spare, which it can spend on making the link's work easier.
-  [[nodiscard]] bool is_ahead_of_link(std::size_t chunk) const {
-    return chunk >= device_done_ + std::min(2 * (helpers_ + 1), slots() / 2);
+  void for_each_part(std::size_t chunk, auto visit) const {
+    std::byte* slot = slot_of(chunk);
+    pageable_.for_each_part(chunk * chunk_, bytes_in(chunk, chunk + 1),
+                            [&](std::byte* part, std::size_t bytes) {
+                              visit(part, std::exchange(slot, slot + bytes), bytes);
+                            });
+  }
+
+  void fill_slot(std::size_t chunk) const {
+    const auto copy = chunk < streamed_ ? stream_copy : copy_to_shared_cache;
+    for_each_part(chunk, [&](std::byte* part, std::byte* slot, std::size_t bytes) {
+      copy(slot, part, bytes);
+    });
+  }
+
+  // The cache lines at a row's ends are written only in part, so they must be read first.
+  void empty_slot(std::size_t chunk) const {
+    constexpr std::size_t rows_ahead = 8;
+    const std::size_t ahead = rows_ahead * pageable_.pitch();
+    for_each_part(chunk, [&](std::byte* part, std::byte* slot, std::size_t bytes) {
+      __builtin_prefetch(pointer_to(address_of(part) + ahead), 1);
+      __builtin_prefetch(pointer_to(address_of(part) + ahead + bytes - 1), 1);
+      stream_copy(part, slot, bytes);
+    });
   }
 
   // False if none is ready.
@@ -107,13 +138,7 @@ private:
     std::size_t chunk = next_for_host_;
     if (chunk >= std::min(device_done_ + (uploads_ ? slots() : 0), chunks_)) return false;
     if (!next_for_host_.compare_exchange_strong(chunk, chunk + 1)) return true;
-    std::byte* slot = slot_of(chunk);
-    const auto upload = is_ahead_of_link(chunk) ? copy_to_shared_cache : stream_copy;
-    pageable_.for_each_part(chunk * chunk_, bytes_in(chunk, chunk + 1),
-                            [&](std::byte* part, std::size_t bytes) {
-                              uploads_ ? upload(slot, part, bytes) : stream_copy(part, slot, bytes);
-                              slot += bytes;
-                            });
+    uploads_ ? fill_slot(chunk) : empty_slot(chunk);
     finish_streaming();
     host_done_[chunk % slots()] = chunk + 1;
     return true;
@@ -124,6 +149,7 @@ private:
   std::byte* const pinned_;
   const std::size_t chunk_;
   const std::size_t chunks_;
+  const std::size_t streamed_;  // an upload's later chunks go to the shared cache
   std::vector<std::atomic<std::size_t>> host_done_;  // by slot: one past the latest chunk done
   alignas(64) std::atomic<std::size_t> next_for_host_{0};
   alignas(64) std::atomic<std::size_t> device_done_{0};
@@ -139,7 +165,7 @@ std::size_t threads_to_stage(std::size_t bytes, std::size_t threads) {
 
 void stage(direction way, const strided& pageable, link& device, std::span<std::byte> pinned,
            thread_pool& helpers, std::size_t threads) {
-  ring work{way, pageable, pinned};
+  ring work{way, pageable, pinned, threads};
   helpers.run(threads_to_stage(pageable.bytes(), threads), [&](std::size_t member) {
     if (member != 0) return work.help();
     try {

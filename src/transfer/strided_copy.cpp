@@ -16,11 +16,10 @@ constexpr std::size_t narrowest_dma_row = 256;
 std::optional<strided> as_plane(const strided& box, std::size_t offset, std::size_t bytes) {
   const std::size_t first = offset / box.row_bytes;
   const std::size_t rows = bytes / box.row_bytes;
-  const std::size_t pitch = box.rows > 1 ? box.row_pitch : box.slice_pitch;
   const bool whole = offset % box.row_bytes == 0 && bytes % box.row_bytes == 0;
   const bool even = box.rows == 1 || first % box.rows + rows <= box.rows;
-  if (!whole || !even || rows * pitch > INT32_MAX) return std::nullopt;
-  return strided{box.row(first), box.row_bytes, rows, 1, pitch};
+  if (!whole || !even || rows * box.pitch() > INT32_MAX) return std::nullopt;
+  return strided{box.row(first), box.row_bytes, rows, 1, box.pitch()};
 }
 
 bool crosses_the_link(const sycl::queue& q, const strided& a, const strided& b) {

@@ -69,6 +69,17 @@ TEST_F(Staging, MovesOddSizesInBothDirections) {
   }
 }
 
+TEST_F(Staging, ManyThreadsMoveALargeUpload) {
+  source.resize(9 * MiB + 5);
+  for (std::size_t i = MiB; i < source.size(); ++i) source[i] = source[i - MiB + 1];
+  std::vector<std::byte> target(source.size());
+  pinned.resize(4 * MiB);
+  device.memory = target.data();
+  stage(device.way = direction::upload, {source.data(), source.size()}, device, pinned, helpers,
+        12);
+  EXPECT_TRUE(target == source);
+}
+
 TEST_F(Staging, PacksTheRowsOfABox) {
   const strided box{&source[5], 333, 40, 20, 500, 30'000};
   std::vector<std::byte> packed(box.bytes());

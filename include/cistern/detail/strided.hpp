@@ -24,6 +24,9 @@ struct strided {
   }
   [[nodiscard]] bool is_contiguous() const { return span() == bytes(); }
 
+  // From its first row to its second.
+  [[nodiscard]] std::size_t pitch() const { return rows > 1 ? row_pitch : slice_pitch; }
+
   // Counting through all slices.
   [[nodiscard]] std::byte* row(std::size_t n) const {
     return start + n % rows * row_pitch + n / rows * slice_pitch;
