@@ -27,6 +27,13 @@ exits 0 "$tree/bin/cistern" bench --quick --only batch
 if [[ $SYCL == dpcpp ]]; then
   exits 0 "$tree/bin/cistern" run -- "$BIN/guest" forms
   prints '64 USM calls'
+
+  # Packagers name the folders, and pass flags that are meant for another compiler.
+  exits 0 cmake -S "$SOURCE" -B packager -G Ninja -DCMAKE_CXX_COMPILER="$(cached CMAKE_CXX_COMPILER)" \
+    -DCMAKE_INSTALL_LIBDIR=lib64 -DCMAKE_CXX_FLAGS=-fno-merge-constants \
+    -DCISTERN_BUILD_TOOLS=OFF -DCISTERN_BUILD_TESTS=OFF
+  exits 0 cat packager/cistern.pc
+  prints '^libdir=.\{prefix\}/lib64$'
 fi
 
 # A Fortran program links the installed module, or compiles its source.
