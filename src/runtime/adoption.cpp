@@ -18,7 +18,11 @@ struct thread_queues {
 
 // A plain pointer, which is quick to reach and usable at any point of exit. The model is no flag of
 // the whole library: it would then cover libstdc++'s variables too, and dlopen could refuse those.
-[[gnu::tls_model("initial-exec")]] thread_local thread_queues* this_thread = nullptr;
+// It would also refuse a router that has these sources compiled in, whose own variables are large.
+#ifdef cistern_EXPORTS
+[[gnu::tls_model("initial-exec")]]
+#endif
+thread_local thread_queues* this_thread = nullptr;
 thread_local bool thread_has_ended = false;
 
 thread_queues::~thread_queues() {

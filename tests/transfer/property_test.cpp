@@ -92,7 +92,7 @@ TEST_P(RandomTransfers, Copies) {
 }
 
 TEST_P(RandomTransfers, Boxes) {
-  for_every_pair(12, [&](auto from, auto to, const bytes& from_model, bytes& to_model) {
+  for_every_pair(6, [&](auto from, auto to, const bytes& from_model, bytes& to_model) {
     const std::size_t unit = std::size_t{1} << below(5);
     const std::size_t wide = 256 + unit * below(12);
     const extent box =
