@@ -16,9 +16,9 @@ struct thread_queues {
   std::shared_ptr<queue_state> spare_handle;
 };
 
-// A plain pointer, which is quick to reach and usable at any point of exit. The model is no flag of
-// the whole library: it would then cover libstdc++'s variables too, and dlopen could refuse those.
-// It would also refuse a router that has these sources compiled in, whose own variables are large.
+// A plain pointer, which is quick to reach and usable at any point of exit. dlopen has little room
+// for variables of this model. So it is no flag, which would cover libstdc++'s too, and is not for
+// the router that has these sources compiled in.
 #ifdef cistern_EXPORTS
 [[gnu::tls_model("initial-exec")]]
 #endif

@@ -8,7 +8,8 @@ here=$(cd "$(dirname "$0")" && pwd)
 root=$here/../..
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
-read -ra flags <<<"${MUTANT_FLAGS:-}"
+prefixes=${CMAKE_PREFIX_PATH:-/usr}
+read -ra flags <<<"${MUTANT_FLAGS:--idirafter ${prefixes%%:*}/include}" # for fmt
 
 check() {
   (cd "$scratch/src" && printf '#include "%s"\n' base/{size,text}.cpp {heap,order,pool,pool/*}/*.cpp \
