@@ -4,14 +4,11 @@
 
 namespace cistern::detail {
 
-// The replays are the work so far on the graph's queues.
 graph_state::~graph_state() {
   for (const auto& q : queues_) q->forget_dead_graph_owners();
   try {
-    core::dependencies replays;
-    for (const auto& q : queues_) replays.add(q->order, q->order->now());
     for (auto& [pool, blocks] : blocks_) {
-      blocks.let_go(replays, [&, &from = *pool](core::address start, core::dependencies work) {
+      blocks.let_go([&, &from = *pool](core::address start, core::dependencies work) {
         from.top().deallocate(*allocating_, start, core::timeline_of(std::move(work)));
       });
     }
@@ -26,6 +23,7 @@ void graph_state::add(queue_state& q) {
     throw context_mismatch{"the queues of a graph must share a device and a context"};
   // What the queue has freed so far can serve the graph only if it is known to be idle.
   q.order->mark_now();
+  replaying_->add(q.order);
   q.add_graph_owner(weak_from_this());
   const std::lock_guard lock{mutex_};
   queues_.push_back(q.shared_from_this());
@@ -56,7 +54,7 @@ void graph_state::deallocate(pool_state& pool, queue_state& q, core::address sta
 }
 
 core::graph_blocks& graph_state::blocks_in(pool_state& pool) {
-  return blocks_.try_emplace(pool.shared_from_this(), pool.blocks()).first->second;
+  return blocks_.try_emplace(pool.shared_from_this(), pool.blocks(), replaying_).first->second;
 }
 
 }  // namespace cistern::detail

@@ -29,6 +29,7 @@ private:
 
   // A queue that records can neither be asked how far it is, nor wait for another.
   const std::shared_ptr<queue_state> allocating_;
+  const std::shared_ptr<core::graph_queues> replaying_ = std::make_shared<core::graph_queues>();
 
   std::mutex mutex_;
   std::vector<std::shared_ptr<queue_state>> queues_;

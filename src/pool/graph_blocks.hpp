@@ -11,7 +11,10 @@ namespace cistern::core {
 // serves its later requests on that queue, since every replay repeats the same order.
 class graph_blocks {
 public:
-  explicit graph_blocks(pool& owner) : pool_{owner} {}
+  graph_blocks(pool& owner, std::shared_ptr<graph_queues> queues)
+      : pool_{owner}, queues_{std::move(queues)} {
+    owner.graphs.add(queues_);
+  }
 
   // 0 if no such block fits. The request must be one for queue order.
   address reuse(const timeline& queue, request r) {
@@ -39,7 +42,8 @@ public:
 
   // Calls free(start, work) for each block that nobody needs any more.
   template <class Free>
-  void let_go(const dependencies& replays, Free free) {
+  void let_go(Free free) {
+    const dependencies replays = queues_->replays();
     spare_.clear();
     while (!kept_.empty()) {
       const address start = kept_.extract(kept_.begin()).key();
@@ -60,6 +64,7 @@ private:
   }
 
   pool& pool_;
+  const std::shared_ptr<graph_queues> queues_;
   std::map<address, origin> kept_;
   std::map<std::uint64_t, std::multimap<std::size_t, address>> spare_;  // by queue, then size
 };

@@ -51,6 +51,7 @@ pool::~pool() { all_work().wait_despite_failures(); }
 
 dependencies pool::all_work() {
   dependencies work;
+  for (const auto& graph : graphs.alive()) work.add(graph->replays());
   for (queue_heap* h : all_heaps()) {
     work.add(unfinished_work(*h));
     const std::lock_guard lock{*h};

@@ -12,6 +12,7 @@
 #include "pool/backing.hpp"
 #include "pool/budget.hpp"
 #include "pool/free_space.hpp"
+#include "pool/graph_queues.hpp"
 #include "pool/heap_set.hpp"
 #include "pool/retained_blocks.hpp"
 
@@ -137,6 +138,7 @@ public:
   // free must ask there first.
   void retain(address where);
   retained_blocks retained;
+  registry<graph_queues> graphs;  // those that have blocks here
 
   // ---- Sleep. Between these two, blocks may be freed but not allocated, resized or used.
 

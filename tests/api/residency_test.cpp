@@ -241,6 +241,21 @@ TEST(GraphMemory, TemporariesShareAndTheirAddressesStayTheGraphs) {
   memory.reset();
   EXPECT_EQ(p.stats().live_blocks, 1U);
 }
+
+TEST_F(Sleep, ItWaitsForEveryQueueThatMayReplayAGraph) {
+  const queue replaying{device{}};
+  const graph_memory memory{q};
+  memory.add(replaying);
+  sycl::ext::oneapi::experimental::command_graph graph{q.sycl_queue()};
+  graph.begin_recording(q.sycl_queue());
+  const buffer<int> temporary{{q, *sleeper}, 100};
+  graph.end_recording();
+
+  const stall held{replaying};
+  sleeper->suspend();
+  EXPECT_FALSE(held.holds());
+  sleeper->resume();
+}
 #endif
 
 }  // namespace

@@ -33,7 +33,7 @@ public:
                                          .budget = (6 + pick(10)) * scale,
                                          .pending_limit = scale << pick(6),
                                          .small_below = scale / 8});
-    for (const bool in_order : {true, true, true, pick(2) == 0})
+    for (const bool in_order : {true, true, true, pick(2) == 0, true})
       queues_.push_back(std::make_shared<model_queue>(world_, in_order));
     for (const auto& q : queues_) heaps_.push_back(&pool_->open_heap(q, true));
     idle_heap_ = &pool_->open_heap(queues_[0], false);
@@ -267,8 +267,12 @@ private:
 
   void record_graph() {
     graph_queue_ = random_queue();
+    replay_queue_ = 2 + pick(3);  // the last queue does nothing else
     const auto& q = queues_[graph_queue_];
-    graph_.emplace(*pool_);
+    const auto replaying = std::make_shared<core::graph_queues>();
+    replaying->add(q);
+    replaying->add(queues_[replay_queue_]);
+    graph_.emplace(*pool_, replaying);
     std::vector<core::address> live;
     std::vector<core::address> spare;
     for (std::size_t left = pick(8); left != 0; --left) {
@@ -305,18 +309,17 @@ private:
   }
 
   void replay_graph() {
+    if (replay_queue_ != graph_queue_)
+      queues_[replay_queue_]->follow(*queues_[graph_queue_], queues_[graph_queue_]->now());
     for (const core::address start : captured_) {
       require(regions_.contains(start), "a graph's addresses stay its own");
-      use(graph_queue_, start);
+      use(replay_queue_, start);
     }
   }
 
   void end_graph() {
-    core::dependencies replays;
-    replays.add(queues_[graph_queue_], queues_[graph_queue_]->now());
-    graph_->let_go(replays, [&](core::address start, const core::dependencies& work) {
-      free(inbound, start, work);
-    });
+    graph_->let_go(
+        [&](core::address start, const core::dependencies& work) { free(inbound, start, work); });
     graph_.reset();
     captured_.clear();
   }
@@ -387,6 +390,10 @@ private:
       };
       if (std::ranges::all_of(parts, is_saved)) saved_[start] = r.value;
     }
+    if (pick(2) == 0) {  // as another thread might, while the copies run
+      free_block();
+      pool_->trim(0);
+    }
     for (const core::range m : memory) std::ignore = memory_->places_of(m);  // throws unless mapped
   }
 
@@ -424,6 +431,7 @@ private:
   std::optional<core::spiller> spiller_;
   std::optional<core::graph_blocks> graph_;
   std::size_t graph_queue_ = 0;
+  std::size_t replay_queue_ = 0;
 
   std::map<core::address, region> regions_;  // the host's have small numbers
   core::address host_blocks_ = 0;
