@@ -50,7 +50,7 @@ pool::pool(std::shared_ptr<memory_source> source, const pool_settings& settings)
 pool::~pool() { all_work().wait_despite_failures(); }
 
 dependencies pool::all_work() {
-  dependencies work;
+  dependencies work = retained.work();
   for (const auto& graph : graphs.alive()) work.add(graph->replays());
   for (queue_heap* h : all_heaps()) {
     work.add(unfinished_work(*h));

@@ -60,6 +60,14 @@ public:
     return last.is_freed ? std::optional{std::move(last.work)} : std::nullopt;
   }
 
+  // What the deferred frees, and the holders that have let go, have left running.
+  [[nodiscard]] dependencies work() {
+    dependencies all;
+    const std::lock_guard lock{mutex_};
+    for (const auto& [start, e] : blocks_) all.add(e.work);
+    return all;
+  }
+
 private:
   struct entry {
     std::size_t holders = 0;
