@@ -36,7 +36,7 @@ public:
     require_room(bytes);
     const auto q = new_queue_for(device_);
     copy_ = static_cast<std::byte*>(host_->allocate(*q, bytes, {.label = "suspended pool"}));
-    engine::of(*q).populate({copy_, bytes}, settings().threads);
+    engine::of(*q).populate({copy_, bytes}, copying_threads(*q, settings()));
     ranges_ = std::move(ranges);
     copy_all(*q, core::direction::download);
   }
