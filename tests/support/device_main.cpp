@@ -32,7 +32,7 @@ int main(int argc, char** argv) {
       std::make_unique<cistern::no_findings>().release());
   // The library falls back to slabs, but a run that was meant to test virtual backing must not.
   const char* const asked = std::getenv("CISTERN_BACKING");
-  if (asked != nullptr && std::string_view{asked} == "virtual" &&
+  if (asked != nullptr && std::string_view{asked} != "slabs" &&
       cistern::default_pool(cistern::device{}).backing() != cistern::backing::virtual_memory) {
     std::puts("skipped: this device has no virtual memory");
     return 77;

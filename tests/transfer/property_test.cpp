@@ -67,6 +67,26 @@ protected:
     }
   }
 
+  void copy_boxes(int rounds, auto any_box) {
+    for_every_pair(rounds, [&](auto from, auto to, const bytes& from_model, bytes& to_model) {
+      const std::size_t unit = std::size_t{1} << below(5);
+      const extent box = any_box(unit);
+      const auto any_layout = [&] {
+        const std::size_t row = box.x + unit * below(3);
+        return layout{unit * below(100), row, row * box.y + unit * below(3)};
+      };
+      const layout i = any_layout();
+      const layout o = any_layout();
+      below(2) == 0 ? copy(q, from, i, to, o, box) : copy_async(q, from, i, to, o, box);
+      for (std::size_t row = 0; row < box.y * box.z; ++row) {
+        const auto at = [&](const layout& l) {
+          return l.offset + row % box.y * l.row_pitch + row / box.y * l.slice_pitch;
+        };
+        std::copy_n(&from_model[at(i)], box.x, &to_model[at(o)]);
+      }
+    });
+  }
+
   std::size_t below(std::size_t limit) { return random() % limit; }
   std::size_t any_size(std::size_t limit) { return below((limit >> below(16)) + 1); }
 
@@ -92,27 +112,17 @@ TEST_P(RandomTransfers, Copies) {
 }
 
 TEST_P(RandomTransfers, Boxes) {
-  for_every_pair(6, [&](auto from, auto to, const bytes& from_model, bytes& to_model) {
-    const std::size_t unit = std::size_t{1} << below(5);
+  copy_boxes(5, [&](std::size_t unit) {
+    return extent{unit * (1 + below(12)), 1 + below(40), 1 + below(20)};
+  });
+}
+
+TEST_P(RandomTransfers, BoxesWithWideRows) {
+  copy_boxes(4, [&](std::size_t unit) {
     const std::size_t wide = 256 + unit * below(12);
-    const extent box =
-        std::array<extent, 4>{{{unit * (1 + below(12)), 1 + below(40), 1 + below(20)},
-                               {wide, 1 + below(1200), 1},
-                               {wide, 1, 1 + below(1200)},
-                               {wide, 1 + below(400), 1 + below(3)}}}[below(4)];
-    const auto any_layout = [&] {
-      const std::size_t row = box.x + unit * below(3);
-      return layout{unit * below(100), row, row * box.y + unit * below(3)};
-    };
-    const layout i = any_layout();
-    const layout o = any_layout();
-    below(2) == 0 ? copy(q, from, i, to, o, box) : copy_async(q, from, i, to, o, box);
-    for (std::size_t row = 0; row < box.y * box.z; ++row) {
-      const auto at = [&](const layout& l) {
-        return l.offset + row % box.y * l.row_pitch + row / box.y * l.slice_pitch;
-      };
-      std::copy_n(&from_model[at(i)], box.x, &to_model[at(o)]);
-    }
+    return std::array<extent, 3>{{{wide, 1 + below(1200), 1},
+                                  {wide, 1, 1 + below(1200)},
+                                  {wide, 1 + below(400), 1 + below(3)}}}[below(3)];
   });
 }
 
