@@ -2,7 +2,6 @@
 include(CMakePackageConfigHelpers)
 
 set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/cistern)
-file(RELATIVE_PATH lib_from_bin /${CMAKE_INSTALL_BINDIR} /${CMAKE_INSTALL_LIBDIR})
 set(runtime_path ${CMAKE_INSTALL_RPATH} ${cistern_sycl_libdir})
 
 set_target_properties(cistern PROPERTIES INSTALL_RPATH "${runtime_path}")
@@ -12,17 +11,16 @@ install(FILES LICENSE TYPE DOC)
 install(EXPORT cistern NAMESPACE cistern:: FILE cistern-targets.cmake DESTINATION ${package_folder})
 
 if(TARGET cistern_program)
-  set_target_properties(cistern_program PROPERTIES
-    INSTALL_RPATH "$ORIGIN/${lib_from_bin};${runtime_path}" INSTALL_RPATH_USE_LINK_PATH ON)
+  set_target_properties(cistern_program PROPERTIES INSTALL_RPATH "${runtime_path}" INSTALL_RPATH_USE_LINK_PATH ON)
   install(TARGETS cistern_program)
   install(DIRECTORY traces DESTINATION ${CMAKE_INSTALL_DATADIR}/cistern)
 endif()
-foreach(module cistern_preload cistern_router cistern_router_preview cistern_cuda_peers)
-  if(TARGET ${module})
-    install(TARGETS ${module} LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR}/cistern)
+foreach(part cistern_tools cistern_preload cistern_router cistern_router_preview cistern_cuda_peers)
+  if(TARGET ${part})
+    install(TARGETS ${part} DESTINATION ${CMAKE_INSTALL_LIBDIR}/cistern)
   endif()
-  if(TARGET ${module} AND NOT module STREQUAL cistern_preload)
-    set_target_properties(${module} PROPERTIES INSTALL_RPATH "$ORIGIN/..;${runtime_path}" INSTALL_RPATH_USE_LINK_PATH ON)
+  if(TARGET ${part} AND NOT part STREQUAL cistern_preload)
+    set_target_properties(${part} PROPERTIES INSTALL_RPATH "$ORIGIN/..;${runtime_path}" INSTALL_RPATH_USE_LINK_PATH ON)
   endif()
 endforeach()
 

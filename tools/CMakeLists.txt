@@ -14,34 +14,50 @@ file(CONFIGURE OUTPUT generated/report/page.hpp @ONLY CONTENT
 
 set(traces_folder ${CMAKE_INSTALL_DATADIR}/cistern/traces)
 file(COPY "${PROJECT_SOURCE_DIR}/traces/" DESTINATION "${PROJECT_BINARY_DIR}/${traces_folder}")
-file(RELATIVE_PATH traces_from_bin /${CMAKE_INSTALL_BINDIR} /${traces_folder})
-file(RELATIVE_PATH private_libs_from_bin /${CMAKE_INSTALL_BINDIR} /${CMAKE_INSTALL_LIBDIR}/cistern)
+set(private_folder ${CMAKE_INSTALL_LIBDIR}/cistern)
 
-# What needs no SYCL.
+# Tells a program that lies in `folder` where the rest of the installation is.
+function(cistern_place_program target folder)
+  file(RELATIVE_PATH traces /${folder} /${traces_folder})
+  file(RELATIVE_PATH private_files /${folder} /${private_folder})
+  target_compile_definitions(${target} PRIVATE CISTERN_TRACES="${traces}" CISTERN_PRIVATE_FILES="${private_files}")
+  set_target_properties(${target} PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/${folder}")
+endfunction()
+
+add_executable(cistern_program launcher/child.cpp launcher/launcher.cpp launcher/run_command.cpp)
+cistern_target(cistern_program)
+cistern_place_program(cistern_program ${CMAKE_INSTALL_BINDIR})
+set_target_properties(cistern_program PROPERTIES OUTPUT_NAME cistern)
+target_include_directories(cistern_program PRIVATE .)
+target_compile_options(cistern_program PRIVATE -O1)
+target_link_libraries(cistern_program PRIVATE cistern_core CLI11::CLI11)
+add_dependencies(cistern_program cistern_tools)
+if(TARGET cistern_intercept)
+  add_dependencies(cistern_program cistern_intercept)
+  target_link_options(cistern_program PRIVATE -static-libstdc++ -static-libgcc)  # to start sooner
+endif()
+
+# The part of cistern-tools that needs no SYCL.
 add_library(cistern_commands STATIC
-  cli/child.cpp cli/compare_command.cpp cli/files.cpp cli/fit_command.cpp cli/main.cpp cli/replay_command.cpp
-  cli/report_command.cpp cli/run_command.cpp cli/terminal.cpp report/report.cpp)
+  cli/compare_command.cpp cli/files.cpp cli/fit_command.cpp cli/main.cpp cli/replay_command.cpp
+  cli/report_command.cpp cli/terminal.cpp report/report.cpp)
 cistern_target(cistern_commands)
 target_include_directories(cistern_commands PUBLIC .)
 target_include_directories(cistern_commands SYSTEM PRIVATE "${CMAKE_CURRENT_BINARY_DIR}/generated")
-target_compile_definitions(cistern_commands PRIVATE
-  CISTERN_TRACES_FROM_BIN="${traces_from_bin}" CISTERN_PRIVATE_LIBS_FROM_BIN="${private_libs_from_bin}")
 target_link_libraries(cistern_commands PUBLIC cistern_reader PRIVATE CLI11::CLI11)
 
-add_executable(cistern_program
+add_executable(cistern_tools
   cli/devices_command.cpp doctor/checks.cpp doctor/doctor_command.cpp
   replay/busy.cpp replay/device_replay.cpp replay/umf_peer.cpp replay/verifier.cpp
   bench/bench_command.cpp bench/footprint.cpp bench/paths.cpp bench/pool_speed.cpp bench/residency.cpp bench/runs.cpp
   bench/sizes.cpp bench/transfers.cpp)
-cistern_sycl_target(cistern_program)
-set_target_properties(cistern_program PROPERTIES OUTPUT_NAME cistern)
-target_link_libraries(cistern_program PRIVATE cistern cistern_commands ${CMAKE_DL_LIBS})
-if(TARGET cistern_intercept)
-  add_dependencies(cistern_program cistern_intercept)
-endif()
+cistern_sycl_target(cistern_tools)
+cistern_place_program(cistern_tools ${private_folder})
+set_target_properties(cistern_tools PROPERTIES OUTPUT_NAME cistern-tools)
+target_link_libraries(cistern_tools PRIVATE cistern cistern_commands ${CMAKE_DL_LIBS})
 if(umf_FOUND)
-  target_compile_definitions(cistern_program PRIVATE CISTERN_HAVE_UMF)
-  target_link_libraries(cistern_program PRIVATE umf::umf umf::umf_headers)
+  target_compile_definitions(cistern_tools PRIVATE CISTERN_HAVE_UMF)
+  target_link_libraries(cistern_tools PRIVATE umf::umf umf::umf_headers)
 endif()
 
 # NVIDIA's allocators are a module, so that the program runs where there is no CUDA.

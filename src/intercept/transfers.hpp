@@ -50,8 +50,8 @@ public:
   }
 
 private:
-  // A program that copies less would not win back the time to pin the ring and start the threads.
-  static constexpr std::size_t worth_starting = std::size_t{128} << 20U;
+  // Pinning the ring takes some 25 ms, which is what staging saves on this many bytes.
+  static constexpr std::size_t worth_starting = std::size_t{256} << 20U;
 
   static bool has_finished(const sycl::event& e) {
     return e.get_info<sycl::info::event::command_execution_status>() ==

@@ -8,6 +8,7 @@
 #include "bench/bench.hpp"
 #include "cli/commands.hpp"
 #include "cli/files.hpp"
+#include "cli/installation.hpp"
 #include "cli/terminal.hpp"
 #include "replay/device_replay.hpp"
 #include "trace/builder.hpp"

@@ -1,15 +1,13 @@
-// The program's commands. Each returns its exit status, or throws: invalid_argument and
-// device_not_found mean bad input, and anything else a failed run.
+// The commands of `cistern-tools`. Each returns its exit status, or throws.
 #pragma once
 
 #include <optional>
 #include <string>
 #include <vector>
 
-namespace cistern::cli {
+#include "cli/exit_status.hpp"
 
-inline constexpr int exit_failed = 1;
-inline constexpr int exit_bad_input = 2;
+namespace cistern::cli {
 
 std::string version_text();
 
@@ -52,15 +50,5 @@ struct bench_arguments {
 };
 std::vector<std::string> bench_sections();
 int bench(const bench_arguments& arguments);
-
-struct run_arguments {
-  std::vector<std::string> program;
-  std::string record;
-  std::string transfers = "auto";
-  bool check = false;
-  bool no_pool = false;
-  bool async_free = false;
-};
-int run(const run_arguments& arguments);
 
 }  // namespace cistern::cli

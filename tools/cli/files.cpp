@@ -13,17 +13,6 @@
 #include "trace/read/reader.hpp"
 
 namespace cistern::cli {
-namespace {
-
-std::filesystem::path from_program(const char* relative) {
-  return (std::filesystem::read_symlink("/proc/self/exe").parent_path() / relative)
-      .lexically_normal();
-}
-
-}  // namespace
-
-std::filesystem::path shipped_traces() { return from_program(CISTERN_TRACES_FROM_BIN); }
-std::filesystem::path private_libraries() { return from_program(CISTERN_PRIVATE_LIBS_FROM_BIN); }
 
 core::recording load_recording(const trace_arguments& from, bool details) {
   progress reading;

@@ -3,17 +3,12 @@
 
 #include <nlohmann/json_fwd.hpp>
 
-#include <filesystem>
 #include <string>
 
 #include "cli/commands.hpp"
 #include "trace/trace.hpp"
 
 namespace cistern::cli {
-
-// Found from the program's own place, so that an installed tree can be moved.
-std::filesystem::path shipped_traces();
-std::filesystem::path private_libraries();
 
 // Reads with progress.
 core::recording load_recording(const trace_arguments& from, bool details = false);

@@ -1,13 +1,12 @@
-// The command line.
+// `cistern-tools`: every command but `run`. The launcher starts it.
 #include <cistern/version.h>
 #include <CLI/CLI.hpp>
-#include <cistern/error.hpp>
 
-#include <algorithm>
 #include <iostream>
 
 #include "base/text.hpp"
 #include "cli/commands.hpp"
+#include "launcher/run_command.hpp"
 
 namespace cistern::cli {
 namespace {
@@ -27,26 +26,16 @@ public:
     add_fit();
     add_report();
     add_compare();
-    add_run();
+    app_.add_subcommand("run", run_description);  // for the help; the launcher runs it
   }
 
   int execute(int argc, char** argv) {
-    // What follows "run ... --" is the program's own, and must reach it untouched.
-    const std::vector<std::string> words(argv, argv + argc);
-    const auto dashes = std::ranges::find(words, "--");
-    if (dashes != words.end() && words[1] == "run") {
-      run_.program.assign(dashes + 1, words.end());
-      argc = static_cast<int>(dashes - words.begin());
-    }
     try {
       app_.parse(argc, argv);
       return status_;
     } catch (const CLI::ParseError& failure) {
       if (argc == 1) std::cerr << app_.help();
-      if (app_.exit(failure) == 0) return 0;
-      if (argc > 1 && words[1] == "run" && dashes == words.end())
-        std::cerr << "Put -- before the program: cistern run [OPTIONS] -- PROGRAM [ARGS...]\n";
-      return exit_bad_input;
+      return app_.exit(failure) == 0 ? 0 : exit_bad_input;
     }
   }
 
@@ -157,20 +146,6 @@ private:
     c.add_option("-o,--output", other_path_, "The page to write")->type_name("FILE")->required();
   }
 
-  void add_run() {
-    auto& c =
-        command("run", "Run an unmodified DPC++ program on the pool", [this] { return run(run_); });
-    c.add_option("--record", run_.record, "Write a trace")->type_name("TRACE");
-    c.add_flag("--check", run_.check, "Look for overruns, writes after free and leaks");
-    c.add_flag("--no-pool", run_.no_pool, "Only observe");
-    c.add_flag("--async-free", run_.async_free, "Let sycl::free return without waiting");
-    c.add_option("--transfers", run_.transfers,
-                 "Make large pageable copies and slow fills with Cistern; auto: except on a CPU")
-        ->transform(one_of({"auto", "on", "off"}))
-        ->capture_default_str();
-    c.usage("cistern run [OPTIONS] -- PROGRAM [ARGS...]");
-  }
-
   CLI::App app_{"The device, queue and memory layer for SYCL", "cistern"};
   int status_ = 0;
   bool json_ = false;
@@ -179,7 +154,6 @@ private:
   std::string other_path_;
   replay_arguments replay_;
   bench_arguments bench_;
-  run_arguments run_;
 };
 
 }  // namespace
@@ -192,22 +166,6 @@ std::string version_text() {
 }  // namespace cistern::cli
 
 int main(int argc, char** argv) {
-  using namespace cistern;
-  const auto fail = [](const std::exception& failure, int status) {
-    core::warn(failure.what());
-    return status;
-  };
-  try {
-    const int status = cli::command_line{}.execute(argc, argv);
-    if (!std::cout.flush()) throw error{"cannot write to standard output"};
-    return status;
-  } catch (const invalid_argument& failure) {
-    return fail(failure, cli::exit_bad_input);
-  } catch (const device_not_found& failure) {
-    return fail(failure, cli::exit_bad_input);
-  } catch (const std::bad_alloc&) {
-    return fail(error{"this process ran out of host memory"}, cli::exit_failed);
-  } catch (const std::exception& failure) {
-    return fail(failure, cli::exit_failed);
-  }
+  using namespace cistern::cli;
+  return exit_status_of([&] { return command_line{}.execute(argc, argv); });
 }

@@ -18,7 +18,7 @@
 #define CISTERN_HAVE_CUDA_PEERS
 #include <dlfcn.h>
 
-#include "cli/files.hpp"
+#include "cli/installation.hpp"
 #include "replay/cuda_peers.hpp"
 #endif
 
@@ -125,7 +125,7 @@ public:
   static std::unique_ptr<cuda_allocator> make_allocator(const std::string& name, const device& on) {
     if (on.sycl_device().get_backend() != cuda) return nullptr;
     static void* const module =
-        dlopen((private_libraries() / "libcistern_cuda_peers.so").c_str(), RTLD_NOW);
+        dlopen((private_files() / "libcistern_cuda_peers.so").c_str(), RTLD_NOW);
     if (module == nullptr) return nullptr;
     auto* const make = reinterpret_cast<decltype(cistern_make_cuda_allocator)*>(
         dlsym(module, "cistern_make_cuda_allocator"));

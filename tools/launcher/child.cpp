@@ -1,4 +1,4 @@
-#include "cli/child.hpp"
+#include "launcher/child.hpp"
 
 #include <spawn.h>
 #include <sys/resource.h>

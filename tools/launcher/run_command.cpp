@@ -1,3 +1,5 @@
+#include "launcher/run_command.hpp"
+
 #include <sys/wait.h>
 #include <unistd.h>
 #include <cistern/error.hpp>
@@ -10,10 +12,10 @@
 #include "base/environment.hpp"
 #include "base/size.hpp"
 #include "base/text.hpp"
-#include "cli/child.hpp"
-#include "cli/commands.hpp"
-#include "cli/files.hpp"
+#include "cli/exit_status.hpp"
+#include "cli/installation.hpp"
 #include "intercept/protocol.hpp"
+#include "launcher/child.hpp"
 
 namespace cistern::cli {
 namespace {
@@ -44,7 +46,7 @@ private:
 void set_variable(const char* name, const std::string& value) { setenv(name, value.c_str(), 1); }
 
 void prepare_environment(const run_arguments& a, const scratch_folder& scratch) {
-  fs::path shim = private_libraries() / "libcistern_preload.so";
+  fs::path shim = private_files() / "libcistern_preload.so";
   if (!fs::exists(shim)) {
     throw unsupported{fmt::format(
         "cistern run needs a Cistern that was built with DPC++; {} is missing", shim.string())};
