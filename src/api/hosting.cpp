@@ -31,6 +31,9 @@ pool make_pool(queue_ref q, kind memory) {
                                 detail::can_free_parts_plainly(home.device))};
 }
 
+std::size_t live_bytes(const pool& of) { return of.impl()->top().live_bytes(); }
+std::size_t reserved_bytes(const pool& of) { return of.impl()->blocks().reserved(); }
+
 void free_like_driver(const pool& from, queue_ref quiet, const queue_group& group, void* pointer,
                       bool inside_runtime) {
   if (detail::forked) return;

@@ -21,6 +21,10 @@ CISTERN_API bool has_members(const queue_group& group);
 // A pool whose blocks free_like_driver() can take.
 CISTERN_API pool make_pool(queue_ref q, kind memory);
 
+// Those two of a pool's statistics that are cheap enough to read at every allocation.
+CISTERN_API std::size_t live_bytes(const pool& of);
+CISTERN_API std::size_t reserved_bytes(const pool& of);
+
 // Frees a block after waiting for what sycl::free would wait for on this backend, and no longer.
 // `quiet` allocated it, and runs no kernel. The runtime may hold its queues' locks while
 // `inside_runtime`, so they are then asked nothing.

@@ -301,6 +301,11 @@ statistics checking_adaptor::stats() {
   return s;
 }
 
+std::size_t checking_adaptor::live_bytes() {
+  const std::lock_guard lock{mutex_};
+  return user_.live_bytes;
+}
+
 std::string checking_adaptor::name(const record& r) const {
   std::string text = fmt::format("the {} block of {} bytes", to_string(pool_.memory), r.in_use);
   if (!r.label.empty()) text += " labelled " + core::excerpt(r.label);

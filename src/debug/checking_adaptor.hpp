@@ -39,6 +39,7 @@ public:
 
   // Without the guards, and with the quarantine as pending.
   statistics stats() override;
+  std::size_t live_bytes() override;
 
   void after_synchronizing() override;
   void inspect() override;

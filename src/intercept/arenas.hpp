@@ -76,9 +76,8 @@ public:
     std::uint64_t live = 0;
     std::uint64_t reserved = 0;
     for (const auto& a : arenas_) {
-      const statistics s = a->blocks.stats();
-      live += s.live_bytes;
-      reserved += s.reserved_bytes;
+      live += hosting::live_bytes(a->blocks);
+      reserved += hosting::reserved_bytes(a->blocks);
     }
     totals_.peak_live_bytes = std::max(totals_.peak_live_bytes, live);
     totals_.peak_reserved_bytes = std::max(totals_.peak_reserved_bytes, reserved);

@@ -137,6 +137,16 @@ statistics pool::stats() {
   return result;
 }
 
+std::size_t pool::live_bytes() {
+  std::size_t bytes = 0;
+  const std::lock_guard lock{heaps_};
+  for (queue_heap* h : heaps_.all()) {
+    const std::lock_guard heap_lock{*h};
+    bytes += h->live_bytes();
+  }
+  return bytes;
+}
+
 std::map<std::uint16_t, std::size_t> pool::live_bytes_by_tag() {
   std::map<std::uint16_t, std::size_t> bytes;
   for (queue_heap* h : all_heaps()) {

@@ -176,6 +176,7 @@ public:
 
   [[nodiscard]] std::size_t reserved() const { return backing_->reserved(); }
   [[nodiscard]] statistics stats();
+  [[nodiscard]] std::size_t live_bytes();  // unlike stats(), it visits no free block
   [[nodiscard]] std::map<std::uint16_t, std::size_t> live_bytes_by_tag();
 
   // Throws std::logic_error.

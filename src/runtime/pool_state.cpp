@@ -83,6 +83,7 @@ public:
     return blocks_.trim(keep);
   }
   statistics stats() override { return blocks_.stats(); }
+  std::size_t live_bytes() override { return blocks_.live_bytes(); }
   void after_synchronizing() override {
     pool_.end_finished_exports();
     blocks_.release_surplus();

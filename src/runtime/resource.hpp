@@ -48,6 +48,7 @@ public:
   virtual void mark_discardable(core::address start) = 0;
   virtual std::size_t trim(std::size_t keep) = 0;
   virtual statistics stats() = 0;
+  virtual std::size_t live_bytes() = 0;
 
   // A queue that uses the pool has just been waited for.
   virtual void after_synchronizing() = 0;
@@ -92,6 +93,7 @@ public:
   void mark_discardable(core::address start) override { upstream_->mark_discardable(start); }
   std::size_t trim(std::size_t keep) override { return upstream_->trim(keep); }
   statistics stats() override { return upstream_->stats(); }
+  std::size_t live_bytes() override { return upstream_->live_bytes(); }
   void after_synchronizing() override { upstream_->after_synchronizing(); }
   void inspect() override { upstream_->inspect(); }
   void report_leaks() override { upstream_->report_leaks(); }
