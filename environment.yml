@@ -4,7 +4,7 @@ channels:
   - conda-forge
   - nodefaults
 dependencies:
-  - dpcpp_linux-64=2025.3.2 # also brings an OpenCL CPU device, UMF, clang-format and clang-tidy
+  - dpcpp_linux-64=2025.3.2 # also brings an OpenCL CPU device and UMF
   - gxx_linux-64=14.3.0 # the standard library under DPC++, and the sanitizer builds
   - gfortran_linux-64=14.3.0
   - cmake=4.4.4
@@ -27,6 +27,9 @@ dependencies:
   - pytest=9.1.1
   - ruff=0.16.9
   - mypy=1.20.0
+  - clang-tools=22.1.0 # from 22, clang-tidy skips the SYCL headers, which halves its time
+  - clang-22=22.1.0 # its built-in headers
+  - libclang13=22.1.0 # or a second LLVM comes with them
   - doxygen=1.18.0
   - shellcheck=0.11.0
   - biome=2.4.10

@@ -246,6 +246,11 @@ void three_bugs(sycl::queue& q) {
   q.single_task([=] { stale[0] = 0; }).wait();
 }
 
+void free_twice(sycl::queue& q) {
+  void* const block = sycl::malloc_device(8, q);
+  for (int i = 0; i < 2; ++i) sycl::free(block, q);
+}
+
 }  // namespace
 
 int main(int argc, char** argv) {
@@ -255,6 +260,7 @@ int main(int argc, char** argv) {
       {"inside", free_inside_the_runtime},
       {"threads", free_on_other_threads},
       {"bugs", three_bugs},
+      {"twice", free_twice},
       {"mutex", free_while_a_host_task_waits},
       {"accessor", free_while_an_accessor_holds_a_kernel},
       {"contexts", many_contexts},

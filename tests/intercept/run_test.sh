@@ -34,6 +34,8 @@ prints 'checks at exit did not run'
 never_prints '0 findings'
 CISTERN_CHECK=0 exits 0 cistern run -- "$guest" bugs
 never_prints 'check:'
+CISTERN_CHECK=0 exits 0 cistern run -- "$guest" twice
+prints 'cannot free'
 exits 134 cistern run -- sh -c 'kill -ABRT $$'
 prints 'ended abruptly'
 never_prints 'nothing was intercepted'

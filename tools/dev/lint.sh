@@ -24,10 +24,12 @@ mypy --cache-dir "$build/mypy"
 echo "doxygen"
 doxygen docs/Doxyfile
 
-# Each compiled file once. A SYCL target's sources are one such file, and are checked as its headers.
+# Each compiled file once. A target's sources are one such file, and are checked as its headers.
+# Clang reads SYCL as plain C++, given DPC++'s headers.
 echo "clang-tidy"
-read -ra compiler_settings <<<"$(sed 's/--start-no-unused.*//' "${ICPXCFG:-/dev/null}")"
+read -ra settings <<<"$(sed 's/--start-no-unused.*//' "${ICPXCFG:-/dev/null}")"
+settings+=("-idirafter$(dirname "$CXX")/../include" -DSYCL_LANGUAGE_VERSION=202012L -Wno-deprecated-declarations)
 sed -n 's/^ *"file": "\(.*\)",\{0,1\}$/\1/p' "$build/compile_commands.json" | sort -u |
   xargs -d '\n' -n 1 -P "$(nproc)" clang-tidy --quiet -p "$build" --config-file=.clang-tidy \
-    "${compiler_settings[@]/#/--extra-arg=}" --extra-arg=-fsycl-host-only --extra-arg=-Wno-unused-command-line-argument \
+    "${settings[@]/#/--extra-arg=}" --removed-arg={-fsycl,-fp-model=precise,-no-intel-lib} \
     2> >(grep -v 'warnings\? generated' >&2)

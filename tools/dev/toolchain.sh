@@ -88,7 +88,7 @@ use_own_compiler() {
   fi
   has_dependencies && return
   install_environment "the build and test tools that are missing, without a compiler (under 1 GB)." \
-    < <(grep -Ev 'dpcpp_|gxx_|gfortran_|mpich|sundials|pytorch' "$root/environment.yml")
+    < <(grep -Ev 'dpcpp_|clang|gxx_|gfortran_|mpich|sundials|pytorch' "$root/environment.yml")
   use_prefix
 }
 
@@ -109,6 +109,4 @@ enter_toolchain() {
   else
     use_own_compiler "$found"
   fi
-  # DPC++ keeps its clang-format and clang-tidy here.
-  PATH=$(dirname "$CXX")/compiler:$PATH
 }
