@@ -1,4 +1,8 @@
 // Queues and contexts that come and go.
+#include <unistd.h>
+
+#include <fstream>
+
 #include "support/device.hpp"
 
 namespace cistern {
@@ -63,15 +67,29 @@ TEST(Lifetime, AContextsPoolsCanBeReleasedAtOnce) {
   EXPECT_EQ(kept.get(0), 5);
 }
 
-// A queue's error handler lives as long as the queue.
+std::size_t resident_bytes() {
+  std::size_t mapped = 0;
+  std::size_t resident = 0;
+  std::ifstream{"/proc/self/statm"} >> mapped >> resident;
+  return resident * static_cast<std::size_t>(getpagesize());
+}
+
+// A queue's error handler lives as long as the queue. What the runtime keeps of one, some 30 KiB,
+// can outlive both.
 TEST(Lifetime, ShortLivedQueuesAreLetGo) {
   const auto token = std::make_shared<int>();
-  for (int i = 0; i < 2000; ++i) {
-    const queue brief{device{}, {.on_error = [token](const std::exception_ptr&) {}}};
-    deallocate(brief, allocate<char>(brief, KiB));
-  }
+  const auto resident_after = [&](int queues) {
+    for (int i = 0; i < queues; ++i) {
+      const queue brief{device{}, {.on_error = [token](const std::exception_ptr&) {}}};
+      deallocate(brief, allocate<char>(brief, KiB));
+    }
+    return resident_bytes();
+  };
+  const std::size_t before = resident_after(200);
+  const std::size_t after = resident_after(2000);
   if (!variable_is_set("CISTERN_CHECK")) {  // whose quarantine holds them
     EXPECT_LT(token.use_count(), 200);
+    EXPECT_LT(after, before + 16 * MiB);
   }
 }
 

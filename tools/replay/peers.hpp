@@ -47,7 +47,7 @@ public:
         context_{queues[0].sycl_queue().get_context()} {}
 
   void* allocate(const core::trace_event& e) { return require_block(take(e.bytes), e); }
-  void deallocate(const core::trace_event& e, void* pointer) { give_back(pointer, e.bytes); }
+  void deallocate(const core::trace_event& e, void* pointer) { release(pointer, e.bytes); }
   void synchronize() const { streams_.synchronize(); }
   [[nodiscard]] std::uint64_t driver_calls() const { return calls_; }
   [[nodiscard]] std::size_t peak_reserved_bytes() const { return peak_; }
@@ -61,7 +61,7 @@ public:
     return pointer;
   }
 
-  void give_back(void* pointer, std::size_t bytes) {
+  void release(void* pointer, std::size_t bytes) {
     if (pointer == nullptr) return;
     ++calls_;
     held_ -= bytes;

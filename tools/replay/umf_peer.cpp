@@ -71,7 +71,7 @@ umf_target::umf_target(const stream_queues& queues) : driver_{queues} {
 
 umf_target::~umf_target() {
   pool_.reset();
-  for (const auto [bytes, slab] : spare_slabs_) driver_.give_back(slab, bytes);
+  for (const auto [bytes, slab] : spare_slabs_) driver_.release(slab, bytes);
 }
 
 }  // namespace cistern::cli
