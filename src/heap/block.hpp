@@ -61,8 +61,8 @@ struct alignas(64) block : range {
   std::uint16_t tag = 0;     // of a live block: who allocated it, or 0
   std::uint8_t padding = 0;  // size less the bytes that the user asked for
   status state = status::spare;
-  size_class serves = size_class::large;
   bool has_users = false;  // of a live block: further queues use it
+  size_class serves = size_class::large;
 
   [[nodiscard]] std::size_t requested() const { return size - padding; }
   [[nodiscard]] bool is_free() const { return state == status::free; }

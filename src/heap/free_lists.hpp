@@ -117,7 +117,7 @@ private:
   }
 
   // The first bin in use after `bin`, within the given words.
-  [[nodiscard]] unsigned next_used(unsigned bin, std::uint64_t within) const {
+  [[nodiscard, gnu::always_inline]] unsigned next_used(unsigned bin, std::uint64_t within) const {
     unsigned word = bin / 64;
     std::uint64_t bins = used_bins_[word] & bits_above(bin % 64);
     if (bins == 0) {

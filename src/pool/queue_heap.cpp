@@ -7,6 +7,7 @@ namespace cistern::core {
 std::shared_ptr<timeline> queue_heap::bind(std::shared_ptr<timeline> queue, bool ordered) {
   assert(heap_.size() == 0 && (!ordered || queue->in_order()));
   ordered_ = ordered;
+  free_at_once_below_ = ordered ? rules_.crowd : 0;
   return std::exchange(queue_, std::move(queue));
 }
 

@@ -93,10 +93,10 @@ public:
     if (b == nullptr || b->has_users) return false;
     b->epoch = queue_->now();
     take_back(link);
-    if (!ordered_) {
-      hold(own_pending_, *b);
-    } else if (live_blocks_.size() + pending_blocks_ < rules_.crowd) [[likely]] {
+    if (live_blocks_.size() + pending_blocks_ < free_at_once_below_) [[likely]] {
       heap_.free(*b);
+    } else if (!ordered_) {
+      hold(own_pending_, *b);
     } else {
       free_in_a_crowd(*b);
     }
@@ -268,6 +268,7 @@ private:
 
   relaxed<notice> notice_;
   bool ordered_ = false;
+  std::size_t free_at_once_below_ = 0;  // blocks: a crowd if the heap is ordered, and else none
   heap_rules& rules_;
   std::shared_ptr<timeline> queue_;
   relaxed<std::size_t> live_;
