@@ -16,7 +16,7 @@ nanobind_add_module(cistern_python NOMINSIZE NB_SUPPRESS_WARNINGS
   src/cuda_context.cpp src/frameworks.cpp src/interpreter.cpp src/memory.cpp src/module.cpp src/pools.cpp
   src/streams.cpp)
 cistern_sycl_target(cistern_python)
-target_link_libraries(cistern_python PRIVATE cistern ${CMAKE_DL_LIBS})
+target_link_libraries(cistern_python PRIVATE cistern cistern_core ${CMAKE_DL_LIBS})
 set_target_properties(cistern_python PROPERTIES OUTPUT_NAME _core LIBRARY_OUTPUT_DIRECTORY "${package}")
 set_target_properties(nanobind-static PROPERTIES EXPORT_COMPILE_COMMANDS OFF UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 add_dependencies(cistern_python cistern_program)

@@ -4,6 +4,7 @@
 
 #include "backend/backend.hpp"
 #include "backend/host_pages.hpp"
+#include "base/library.hpp"
 #include "base/options.hpp"
 
 namespace cistern::detail::backend {
@@ -12,7 +13,9 @@ namespace {
 namespace rt = hipsycl::rt;
 
 std::atomic<bool> process_is_ending{false};
-std::atomic<bool> submission_is_instant{false};
+
+// From 25.10 no macro is needed for it.
+std::atomic<bool> submission_is_instant{ACPP_VERSION_MAJOR * 100 + ACPP_VERSION_MINOR >= 2510};
 
 // Workaround "dropped commands" (24.06): on Level Zero a custom operation or a prefetch gives the
 // event of the command before it, and so ignores the events that it should follow.
@@ -71,11 +74,11 @@ bool has_concurrent_shared_memory(const sycl::device& device) {
   if (device.has(sycl::aspect::usm_atomic_shared_allocations)) return true;
   if (device.get_backend() == sycl::backend::cuda)
     return ask_driver("libcuda.so.1", "cuDeviceGetAttribute", 89, device);
+  const std::string hip = core::library::find("libamdhip64.so").path;  // of any major version
   return device.get_backend() == sycl::backend::hip &&
-         ask_driver("libamdhip64.so", "hipDeviceGetAttribute", 9, device);
+         ask_driver(hip.c_str(), "hipDeviceGetAttribute", 9, device);
 }
 
-// It cannot be asked. Its generic target serves every device.
 // Workaround "a context for every queue" (24.06): SYCL would give them the default one. A single
 // pool serves them all if the runtime says that an allocation in one is an allocation in another.
 bool contexts_are_separate(const sycl::device& device) {

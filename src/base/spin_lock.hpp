@@ -16,6 +16,9 @@ public:
 
   void unlock() noexcept { held_.store(false, std::memory_order_release); }
 
+  // For assertions. It does not say by whom.
+  [[nodiscard]] bool is_held() const noexcept { return held_.load(std::memory_order_relaxed); }
+
 private:
   [[gnu::noinline]] void wait_until_free() const noexcept {
     for (unsigned spins = 0; held_.load(std::memory_order_relaxed); ++spins) {

@@ -123,7 +123,7 @@ private:
     return use(a.stand_in_for(latest_queue));
   }
 
-  const library runtime_ = library::find_runtime();
+  const library runtime_ = find_runtime();
   const library cistern_ = library::find("libcistern.so");
   const pid_t process_ = getpid();
   const bool async_free_ = core::process_variable(async_free_variable) == "1";

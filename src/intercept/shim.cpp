@@ -9,7 +9,7 @@ namespace {
 std::atomic<bool> was_called{false};
 
 const library& runtime() {
-  static const auto* const found = new library{library::find_runtime()};
+  static const auto* const found = new library{find_runtime()};
   return *found;
 }
 
@@ -41,7 +41,7 @@ const router* load_router() {
   if (was_called) return;
   if (!library::find("libacpp-rt").path.empty() || !library::find("libhipSYCL-rt").path.empty()) {
     give_up("the program uses AdaptiveCpp, whose USM calls are compiled into it");
-  } else if (const library found = library::find_runtime(); !found.path.empty()) {
+  } else if (const library found = find_runtime(); !found.path.empty()) {
     give_up("a process loaded " + found.path +
             ", but called none of its functions that Cistern knows");
   }

@@ -11,6 +11,14 @@ namespace {
 constexpr std::size_t least_copy = std::size_t{4} << 20U;
 constexpr std::size_t least_fill = std::size_t{64} << 10U;
 
+// Whether this runtime announces an accessor through a function that the shim stands in for.
+bool accessors_are_seen() {
+  static const bool seen = original_symbol(
+                               "_ZN4sycl3_V16detail20associateWithHandlerERNS0_7handlerEPNS1_"
+                               "16AccessorBaseHostENS0_6access6targetE") != nullptr;
+  return seen;
+}
+
 // The command group that this thread is filling. A handler does not tell its queue.
 struct submission {
   explicit submission(const void* q) : queue{q}, outer{std::exchange(current, this)} {}
@@ -21,8 +29,8 @@ struct submission {
   static inline thread_local submission* current = nullptr;
   const void* queue;
   submission* outer;
-  bool has_accessors =
-      false;  // later commands may depend on this one in ways that Cistern cannot pass on
+  // Later commands may then depend on this one in ways that Cistern cannot pass on.
+  bool may_have_accessors = !accessors_are_seen();
   std::optional<copy_request> unfinished{};
 };
 
@@ -74,11 +82,11 @@ void* submit(queue_submit* pass, void* event, void* queue, void* a, void* b, voi
     return submit(pass, event, queue, a, b, c, d);                            \
   }
 
-#define CISTERN_ACCESSOR(symbol)                                                   \
-  void symbol(void* group, void* accessor, int target) {                           \
-    static auto* const pass = original<void(void*, void*, int)>(#symbol);          \
-    if (submission::current != nullptr) submission::current->has_accessors = true; \
-    pass(group, accessor, target);                                                 \
+#define CISTERN_ACCESSOR(symbol)                                                        \
+  void symbol(void* group, void* accessor, int target) {                                \
+    static auto* const pass = original<void(void*, void*, int)>(#symbol);               \
+    if (submission::current != nullptr) submission::current->may_have_accessors = true; \
+    pass(group, accessor, target);                                                      \
   }
 
 #pragma GCC visibility push(default)
@@ -87,7 +95,12 @@ extern "C" {
 CISTERN_QUEUE_MEMCPY(_ZN4sycl3_V15queue6memcpyEPvPKvmRKNS0_6detail13code_locationE)
 CISTERN_QUEUE_MEMCPY(_ZN4sycl3_V15queue6memcpyEPvPKvmNS0_5eventERKNS0_6detail13code_locationE)
 CISTERN_QUEUE_MEMCPY(_ZN4sycl3_V15queue6memcpyEPvPKvmRKSt6vectorINS0_5eventESaIS6_EERKNS0_6detail13code_locationE)
+// libsycl.so.9's; then libsycl.so.8's, newest first.
+CISTERN_QUEUE_SUBMIT(_ZNK4sycl3_V15queue22submit_with_event_implERKNS0_6detail19type_erased_cgfo_tyERKNS2_3_V114SubmissionInfoERKNS2_13code_locationEb)
 CISTERN_QUEUE_SUBMIT(_ZNK4sycl3_V15queue22submit_with_event_implERKNS0_6detail19type_erased_cgfo_tyERKNS2_2v114SubmissionInfoERKNS2_13code_locationEb)
+CISTERN_QUEUE_SUBMIT(_ZN4sycl3_V15queue22submit_with_event_implERKNS0_6detail19type_erased_cgfo_tyERKNS2_2v114SubmissionInfoERKNS2_13code_locationEb)
+CISTERN_QUEUE_SUBMIT(_ZN4sycl3_V15queue22submit_with_event_implERKNS0_6detail19type_erased_cgfo_tyERKNS2_14SubmissionInfoERKNS2_13code_locationEb)
+CISTERN_QUEUE_SUBMIT(_ZN4sycl3_V15queue22submit_with_event_implESt8functionIFvRNS0_7handlerEEERKNS0_6detail14SubmissionInfoERKNS7_13code_locationEb)
 CISTERN_ACCESSOR(_ZN4sycl3_V16detail20associateWithHandlerERNS0_7handlerEPNS1_16AccessorBaseHostENS0_6access6targetE)
 CISTERN_ACCESSOR(_ZN4sycl3_V17handler20associateWithHandlerEPNS0_6detail16AccessorBaseHostENS0_6access6targetE)
 // clang-format on
@@ -99,7 +112,7 @@ void _ZN4sycl3_V17handler6memcpyEPvPKvm(void* group, void* to, const void* from,
   const nested call;
   copy_request c{to, from, bytes};
   submission* const s = submission::current;
-  if (s != nullptr && !s->has_accessors && takes(call, s->queue, c))
+  if (s != nullptr && !s->may_have_accessors && takes(call, s->queue, c))
     c = last_byte_of(s->unfinished.emplace(c));
   pass(group, c.to, c.from, c.bytes);
 }

@@ -2,6 +2,7 @@
 
 #include <cistern/error.hpp>
 
+#include <cassert>
 #include <utility>
 
 namespace cistern::core {
@@ -46,6 +47,7 @@ bool timeline::poll(epoch t) {
 void timeline::wait(epoch t) {
   if (passed(t)) return;
   const mark m = mark_for(t);
+  assert(m.covers >= t);
   m.point->wait();
   note_passed(m.covers);
 }
@@ -60,6 +62,7 @@ void timeline::follow(timeline& other, epoch t) {
   if (other.passed(t)) return;
 
   const mark m = other.mark_for(t);
+  assert(m.covers >= t);
   submit_wait(*m.point);
   const std::lock_guard lock{mutex_};
   followed_id_ = other.id_;
@@ -106,6 +109,7 @@ timeline::mark timeline::mark_for(epoch t) {
 }
 
 void timeline::note_passed(epoch t) {
+  assert(t < now_);                 // work may yet be submitted in the present epoch
   decltype(outstanding_) finished;  // destroyed after the lock is released
   const std::lock_guard lock{mutex_};
   if (!passed(t)) passed_.store(t, std::memory_order_release);

@@ -4,12 +4,13 @@
 
 namespace cistern::core {
 
-heap_set::heap_set(std::size_t small_below, std::size_t crowd)
-    : rules{.small_below = small_below, .crowd = crowd} {
+heap_set::heap_set(std::size_t small_below, std::size_t prefetch_from)
+    : rules{.small_below = small_below, .prefetch_from = prefetch_from} {
   common.watch();
 }
 
 queue_heap& heap_set::open(std::shared_ptr<timeline> queue, bool ordered) {
+  assert(is_held());
   if (closed_.empty()) closed_.push_back(&heaps_.emplace_back(rules));
   queue_heap& h = *closed_.back();
   closed_.pop_back();
@@ -23,6 +24,7 @@ queue_heap& heap_set::open(std::shared_ptr<timeline> queue, bool ordered) {
 }
 
 heap_set::remains heap_set::close(queue_heap& h) {
+  assert(is_held());
   const std::lock_guard common_lock{common};
   const std::lock_guard lock{h};
   closed_.push_back(&h);
@@ -34,12 +36,14 @@ heap_set::remains heap_set::close(queue_heap& h) {
 }
 
 std::vector<queue_heap*> heap_set::all() {
+  assert(is_held());
   std::vector<queue_heap*> list{&common};
   for (queue_heap& h : heaps_) list.push_back(&h);
   return list;
 }
 
 void heap_set::assign(range memory, queue_heap* holder) {
+  assert(is_held());
   auto above = holders_.upper_bound(memory.end());
   queue_heap* const beyond = std::prev(above)->second;
   auto first = above;
@@ -50,6 +54,7 @@ void heap_set::assign(range memory, queue_heap* holder) {
 }
 
 queue_heap* heap_set::holder_of(address where) {
+  assert(is_held());
   queue_heap* const holder = std::prev(holders_.upper_bound(where))->second;
   guesses_[guess_index(where)].store(holder, std::memory_order_release);
   return holder;
@@ -72,11 +77,13 @@ void heap_set::list_lender(queue_heap& h, size_class c) {
 }
 
 std::size_t heap_set::count_lenders(size_class c) {
+  assert(is_held());
   read_notices();
   return lenders_[static_cast<std::size_t>(c)].size();
 }
 
 queue_heap* heap_set::pop_lender(size_class c) {
+  assert(is_held());
   const auto index = static_cast<std::size_t>(c);
   if (lenders_[index].empty()) return nullptr;
   queue_heap* const h = lenders_[index].front();
@@ -86,6 +93,7 @@ queue_heap* heap_set::pop_lender(size_class c) {
 }
 
 void heap_set::relist(queue_heap& h, size_class c) {
+  assert(is_held() && h.is_held());
   if (h.pending_bytes() != 0 || h.blocks().free_blocks().has_any(c)) {
     list_lender(h, c);
   } else {
@@ -99,6 +107,7 @@ void heap_set::relist(queue_heap& h, size_class c) {
 // Threads would fight over that. So once a second one allocates, ceilings only rise, and the peak
 // is sampled whenever one does.
 bool heap_set::raise_ceiling(queue_heap& h) {
+  assert(is_held());
   if (first_thread_ == std::thread::id{}) first_thread_ = std::this_thread::get_id();
   several_threads_ = several_threads_ || first_thread_ != std::this_thread::get_id();
   const std::size_t peak = peak_.get();

@@ -41,7 +41,7 @@ pool::pool(std::shared_ptr<memory_source> source, const pool_settings& settings)
                    : make_slab_backing(
                          *source_, limits_,
                          {shares_slabs(settings), shares_slabs(settings) ? settings.lead_in : 0})},
-      heaps_{shares_slabs(settings) ? settings.small_below : 0, settings.crowd} {
+      heaps_{shares_slabs(settings) ? settings.small_below : 0, settings.prefetch_from} {
   update_rules();
 }
 

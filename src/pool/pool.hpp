@@ -29,7 +29,7 @@ struct pool_settings {
   std::size_t pending_limit = 64 * MiB;
   std::size_t lead_in = 0;        // see slab_options
   std::size_t small_below = MiB;  // see heap_rules for these two
-  std::size_t crowd = 65536;
+  std::size_t prefetch_from = 65536;
 };
 
 // Keeps the contents of a suspended pool. Both calls return when the copies have finished.

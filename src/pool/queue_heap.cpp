@@ -7,7 +7,7 @@ namespace cistern::core {
 std::shared_ptr<timeline> queue_heap::bind(std::shared_ptr<timeline> queue, bool ordered) {
   assert(heap_.size() == 0 && (!ordered || queue->in_order()));
   ordered_ = ordered;
-  free_at_once_below_ = ordered ? rules_.crowd : 0;
+  free_at_once_below_ = ordered ? rules_.prefetch_from : 0;
   return std::exchange(queue_, std::move(queue));
 }
 
@@ -21,6 +21,7 @@ address queue_heap::allocate_aligned(request r) {
 }
 
 address queue_heap::allocate_in(block& hole, request r) {
+  assert(is_held());
   assert(hole.is_free() && r.fits(hole));
   prepare();
   return hand_out(heap_.carve(hole, r.place_in(hole)), r);
@@ -33,6 +34,7 @@ block* queue_heap::live_around(address where) {
 }
 
 std::size_t queue_heap::declare(block& b, const std::shared_ptr<timeline>& user) {
+  assert(is_held());
   assert(b.is_live() && user != queue_);
   auto& users = declaration_of(b).users;
   if (std::ranges::find(users, user) != users.end()) return 0;
@@ -64,6 +66,7 @@ dependencies queue_heap::work_of_users(const block& b) const {
 }
 
 queue_heap::declaration queue_heap::deallocate(block& b, epoch own, const dependencies& others) {
+  assert(is_held());
   declaration spent;
   if (b.has_users) spent = std::move(declarations_.extract(&b).mapped());
   take_back(live_blocks_.locate(b.start));
@@ -74,6 +77,7 @@ queue_heap::declaration queue_heap::deallocate(block& b, epoch own, const depend
 
 // Epochs change only with markers, so most such frees join the batch before them.
 void queue_heap::deallocate_on(block& b, const std::shared_ptr<timeline>& other) {
+  assert(is_held());
   assert(!b.has_users);
   const epoch due = other->now();
   if (batches_.empty() || !batches_.back().others.is_just(*other, due)) {
@@ -86,6 +90,7 @@ void queue_heap::deallocate_on(block& b, const std::shared_ptr<timeline>& other)
 }
 
 bool queue_heap::resize(block& b, std::size_t bytes, const dependencies& others) {
+  assert(is_held());
   prepare();
   const std::size_t size = round_up(bytes, granule);
   const std::size_t before = b.requested();
@@ -110,11 +115,11 @@ void queue_heap::push_on_stack() {
   }
 }
 
-// In a crowd, a block's neighbours are seldom in the cache. So a small block stays pending until
-// the next free, while they are fetched.
-void queue_heap::free_in_a_crowd(block& b) {
+// Among so many live blocks, a block's neighbours are seldom in the cache. So a small block stays
+// pending until the next free, while they are fetched.
+void queue_heap::free_after_prefetch(block& b) {
   if (!own_pending_.empty()) heap_.free(pop(own_pending_));
-  if (b.size > 64 * KiB || live_blocks_.size() < rules_.crowd) {
+  if (b.size > 64 * KiB || live_blocks_.size() < rules_.prefetch_from) {
     heap_.free(b);
     return;
   }
@@ -153,6 +158,7 @@ std::uint64_t queue_heap::add_pending_work(dependencies& to, std::size_t bytes) 
 }
 
 batch_list queue_heap::reclaim(std::uint64_t followed) {
+  assert(is_held());
   assert(followed == 0 || ordered_);
   while (!own_pending_.empty() && (ordered_ || has_passed(own_pending_.front().epoch)))
     heap_.free(pop(own_pending_));
@@ -174,6 +180,7 @@ batch_list queue_heap::reclaim(std::uint64_t followed) {
 }
 
 block& queue_heap::receive(segment memory, epoch busy_until) {
+  assert(is_held());
   assert(ordered_ || has_passed(busy_until));
   heap_.prepare();
   block& b = heap_.add(memory);
@@ -190,11 +197,13 @@ address queue_heap::allocate_exactly(segment memory, epoch busy_until, request r
 }
 
 void queue_heap::receive_pending(segment memory, const dependencies& others) {
+  assert(is_held());
   heap_.prepare();
   free_or_hold(heap_.add(memory), others);
 }
 
 segment queue_heap::surrender(block& hole, range part) {
+  assert(is_held());
   assert(hole.is_free());
   heap_.prepare();
   const segment memory{part, heap_.origin_of(hole), hole.serves};
@@ -203,6 +212,7 @@ segment queue_heap::surrender(block& hole, range part) {
 }
 
 queue_heap::surrendered queue_heap::surrender_pending() {
+  assert(is_held());
   surrendered result;
   result.memory.reserve(pending_blocks_);
   const auto take_all = [&](block_fifo& list) {

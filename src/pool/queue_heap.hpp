@@ -20,8 +20,8 @@ class queue_heap;
 
 // What the heaps of one pool have in common.
 struct heap_rules {
-  std::size_t small_below = 0;  // smaller blocks are of the small class
-  std::size_t crowd = 0;        // so many live blocks' records no longer stay in the cache
+  std::size_t small_below = 0;    // smaller blocks are of the small class
+  std::size_t prefetch_from = 0;  // the number of live blocks whose records overflow the cache
 
   // The most that a block may leave of a wholly free segment when it is cut from it.
   relaxed<std::size_t> tolerance{};
@@ -98,7 +98,7 @@ public:
     } else if (!ordered_) {
       hold(own_pending_, *b);
     } else {
-      free_in_a_crowd(*b);
+      free_after_prefetch(*b);
     }
     return true;
   }
@@ -262,13 +262,13 @@ private:
 
   address allocate_aligned(request r);
   void push_on_stack();
-  void free_in_a_crowd(block& b);
+  void free_after_prefetch(block& b);
   void free_or_hold(block& b, const dependencies& others);
   void hold_in_last_batch(block& b);
 
   relaxed<notice> notice_;
   bool ordered_ = false;
-  std::size_t free_at_once_below_ = 0;  // blocks: a crowd if the heap is ordered, and else none
+  std::size_t free_at_once_below_ = 0;  // this many blocks; 0 unless the heap is ordered
   heap_rules& rules_;
   std::shared_ptr<timeline> queue_;
   relaxed<std::size_t> live_;

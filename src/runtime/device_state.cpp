@@ -38,6 +38,11 @@ device_state::device_state(sycl::device d, const machine& here, bool by_rank)
 std::size_t device_state::resolve(const cistern::budget& limit, kind memory) const {
   if (limit.text().empty()) return core::unlimited;
   const bool on_host = memory == kind::pinned || memory == kind::host;
+  if (!on_host && !backend::knows_memory_size(device) &&
+      limit.text().find('%') != std::string::npos) {
+    throw unsupported{fmt::format("{} does not know the size of {}; give the budget in bytes",
+                                  backend::implementation(), info.name)};
+  }
   const std::size_t sharers =
       on_host ? core::local_rank_count().value_or(1) : machine_.ranks_on(info);
   return core::parse_budget(limit.text(), total_memory(device, memory), sharers);

@@ -119,7 +119,7 @@ TEST(Pools, WithoutCachingEveryBlockGoesBackOnceItIsIdle) {
   EXPECT_TRUE(p.stats().driver_frees == 1 && p.stats().reserved_bytes == 0);
 }
 
-TEST(Pools, ReserveThresholdAndCallbackReachTheEngine) {
+TEST(Pools, ReserveThresholdAndCallbackReachThePool) {
   const queue q{device{}};
   std::size_t asked = 0;
   const pool p{q,

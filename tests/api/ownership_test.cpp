@@ -71,6 +71,17 @@ TEST(PlainUsm, IsAdoptedFreedInQueueOrderAndReleased) {
   sycl::free(released, q.sycl_queue());
 }
 
+TEST(PlainUsm, TheRuntimeRefusesToFreeASlabsFirstBlock) {
+  if (is_adaptivecpp) GTEST_SKIP() << "its CPU device leaves that to the C library, which aborts";
+  const queue q{device{}};
+  const pool slabs = plain_pool();
+  const buffer<int> first{{q, slabs}, 1, 1};
+  const buffer<int> neighbour{{q, slabs}, 1, 2};
+  q.wait();
+  EXPECT_THROW(sycl::free(const_cast<int*>(first.data()), q.sycl_queue()), sycl::exception);
+  EXPECT_TRUE(first.get(0) == 1 && neighbour.get(0) == 2);
+}
+
 TEST(StandardContainers, RunningOutIsCaughtByEveryHandlerThatShould) {
   const queue q{device{}};
   const allocator<char> from{placement{q, plain_pool(kind::pinned, MiB)}};

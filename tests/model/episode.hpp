@@ -30,7 +30,7 @@ public:
                                 .release_threshold = pick(4) == 0 ? 4 * scale_ : core::unlimited,
                                 .pending_limit = scale_ << pick(6),
                                 .small_below = std::min(scale_ / 8, core::MiB) + core::granule,
-                                .crowd = pick(3) == 0 ? pick(8) : core::unlimited});
+                                .prefetch_from = pick(3) == 0 ? pick(8) : core::unlimited});
     open_queue();
   }
 

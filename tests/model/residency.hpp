@@ -26,7 +26,10 @@ public:
   residency_episode(std::uint64_t seed, coverage& seen) : world_{seed}, seen_{seen} {
     world_.eagerness = pick(2) == 0 ? 0 : 1 + static_cast<unsigned>(pick(20));
     world_.failure_rate = pick(3) == 0 ? 30 : 0;
-    core::driver_profile rules{.capacity = 64 * scale, .forced_page = scale / 8};
+    core::driver_profile rules =
+        core::driver_profile::named(std::array{"cuda", "level-zero", "hip"}[pick(3)]);
+    rules.capacity = 64 * scale;
+    rules.forced_page = scale / 8;
     rules.refuses = [this](std::size_t) { return world_.one_in(world_.failure_rate); };
     memory_ = std::make_shared<model_memory>(world_, rules);
     pool_ = core::pool::create(memory_, {.virtual_backing = pick(4) != 0,

@@ -127,8 +127,8 @@ TEST_P(Pressure, BlocksFreedInAnyOrderAllGoBack) {
   EXPECT_EQ(p->stats().reserved_bytes, 0U);
 }
 
-TEST_P(Pressure, ACrowdOfBlocksIsReusedAndLeavesNothingBehind) {
-  const auto p = make({.crowd = 10});
+TEST_P(Pressure, ManyLiveBlocksAreReusedAndLeaveNothingBehind) {
+  const auto p = make({.prefetch_from = 10});
   client a{*p};
   std::vector<address> blocks(100);
   for (address& b : blocks) b = a.allocate(20 * KiB);

@@ -26,7 +26,8 @@ public:
     add_fit();
     add_report();
     add_compare();
-    app_.add_subcommand("run", run_description);  // for the help; the launcher runs it
+    // Only for the help: the launcher runs it.
+    app_.add_subcommand("run", run_description)->usage("For its options: cistern run --help");
   }
 
   int execute(int argc, char** argv) {

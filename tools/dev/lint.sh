@@ -4,6 +4,11 @@ set -euo pipefail
 build=$1
 cd "$(dirname "$0")/../.."
 
+if ! clang-tidy --version | grep -Eq 'version (2[2-9]|[3-9][0-9])'; then
+  echo "lint needs clang-tidy 22 or later, and the other linters in environment.yml, on the PATH" >&2
+  exit 1
+fi
+
 echo "clang-format"
 find include src adapters bindings tools tests examples \( -name '*.[ch]' -o -name '*.[ch]pp' \) -exec clang-format --dry-run --Werror {} +
 

@@ -70,4 +70,3 @@ __all__ = [
 ]
 
 _core.skip_frames_in(os.fsencode(os.path.dirname(__file__)))
-_core.want_call_sites(any(os.environ.get(name) for name in ("CISTERN_RECORD", "CISTERN_CHECK")))

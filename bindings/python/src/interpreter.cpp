@@ -11,6 +11,8 @@
 #include <thread>
 #include <vector>
 
+#include "base/options.hpp"
+
 namespace cistern::python {
 namespace {
 
@@ -87,6 +89,7 @@ std::function<void()> keep_alive(nb::object object) {
 void bind_interpreter(nb::module_& m) {
   pthread_atfork(nullptr, nullptr, [] { calls_running = 0; });
   nb::module_::import_("atexit").attr("register")(nb::cpp_function(wait_for_other_threads));
+  call_sites_wanted = core::options::check.read() || !core::options::record.read().empty();
   m.def("want_call_sites", [](bool wanted) { return call_sites_wanted.exchange(wanted); });
   m.def("skip_frames_in", [](const nb::bytes& folder) {
     files().library_folders.push_back(folder.c_str() + std::string{"/"});
