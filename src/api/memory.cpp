@@ -61,7 +61,8 @@ void copy_contents(queue_ref q, const live_block& old, void* from, void* to, std
 
 }  // namespace
 
-void detail::deallocate_anywhere(queue_state& q, const void* pointer) {
+void detail::deallocate_anywhere(queue_state& q, const void* pointer, const pool_state* likely) {
+  if (likely != nullptr && likely->deallocate_if_known(q, pointer)) return;
   for (const kind memory : {kind::pinned, kind::shared, kind::host}) {
     const pool_state* p = q.home->default_pool(memory);
     if (p != nullptr && p->deallocate_quickly(q, pointer)) return;

@@ -22,8 +22,9 @@ inline pool_state& default_pool_of(context_state& home, kind memory) {
   return block != nullptr ? block : from.allocate(q, bytes, options);
 }
 
-// Frees a block of any pool.
-[[gnu::noinline]] void deallocate_anywhere(queue_state& q, const void* pointer);
+// Frees a block of any pool. `likely` may be null.
+[[gnu::noinline]] void deallocate_anywhere(queue_state& q, const void* pointer,
+                                           const pool_state* likely);
 
 // In a forked child a free does nothing, so that the child can destroy its buffers and exit.
 [[gnu::always_inline]] inline void deallocate_from(const pool_state* likely, queue_state& q,
@@ -34,8 +35,7 @@ inline pool_state& default_pool_of(context_state& home, kind memory) {
   if (likely != nullptr && likely->deallocate_quickly(q, pointer)) [[likely]] {
     return;
   }
-  if (likely == nullptr || !likely->deallocate_if_known(q, pointer))
-    deallocate_anywhere(q, pointer);
+  deallocate_anywhere(q, pointer, likely);
 }
 
 }  // namespace cistern::detail
