@@ -74,9 +74,9 @@ bool has_concurrent_shared_memory(const sycl::device& device) {
   if (device.has(sycl::aspect::usm_atomic_shared_allocations)) return true;
   if (device.get_backend() == sycl::backend::cuda)
     return ask_driver("libcuda.so.1", "cuDeviceGetAttribute", 89, device);
+  if (device.get_backend() != sycl::backend::hip) return false;
   const std::string hip = core::library::find("libamdhip64.so").path;  // of any major version
-  return device.get_backend() == sycl::backend::hip &&
-         ask_driver(hip.c_str(), "hipDeviceGetAttribute", 9, device);
+  return ask_driver(hip.c_str(), "hipDeviceGetAttribute", 9, device);
 }
 
 // Workaround "a context for every queue" (24.06): SYCL would give them the default one. A single

@@ -30,7 +30,7 @@ struct submission {
   const void* queue;
   submission* outer;
   // Later commands may then depend on this one in ways that Cistern cannot pass on.
-  bool may_have_accessors = !accessors_are_seen();
+  bool has_accessors = false;
   std::optional<copy_request> unfinished{};
 };
 
@@ -82,11 +82,11 @@ void* submit(queue_submit* pass, void* event, void* queue, void* a, void* b, voi
     return submit(pass, event, queue, a, b, c, d);                            \
   }
 
-#define CISTERN_ACCESSOR(symbol)                                                        \
-  void symbol(void* group, void* accessor, int target) {                                \
-    static auto* const pass = original<void(void*, void*, int)>(#symbol);               \
-    if (submission::current != nullptr) submission::current->may_have_accessors = true; \
-    pass(group, accessor, target);                                                      \
+#define CISTERN_ACCESSOR(symbol)                                                   \
+  void symbol(void* group, void* accessor, int target) {                           \
+    static auto* const pass = original<void(void*, void*, int)>(#symbol);          \
+    if (submission::current != nullptr) submission::current->has_accessors = true; \
+    pass(group, accessor, target);                                                 \
   }
 
 #pragma GCC visibility push(default)
@@ -112,7 +112,7 @@ void _ZN4sycl3_V17handler6memcpyEPvPKvm(void* group, void* to, const void* from,
   const nested call;
   copy_request c{to, from, bytes};
   submission* const s = submission::current;
-  if (s != nullptr && !s->may_have_accessors && takes(call, s->queue, c))
+  if (s != nullptr && accessors_are_seen() && !s->has_accessors && takes(call, s->queue, c))
     c = last_byte_of(s->unfinished.emplace(c));
   pass(group, c.to, c.from, c.bytes);
 }

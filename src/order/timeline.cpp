@@ -47,7 +47,6 @@ bool timeline::poll(epoch t) {
 void timeline::wait(epoch t) {
   if (passed(t)) return;
   const mark m = mark_for(t);
-  assert(m.covers >= t);
   m.point->wait();
   note_passed(m.covers);
 }
@@ -62,7 +61,6 @@ void timeline::follow(timeline& other, epoch t) {
   if (other.passed(t)) return;
 
   const mark m = other.mark_for(t);
-  assert(m.covers >= t);
   submit_wait(*m.point);
   const std::lock_guard lock{mutex_};
   followed_id_ = other.id_;
@@ -105,6 +103,7 @@ timeline::mark timeline::mark_for(epoch t) {
         "this call must wait for a queue that is recording a graph; make it before "
         "the recording begins or after it ends"};
   }
+  assert(m.covers >= t);
   return m;
 }
 

@@ -140,10 +140,7 @@ statistics pool::stats() {
 std::size_t pool::live_bytes() {
   std::size_t bytes = 0;
   const std::lock_guard lock{heaps_};
-  for (queue_heap* h : heaps_.all()) {
-    const std::lock_guard heap_lock{*h};
-    bytes += h->live_bytes();
-  }
+  for (const queue_heap* h : heaps_.all()) bytes += h->live_bytes();
   return bytes;
 }
 

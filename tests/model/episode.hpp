@@ -76,8 +76,7 @@ private:
 
   // Each driver's rules, with its sizes scaled down wherever the episode's are small.
   core::driver_profile random_driver(unsigned refusal_rate) {
-    core::driver_profile rules =
-        core::driver_profile::named(std::array{"cuda", "level-zero", "hip"}[pick(3)]);
+    core::driver_profile rules = world_.random_profile();
     rules.capacity = 64 * scale_;
     if (scale_ < 64 * core::MiB) rules.forced_page = std::max(scale_ / 8, core::granule);
     if (rules.overcommits) {

@@ -26,8 +26,7 @@ public:
   residency_episode(std::uint64_t seed, coverage& seen) : world_{seed}, seen_{seen} {
     world_.eagerness = pick(2) == 0 ? 0 : 1 + static_cast<unsigned>(pick(20));
     world_.failure_rate = pick(3) == 0 ? 30 : 0;
-    core::driver_profile rules =
-        core::driver_profile::named(std::array{"cuda", "level-zero", "hip"}[pick(3)]);
+    core::driver_profile rules = world_.random_profile();
     rules.capacity = 64 * scale;
     rules.forced_page = scale / 8;
     rules.refuses = [this](std::size_t) { return world_.one_in(world_.failure_rate); };

@@ -5,6 +5,7 @@
 // episodes, by chance when the host asks.
 #pragma once
 
+#include <array>
 #include <bitset>
 #include <random>
 #include <stdexcept>
@@ -36,6 +37,10 @@ struct world {
   explicit world(std::uint64_t seed) : random{seed} {}
 
   bool one_in(unsigned n) { return n != 0 && random() % n == 0; }
+
+  core::driver_profile random_profile() {
+    return core::driver_profile::named(std::array{"cuda", "level-zero", "hip"}[random() % 3]);
+  }
 
   // Memory whose owner is gone, with the work that used it.
   void bury(core::range memory, const work_set& uses) {
