@@ -57,10 +57,11 @@ public:
   }
 
   // On a profiling queue, gives the host's part of a transfer a start or an end on the device's
-  // clock.
+  // clock. It waits, or a busy device could read its clock only after the host's part had ended.
   void note_time() {
-    if (queue_.has_property<sycl::property::queue::enable_profiling>())
-      submit(backend::submit_timestamp);
+    if (!queue_.has_property<sycl::property::queue::enable_profiling>()) return;
+    submit(backend::submit_timestamp);
+    wait_quietly();
   }
 
   // Blocks until all that comes before this point has finished.
