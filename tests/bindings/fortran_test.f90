@@ -12,6 +12,7 @@ program fortran_test
   call every_kind_keeps_its_bounds_and_data()
   call the_highest_rank_and_the_narrowest_type_work()
   call an_empty_array_is_an_array()
+  call a_section_is_taken_exactly_if_it_is_contiguous()
   call a_failure_names_its_cause_and_changes_nothing()
   call cistern_queue_release(queue)
   call cistern_wait(queue, stat)
@@ -77,6 +78,31 @@ contains
     call cistern_deallocate(queue, none)
     call expect(.not. associated(none), "it can be freed")
   end subroutine an_empty_array_is_an_array
+
+  subroutine a_section_is_taken_exactly_if_it_is_contiguous()
+    integer(int64), pointer :: a(:, :, :)
+    integer(int64) :: expected(4, 3, 2), back(4, 3, 2)
+
+    call cistern_allocate(queue, a, shape(back))
+    call cistern_fill(queue, a, 0_int64)
+    expected = 0
+    expected(1:3, 2, 1) = [1, 2, 3]
+    call cistern_copy(queue, expected(1:3, 2:2, 1), a(1:3, 2:2, 1))
+    expected(:, 1:2, 2) = 4
+    call cistern_fill(queue, a(:, 1:2, 2:2), 4_int64)
+    expected(2, 3, 1) = 5
+    call cistern_fill(queue, a(2:2:2, 3:3:-1, 1), 5_int64)
+    call cistern_copy(queue, a, back)
+    call expect(all(back == expected), "only the sections are written")
+
+    call cistern_fill(queue, a(1:1, 1:2, 1), 6_int64, stat)
+    call expect(stat == cistern_invalid_argument, "a row is refused")
+    call cistern_fill(queue, a(4:1:-1, 1:1, 1), 6_int64, stat)
+    call expect(stat == cistern_invalid_argument, "a reversed column is refused")
+    call cistern_copy(queue, a(:, 1:2, 1), back(:, 1:3:2, 1), stat)
+    call expect(stat == cistern_invalid_argument, "a gap between columns is refused")
+    call cistern_deallocate(queue, a)
+  end subroutine a_section_is_taken_exactly_if_it_is_contiguous
 
   subroutine expect_failure(code, cause)
     integer, intent(in) :: code
