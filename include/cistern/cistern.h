@@ -146,6 +146,12 @@ CISTERN_API cistern_status cistern_allocate_with(cistern_queue queue, cistern_ki
                                                  size_t bytes,
                                                  const cistern_allocation_options* options,
                                                  void** pointer);
+/** Also names the caller's line. `options` and `file` may be null; `file` is copied. */
+CISTERN_API cistern_status cistern_allocate_at(cistern_queue queue, cistern_kind kind, size_t bytes,
+                                               const cistern_allocation_options* options,
+                                               const char* file, unsigned line, void** pointer);
+/** Whether check mode or a recording is on. */
+CISTERN_API int cistern_wants_call_sites(void);
 /** Frees in queue order. Null does nothing. */
 CISTERN_API cistern_status cistern_deallocate(cistern_queue queue, void* pointer);
 /** Resizes `*pointer` and keeps its contents. On failure it is unchanged. */

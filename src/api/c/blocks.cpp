@@ -3,8 +3,11 @@
 #include <cistern/transfer.hpp>
 
 #include <memory>
+#include <set>
 
 #include "api/c/boundary.hpp"
+#include "base/options.hpp"
+#include "runtime/process.hpp"
 
 using namespace cistern::c_api;
 
@@ -57,6 +60,40 @@ cistern_status cistern_allocate_with(cistern_queue queue, cistern_kind kind, siz
                                         .label = label != nullptr ? label : "",
                                         .place = {}});
   });
+}
+
+cistern_status cistern_allocate_at(cistern_queue queue, cistern_kind kind, size_t bytes,
+                                   const cistern_allocation_options* options, const char* file,
+                                   unsigned line, void** pointer) {
+  return guarded([&] {
+    static auto* const files = new cistern::detail::guarded<std::set<std::string>>;
+    void*& block = result(pointer, "the place for the pointer");
+    const auto [alignment, ready, label] =
+        options != nullptr ? *options : cistern_allocation_options{};
+    if (static_cast<unsigned>(ready) > CISTERN_READY_IDLE)
+      reject("the readiness", " is not a cistern_readiness");
+    cistern::source_line place;
+    if (file != nullptr)
+      place = {files->with([&](auto& all) { return all.emplace(file).first->c_str(); }), line};
+    block = cistern::untyped::allocate(queue_of(queue), bytes, kind_of(kind),
+                                       {.alignment = alignment != 0 ? alignment : from_c.alignment,
+                                        .ready = static_cast<cistern::readiness>(ready),
+                                        .label = label != nullptr ? label : "",
+                                        .place = place});
+  });
+}
+
+int cistern_wants_call_sites(void) {
+  bool wanted = false;
+  guarded([&] {
+    auto& process = cistern::detail::process::get();
+    wanted = process.checking_pools != 0 || cistern::core::options::check.read() ||
+             process.recording.with([](auto& r) {
+               return r.has_read_environment ? r.is_on
+                                             : !cistern::core::options::record.read().empty();
+             });
+  });
+  return wanted ? 1 : 0;
 }
 
 cistern_status cistern_deallocate(cistern_queue queue, void* pointer) {
