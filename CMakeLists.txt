@@ -13,7 +13,7 @@ project(cistern VERSION ${version} LANGUAGES C CXX
 
 option(CISTERN_BUILD_TOOLS "Build the cistern program" ${PROJECT_IS_TOP_LEVEL})
 option(CISTERN_BUILD_TESTS "Build the tests and examples" ${PROJECT_IS_TOP_LEVEL})
-option(CISTERN_INSTALL "Generate install rules" ${PROJECT_IS_TOP_LEVEL})
+option(CISTERN_INSTALL "Install Cistern and export its targets" ${PROJECT_IS_TOP_LEVEL})
 option(CISTERN_BUILD_FORTRAN "Build the Fortran module, if there is a compiler" ${PROJECT_IS_TOP_LEVEL})
 option(CISTERN_BUILD_PYTHON "Build the Python package" OFF)
 option(CISTERN_BUILD_PRELOAD "Build the libraries of `cistern run`, with the program" ON)
@@ -27,18 +27,11 @@ if(PROJECT_IS_TOP_LEVEL)
     set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
   endif()
   set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
-  # As a PATH, a packager's relative value would be made absolute.
-  set(CMAKE_INSTALL_LIBDIR lib CACHE STRING "Where libraries are installed")
 endif()
-include(GNUInstallDirs)
 set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 
-# The build tree is laid out like an installed one, so that the program finds its files in both.
-set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/${CMAKE_INSTALL_BINDIR}")
-set(CMAKE_LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/${CMAKE_INSTALL_LIBDIR}")
-
-find_package(Threads REQUIRED)
-find_package(fmt 9 CONFIG REQUIRED)  # headers alone, and only to build
+include(cmake/layout.cmake)
+include(cmake/dependencies.cmake)
 include(cmake/sycl.cmake)
 include(cmake/targets.cmake)
 add_subdirectory(src)

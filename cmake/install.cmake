@@ -1,4 +1,4 @@
-# Installing and packaging. The tree can be moved: its parts find each other by relative paths.
+# Installing and packaging. See layout.cmake for how the installed parts find each other.
 include(CMakePackageConfigHelpers)
 
 set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/cistern)
@@ -9,6 +9,15 @@ install(TARGETS cistern cistern_c EXPORT cistern)
 install(DIRECTORY include/cistern adapters/include/cistern TYPE INCLUDE)
 install(FILES LICENSE TYPE DOC)
 install(EXPORT cistern NAMESPACE cistern:: FILE cistern-targets.cmake DESTINATION ${package_folder})
+export(EXPORT cistern NAMESPACE cistern:: FILE cistern-targets.cmake)  # for a parent that exports its build tree
+
+# Builds what is installed, without the tests and examples.
+add_custom_target(cistern_installed)
+foreach(part cistern cistern_program cistern_fortran cistern_python)
+  if(TARGET ${part})
+    add_dependencies(cistern_installed ${part})
+  endif()
+endforeach()
 
 if(TARGET cistern_program)
   set_target_properties(cistern_program PROPERTIES INSTALL_RPATH "${runtime_path}" INSTALL_RPATH_USE_LINK_PATH ON)
@@ -29,7 +38,12 @@ write_basic_package_version_file(cistern-config-version.cmake COMPATIBILITY AnyN
 install(FILES "${PROJECT_BINARY_DIR}/cistern-config.cmake" "${PROJECT_BINARY_DIR}/cistern-config-version.cmake"
   DESTINATION ${package_folder})
 
-file(RELATIVE_PATH prefix_from_pkgconfig /${CMAKE_INSTALL_LIBDIR}/pkgconfig /)
+cistern_installed_path(pc_prefix "${CMAKE_INSTALL_LIBDIR}/pkgconfig" "" "\${pcfiledir}/")
+cmake_path(APPEND pc_libdir "\${prefix}" "${CMAKE_INSTALL_LIBDIR}")  # an absolute folder replaces the prefix
+cmake_path(APPEND pc_includedir "\${prefix}" "${CMAKE_INSTALL_INCLUDEDIR}")
+foreach(path pc_prefix pc_libdir pc_includedir)
+  string(REPLACE " " "\\ " ${path} "${${path}}")
+endforeach()
 list(JOIN cistern_sycl_flags " " sycl_flags)
 if(cistern_sycl_libdir)  # some linkers ignore a library's own path to what it needs
   string(REPLACE " " "\\ " runtime_for_linker "-Wl,-rpath-link,${cistern_sycl_libdir}")

@@ -1,4 +1,4 @@
-find_package(GTest REQUIRED)
+cistern_require(GTest::gtest_main GTest)
 
 add_executable(core_tests pool/ordering_test.cpp transfer/staging_test.cpp)  # those that start threads
 cistern_target(core_tests)

@@ -1,5 +1,5 @@
-find_package(CLI11 CONFIG REQUIRED)
-find_package(nlohmann_json CONFIG REQUIRED)
+cistern_require(CLI11::CLI11 CLI11 CONFIG)
+cistern_require(nlohmann_json::nlohmann_json nlohmann_json CONFIG)
 find_package(umf CONFIG QUIET)
 
 # The report's page is compiled in, so that the program needs no file beside it.
@@ -12,21 +12,27 @@ string(CONFIGURE "${page_html}" page @ONLY)
 file(CONFIGURE OUTPUT generated/report/page.hpp @ONLY CONTENT
   "#pragma once\nnamespace cistern::cli {\ninline constexpr const char* page = R\"page(@page@)page\";\n}\n")
 
-set(traces_folder ${CMAKE_INSTALL_DATADIR}/cistern/traces)
-file(COPY "${PROJECT_SOURCE_DIR}/traces/" DESTINATION "${PROJECT_BINARY_DIR}/${traces_folder}")
-set(private_folder ${CMAKE_INSTALL_LIBDIR}/cistern)
+file(COPY "${PROJECT_SOURCE_DIR}/traces" DESTINATION "${PROJECT_BINARY_DIR}/share/cistern")
+file(TOUCH "${PROJECT_BINARY_DIR}/cistern-build-tree")  # see cli/installation.cpp
 
-# Tells a program that lies in `folder` where the rest of the installation is.
-function(cistern_place_program target folder)
-  file(RELATIVE_PATH traces /${folder} /${traces_folder})
-  file(RELATIVE_PATH private_files /${folder} /${private_folder})
-  target_compile_definitions(${target} PRIVATE CISTERN_TRACES="${traces}" CISTERN_PRIVATE_FILES="${private_files}")
-  set_target_properties(${target} PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/${folder}")
+# Tells a program where the rest of Cistern is, from its folder in the build tree and from its
+# installed one. Only one small file depends on the folders.
+function(cistern_place_program target built_in installed_in)
+  file(RELATIVE_PATH build_tree "${PROJECT_BINARY_DIR}/${built_in}" "${PROJECT_BINARY_DIR}")
+  cistern_installed_path(traces "${installed_in}" "${CMAKE_INSTALL_DATADIR}/cistern/traces" "")
+  cistern_installed_path(private_files "${installed_in}" "${CMAKE_INSTALL_LIBDIR}/cistern" "")
+  add_library(${target}_place OBJECT cli/installation.cpp)
+  cistern_target(${target}_place)
+  target_include_directories(${target}_place PRIVATE .)
+  target_compile_definitions(${target}_place PRIVATE
+    CISTERN_BUILD_TREE="${build_tree}" CISTERN_TRACES="${traces}" CISTERN_PRIVATE_FILES="${private_files}")
+  target_link_libraries(${target} PRIVATE ${target}_place)
+  set_target_properties(${target} PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/${built_in}")
 endfunction()
 
 add_executable(cistern_program launcher/child.cpp launcher/launcher.cpp launcher/run_command.cpp)
 cistern_target(cistern_program)
-cistern_place_program(cistern_program ${CMAKE_INSTALL_BINDIR})
+cistern_place_program(cistern_program bin "${CMAKE_INSTALL_BINDIR}")
 set_target_properties(cistern_program PROPERTIES OUTPUT_NAME cistern)
 target_include_directories(cistern_program PRIVATE .)
 target_compile_options(cistern_program PRIVATE -O1)
@@ -52,7 +58,7 @@ add_executable(cistern_tools
   bench/bench_command.cpp bench/footprint.cpp bench/paths.cpp bench/pool_speed.cpp bench/residency.cpp bench/runs.cpp
   bench/sizes.cpp bench/transfers.cpp)
 cistern_sycl_target(cistern_tools)
-cistern_place_program(cistern_tools ${private_folder})
+cistern_place_program(cistern_tools lib/cistern "${CMAKE_INSTALL_LIBDIR}/cistern")
 set_target_properties(cistern_tools PROPERTIES OUTPUT_NAME cistern-tools)
 target_link_libraries(cistern_tools PRIVATE cistern cistern_commands ${CMAKE_DL_LIBS})
 if(umf_FOUND)

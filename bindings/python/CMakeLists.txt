@@ -9,7 +9,7 @@ execute_process(COMMAND "${Python_EXECUTABLE}" -m nanobind --cmake_dir
 find_package(nanobind 2.10 CONFIG REQUIRED)
 
 set(CISTERN_PYTHON_DESTINATION lib/python${Python_VERSION_MAJOR}.${Python_VERSION_MINOR}/site-packages/cistern
-  CACHE STRING "Where the package is installed, below the prefix")
+  CACHE STRING "Where the package is installed: below the prefix, or absolute")
 set(package "${PROJECT_BINARY_DIR}/python/cistern")
 
 nanobind_add_module(cistern_python NOMINSIZE NB_SUPPRESS_WARNINGS
@@ -28,18 +28,15 @@ foreach(module ${modules})
   file(CREATE_LINK "${module}" "${package}/${name}" SYMBOLIC)
 endforeach()
 
-# The package finds the program and the library by relative paths.
-function(write_program_path file from)
-  file(RELATIVE_PATH path /${from} /${CMAKE_INSTALL_BINDIR}/cistern)
-  file(CONFIGURE OUTPUT "${file}" CONTENT "${path}")
-endfunction()
-write_program_path("${package}/program_path" python/cistern)
+# The package reads from this file where the program is.
+file(CONFIGURE OUTPUT "${package}/program_path" CONTENT ../../bin/cistern)
 
 if(CISTERN_INSTALL)
-  write_program_path(program_path ${CISTERN_PYTHON_DESTINATION})
-  file(RELATIVE_PATH lib_from_package /${CISTERN_PYTHON_DESTINATION} /${CMAKE_INSTALL_LIBDIR})
+  cistern_installed_path(program "${CISTERN_PYTHON_DESTINATION}" "${CMAKE_INSTALL_BINDIR}/cistern" "")
+  file(CONFIGURE OUTPUT program_path CONTENT "${program}")
+  cistern_installed_path(libraries "${CISTERN_PYTHON_DESTINATION}" "${CMAKE_INSTALL_LIBDIR}" $ORIGIN/)
   set_target_properties(cistern_python PROPERTIES
-    INSTALL_RPATH "$ORIGIN/${lib_from_package};${CMAKE_INSTALL_RPATH};${cistern_sycl_libdir}")
+    INSTALL_RPATH "${libraries};${CMAKE_INSTALL_RPATH};${cistern_sycl_libdir}")
   install(TARGETS cistern_python DESTINATION ${CISTERN_PYTHON_DESTINATION})
   install(FILES ${modules} "${CMAKE_CURRENT_BINARY_DIR}/program_path" DESTINATION ${CISTERN_PYTHON_DESTINATION})
 endif()

@@ -41,7 +41,7 @@ install_environment() {
 
   say "installing from conda-forge into $prefix: $1"
   exec 9>"$cache/lock"
-  if command -v flock >/dev/null; then flock 9; fi
+  wait_for_lock 9
   if [[ ! -e $prefix/complete ]]; then
     installer=$(type -P micromamba || type -P mamba || type -P conda) || { fetch_micromamba && installer=$cache/micromamba; }
     rm -rf "$prefix"
