@@ -30,7 +30,7 @@ function(cistern_place_program target built_in installed_in)
   set_target_properties(${target} PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/${built_in}")
 endfunction()
 
-add_executable(cistern_program launcher/child.cpp launcher/launcher.cpp launcher/run_command.cpp)
+add_executable(cistern_program launcher/child.cpp launcher/group_witness.cpp launcher/launcher.cpp launcher/run_command.cpp)
 cistern_target(cistern_program)
 cistern_place_program(cistern_program bin "${CMAKE_INSTALL_BINDIR}")
 set_target_properties(cistern_program PROPERTIES OUTPUT_NAME cistern)
@@ -40,6 +40,8 @@ target_link_libraries(cistern_program PRIVATE cistern_core CLI11::CLI11)
 add_dependencies(cistern_program cistern_tools)
 if(TARGET cistern_intercept)
   add_dependencies(cistern_program cistern_intercept)
+  target_sources(cistern_preload PRIVATE launcher/asan_defaults.cpp)
+  target_link_options(cistern_preload PRIVATE "LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/launcher/shim.map")
   target_link_options(cistern_program PRIVATE -static-libstdc++ -static-libgcc)  # to start sooner
 endif()
 

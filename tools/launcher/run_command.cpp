@@ -15,6 +15,7 @@
 #include "cli/exit_status.hpp"
 #include "cli/installation.hpp"
 #include "intercept/protocol.hpp"
+#include "launcher/asan.hpp"
 #include "launcher/child.hpp"
 
 namespace cistern::cli {
@@ -45,6 +46,11 @@ private:
 
 void set_variable(const char* name, const std::string& value) { setenv(name, value.c_str(), 1); }
 
+void append_to_list(const char* name, const std::string& item) {
+  const auto others = core::process_variable(name);
+  set_variable(name, others ? *others + ':' + item : item);
+}
+
 void prepare_environment(const run_arguments& a, const scratch_folder& scratch) {
   fs::path shim = private_files() / "libcistern_preload.so";
   if (!fs::exists(shim)) {
@@ -55,8 +61,8 @@ void prepare_environment(const run_arguments& a, const scratch_folder& scratch) 
     fs::create_directory_symlink(shim.parent_path(), scratch / "lib");
     shim = scratch / "lib" / shim.filename();
   }
-  const auto others = core::process_variable("LD_PRELOAD");
-  set_variable("LD_PRELOAD", others ? *others + ':' + shim.string() : shim.string());
+  append_to_list("LD_PRELOAD", shim);
+  append_to_list("ASAN_OPTIONS", asan_allows_preloading);
   set_variable(intercept::journal_variable, scratch / "journal");
   set_variable(intercept::async_free_variable, a.async_free ? "1" : "0");
   set_variable(intercept::transfers_variable,
@@ -89,8 +95,15 @@ void print_totals(const intercept::totals& all, std::size_t processes) {
     core::warn(fmt::format("{} copies and fills went to the transfer engine", all.transfers));
 }
 
+const char* why_no_call_was_seen(bool reached_sycl, int wait_status) {
+  if (reached_sycl) return "the program made no USM call; memory in sycl::buffers cannot be pooled";
+  if (wait_status != 0) return "the program failed, and no call to DPC++'s libsycl had been seen";
+  return "no process loaded DPC++'s libsycl as a shared library, or it ignores LD_PRELOAD";
+}
+
 // False if a process ended before its last steps.
-bool summarise(const fs::path& journal, bool signalled) {
+bool summarise(const fs::path& journal, int wait_status) {
+  const bool signalled = WIFSIGNALED(wait_status);
   std::size_t started = 0;
   std::size_t ended = 0;
   std::set<std::string> unserved;
@@ -114,12 +127,8 @@ bool summarise(const fs::path& journal, bool signalled) {
   const bool any_call = all.calls + all.passed_through != 0;
   const bool abruptly = ended < started || (signalled && started == 0);
   if (abruptly) core::warn("the program ended abruptly, so its calls were not counted");
-  if (!any_call && !abruptly && unserved.empty()) {
-    unserved.insert(
-        started != 0
-            ? "the program made no USM call; memory in sycl::buffers cannot be pooled"
-            : "no process loaded DPC++'s libsycl as a shared library, or it ignores LD_PRELOAD");
-  }
+  if (!any_call && !abruptly && unserved.empty())
+    unserved.insert(why_no_call_was_seen(started != 0, wait_status));
   for (const std::string& reason : unserved)
     core::warn(
         fmt::format("nothing was intercepted{}: {}", any_call ? " in one process" : "", reason));
@@ -145,7 +154,7 @@ int run(const run_arguments& arguments) {
     const scratch_folder scratch;
     prepare_environment(arguments, scratch);
     status = run_child(arguments.program);
-    const bool ended_well = summarise(scratch / "journal", WIFSIGNALED(status));
+    const bool ended_well = summarise(scratch / "journal", status);
     findings = count_lines(scratch / "findings");
     const std::string found = fmt::format("{} finding{}", findings, findings == 1 ? "" : "s");
     if (arguments.check && ended_well) core::warn(found);
