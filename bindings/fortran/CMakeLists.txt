@@ -1,9 +1,10 @@
 # Fortran 2008 has neither templates nor assumed rank, so array.f90.in is repeated for each type and
 # rank. The result is one file, which is installed too: a module file suits only one compiler.
 
-set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS array.f90.in c_interface.f90.in)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS array.f90.in c_interface.f90.in call_site.f90.in)
 file(READ array.f90.in array_template)
 file(READ c_interface.f90.in c_interface)
+file(READ call_site.f90.in call_site)
 
 foreach(type "integer(int8)" "integer(int16)" "integer(int32)" "integer(int64)"
     "real(real32)" "real(real64)" "complex(real32)" "complex(real64)")
@@ -16,7 +17,7 @@ foreach(type "integer(int8)" "integer(int16)" "integer(int32)" "integer(int64)"
     string(CONFIGURE "${array_template}" procedures @ONLY)
     string(APPEND array_procedures "${procedures}")
     foreach(generic allocate deallocate copy fill)
-      string(APPEND ${generic}_procedures "    module procedure ${generic}_${suffix}\n")
+      string(APPEND ${generic}_procedures "    module procedure cistern_${generic}_${suffix}\n")
     endforeach()
     math(EXPR next "${rank} + 1")
     string(APPEND colons ", :")
