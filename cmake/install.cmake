@@ -39,8 +39,12 @@ install(FILES "${PROJECT_BINARY_DIR}/cistern-config.cmake" "${PROJECT_BINARY_DIR
   DESTINATION ${package_folder})
 
 cistern_installed_path(pc_prefix "${CMAKE_INSTALL_LIBDIR}/pkgconfig" "" "\${pcfiledir}/")
-cmake_path(APPEND pc_libdir "\${prefix}" "${CMAKE_INSTALL_LIBDIR}")  # an absolute folder replaces the prefix
-cmake_path(APPEND pc_includedir "\${prefix}" "${CMAKE_INSTALL_INCLUDEDIR}")
+set(base "\${prefix}")
+if(IS_ABSOLUTE "${CMAKE_INSTALL_LIBDIR}")  # conda's pkg-config would guess the prefix from the file's place
+  set(base "${CMAKE_INSTALL_PREFIX}")
+endif()
+cmake_path(APPEND pc_libdir "${base}" "${CMAKE_INSTALL_LIBDIR}")  # an absolute folder replaces the base
+cmake_path(APPEND pc_includedir "${base}" "${CMAKE_INSTALL_INCLUDEDIR}")
 foreach(path pc_prefix pc_libdir pc_includedir)
   string(REPLACE " " "\\ " ${path} "${${path}}")
 endforeach()

@@ -10,9 +10,7 @@ cp -R "$SOURCE/tests/consumer" .
 consume() {
   local folder=$1
   shift
-  exits 0 cmake -S consumer -B "$folder" -G Ninja -DCMAKE_CXX_COMPILER="$(cached CMAKE_CXX_COMPILER)" \
-    -DCMAKE_C_COMPILER="$(cached CMAKE_C_COMPILER)" -DAdaptiveCpp_DIR="$(cached AdaptiveCpp_DIR)" \
-    -DACPP_TARGETS="$(cached ACPP_TARGETS)" -DCISTERN_SYCL_FLAGS="$(cached CISTERN_SYCL_FLAGS)" "$@"
+  configure_project consumer "$folder" "$@"
   exits 0 cmake --build "$folder"
   exits 0 "$folder/from_cpp"
   exits 0 "$folder/from_c"
@@ -37,7 +35,7 @@ if [[ $SYCL == dpcpp ]]; then
 fi
 
 # A Fortran program links the installed module, or compiles its source.
-if [[ -x $BIN/fortran_test ]]; then
+if needs "a Fortran compiler" test -x "$BIN/fortran_test"; then
   cp "$SOURCE/tests/bindings/fortran_test.f90" consumer/fortran
   exits 0 cmake -S consumer/fortran -B from_fortran -G Ninja -DCMAKE_PREFIX_PATH="$tree" \
     -DCMAKE_Fortran_COMPILER="$(cached CMAKE_Fortran_COMPILER)"
@@ -60,8 +58,16 @@ read -ra flags <<<"$(PKG_CONFIG_PATH=$unpacked/lib/pkgconfig pkg-config --cflags
 exits 0 "$(cached CMAKE_C_COMPILER)" -std=c99 -pedantic-errors consumer/from_c.c "${flags[@]}" -Wl,-rpath,"$unpacked/lib" -o plain_c
 exits 0 ./plain_c
 
+# As a subproject, of a parent that has its own fmt and exports a library that links Cistern.
 snapshot_as_repository src
-consume fetched -DCISTERN_GIT="file://$PWD/repository" -DCMAKE_EXPORT_COMPILE_COMMANDS=ON
+consume fetched -DCISTERN_GIT="file://$PWD/repository" -DCMAKE_EXPORT_COMPILE_COMMANDS=ON \
+  -DCMAKE_DISABLE_FIND_PACKAGE_fmt=ON
+exits 0 grep -E '"command".*cistern_core' fetched/compile_commands.json
+prints /own_fmt
+exits 0 cmake --install fetched --prefix "$PWD/parent"
+configure_project consumer/of_parent of_parent -DCMAKE_PREFIX_PATH="$PWD/parent"
+exits 0 cmake --build of_parent
+exits 0 of_parent/from_c
 exits 0 grep -E '"command".*from_cpp' fetched/compile_commands.json
 never_prints '-Wconversion|-fvisibility|/src |-O[123]'
 [[ -z $(find fetched -type f \( -name cistern -o -name '*_tests' -o -name 'libcistern_reader*' \)) ]] || fail "a subproject built tools or tests"

@@ -17,6 +17,13 @@ skip() {
   exit 77
 }
 
+# needs WHAT COMMAND...: guards a part of a test. If the command fails, the part is reported as skipped.
+needs() {
+  "${@:2}" >/dev/null && return
+  echo "skipped: a part that needs $1"
+  return 1
+}
+
 # exits STATUS COMMAND...: runs a command, and keeps what it prints for `prints` and `json`.
 exits() {
   local expected=$1 status=0
@@ -37,6 +44,15 @@ json() { sed -n "s/^ *\"$1\": \([^,]*\),\{0,1\}$/\1/p" "$scratch/output" | head 
 cistern() { "$BIN/cistern" "$@"; }
 
 cached() { sed -n "s/^$1:[A-Z]*=//p" "$BUILD/CMakeCache.txt"; }
+
+# configure_project SOURCE FOLDER OPTION...: runs CMake with the compilers and the SYCL of this build.
+configure_project() {
+  local setting settings=()
+  for setting in CMAKE_{C,CXX}_COMPILER AdaptiveCpp_DIR ACPP_TARGETS CISTERN_SYCL_FLAGS; do
+    settings+=("-D$setting=$(cached "$setting")")
+  done
+  exits 0 cmake -S "$1" -B "$2" -G Ninja "${settings[@]}" "${@:3}"
+}
 
 # snapshot_as_repository PATH...: makes ./repository, with the build files, the headers and those paths.
 snapshot_as_repository() {
