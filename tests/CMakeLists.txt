@@ -1,4 +1,5 @@
 cistern_require(GTest::gtest_main GTest)
+include(scripts/results.cmake)
 
 add_executable(core_tests pool/ordering_test.cpp transfer/staging_test.cpp)  # those that start threads
 cistern_target(core_tests)

@@ -13,7 +13,7 @@ echo "clang-format"
 find include src adapters bindings tools tests examples \( -name '*.[ch]' -o -name '*.[ch]pp' \) -exec clang-format --dry-run --Werror {} +
 
 echo "shellcheck"
-find dev .ci/run tools tests -type f \( -name '*.sh' -o -name dev -o -name run \) -exec shellcheck --external-sources {} +
+find dev .ci tools tests -type f \( -name '*.sh' -o -name dev -o -name run \) -exec shellcheck --external-sources {} +
 
 # The report's scripts are one scope in the page, so a name unused in its own file may be used in the next.
 echo "biome and tsc"
