@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from typing import Any, Literal, SupportsIndex
 
 import numpy as np
-from numpy.typing import DTypeLike
+from numpy.typing import DTypeLike, NDArray
 
 from . import _core
 
@@ -47,6 +47,31 @@ def shape_of(shape: ShapeLike, dtype: np.dtype[Any]) -> tuple[int, ...]:
     if math.prod(filter(None, extents)) * dtype.itemsize > _MOST_BYTES:
         raise ValueError(f"an array of shape {extents} is larger than any address space")
     return extents
+
+
+def index_of(key: SupportsIndex) -> int:
+    if isinstance(key, bool | np.bool):
+        raise TypeError("a Boolean index is a mask, which cannot select a view")
+    return operator.index(key)
+
+
+def values_of(data: Any, dtype: np.dtype[Any]) -> NDArray[Any]:
+    """Converts as NumPy's assignment does, but refuses the arrays that it would mangle unchecked."""
+    if isinstance(data, np.generic):  # only assignment checks that a NumPy scalar fits
+        element = np.zeros((), dtype)
+        element[()] = data
+        return element
+    if not hasattr(data, "__array__"):
+        return np.asarray(data, dtype, order="C")
+
+    source = np.asarray(data)
+    if source.dtype.kind not in "iu" or dtype.kind not in "iu":
+        return source.astype(dtype, order="C", casting="same_kind", copy=False)
+    if source.size and not np.can_cast(source.dtype, dtype):
+        for extreme in (int(source.min()), int(source.max())):
+            if not np.iinfo(dtype).min <= extreme <= np.iinfo(dtype).max:
+                raise OverflowError(f"the integer {extreme} is out of bounds for {dtype}")
+    return source.astype(dtype, order="C", copy=False)
 
 
 def limit_of(limit: int | str | None) -> str:

@@ -2,13 +2,24 @@
 
 import math
 import operator
-from typing import Any, SupportsIndex
+from collections.abc import Iterator
+from inspect import BufferFlags
+from typing import Any, NoReturn, SupportsIndex
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from . import _core, _dlpack
-from ._arguments import KindName, ShapeLike, dtype_of, kind_of, queue_of, shape_of
+from ._arguments import (
+    KindName,
+    ShapeLike,
+    dtype_of,
+    index_of,
+    kind_of,
+    queue_of,
+    shape_of,
+    values_of,
+)
 
 
 class Array:
@@ -85,6 +96,19 @@ class Array:
             raise TypeError("an array without dimensions has no length")
         return self._shape[0]
 
+    def __iter__(self) -> Iterator["Array"]:
+        return (self[index] for index in range(len(self)))
+
+    def __bool__(self) -> bool:
+        if self.size != 1:
+            raise ValueError(f"the truth value of an array of {self.size} elements is ambiguous")
+        return bool(self.to_numpy())
+
+    # Python's default compares identities, which would pass for an answer about the values.
+    # Defining this also covers `!=` and `in`, and makes an Array unhashable, as NumPy's is.
+    def __eq__(self, other: object) -> NoReturn:
+        raise TypeError("an Array cannot be compared; compare to_numpy(), or use `is`")
+
     def __repr__(self) -> str:
         return f"<cistern.Array {self._shape} {self._dtype}, {self.kind} memory on {self._queue.device.resource}>"
 
@@ -114,7 +138,7 @@ class Array:
             if isinstance(one, slice):
                 chosen = range(extent)[one]
             else:
-                index = operator.index(one)
+                index = index_of(one)
                 if not -extent <= index < extent:
                     raise IndexError(f"index {index} is outside axis {axis} of {self._shape}")
                 chosen = range(index % extent, index % extent + 1)
@@ -149,12 +173,10 @@ class Array:
         return result
 
     def copy_from(self, source: "Array | ArrayLike") -> None:
-        """Overwrites the contents. Host data is converted if that keeps its sort of number."""
+        """Overwrites the contents. Host data is converted to the array's type."""
         self._require_writable()
         if not isinstance(source, Array):
-            host = np.asarray(source).astype(
-                self._dtype, order="C", casting="same_kind", copy=False
-            )
+            host = values_of(source, self._dtype)
             self._require_shape(host.shape)
             self._memory.follow_consumers()
             _core.copy(self._queue, host.ctypes.data, self._address, self.nbytes, True)
@@ -172,7 +194,7 @@ class Array:
 
     def fill(self, value: Any) -> None:
         self._require_writable()
-        element = np.array(value, self._dtype)
+        element = values_of(value, self._dtype)
         if element.ndim != 0:
             raise ValueError(f"fill takes one value, not an array of shape {element.shape}")
         self._memory.follow_consumers()
@@ -183,10 +205,11 @@ class Array:
     def __setitem__(
         self, key: SupportsIndex | slice | tuple[SupportsIndex | slice, ...], value: Any
     ) -> None:
-        if isinstance(value, Array) or np.ndim(value) != 0:
-            self[key].copy_from(value)
+        source = value if isinstance(value, Array) else values_of(value, self._dtype)
+        if isinstance(source, Array) or source.ndim != 0:
+            self[key].copy_from(source)
         else:
-            self[key].fill(value)
+            self[key].fill(source)
 
     def discard_on_suspend(self) -> None:
         """Says that the whole block is not worth keeping when the pool is suspended."""
@@ -212,14 +235,17 @@ class Array:
         self._memory.follow_consumers()
         self._queue.wait()
 
-    def _interface(self, version: int) -> dict[str, Any]:
+    def _interface(self, version: int, dtype: np.dtype[Any]) -> dict[str, Any]:
+        if not _has_description(dtype):
+            # This error, unlike others, sends a consumer on to the next protocol.
+            raise AttributeError(f"an array interface cannot describe elements of type {dtype}")
         if self.size:
             _core.require_usable(self._queue, self._address)
         return {
             "version": version,
             "shape": self._shape,
-            "typestr": self._dtype.str,
-            "descr": self._dtype.descr,
+            "typestr": dtype.str,
+            "descr": dtype.descr,
             "data": (self._address if self.size else 0, self._read_only),
             "strides": None,
         }
@@ -228,32 +254,41 @@ class Array:
         if self._kind == _core.Kind.device:
             raise TypeError("the host cannot touch device memory; use to_numpy()")
         if not self.size:
-            return np.empty(self._shape, dtype or self._dtype)
+            return np.empty(self._shape, self._dtype if dtype is None else dtype)
         self._wait()
-        return np.array(_HostView(self), dtype, copy=copy)
+        return np.array(np.asarray(_HostView(self)).view(self._dtype), dtype, copy=copy)
 
     def __buffer__(self, flags: int) -> memoryview:
         if self._kind == _core.Kind.device:
             raise BufferError("the host cannot touch device memory; use to_numpy()")
-        return self.__array__().data
+        if (
+            not flags & BufferFlags.FORMAT
+        ):  # such a consumer guesses the type, as torch.asarray does
+            raise BufferError("this consumer ignores the element type; pass memoryview(array)")
+        view = _exact_buffer(self.__array__())
+        if view is None:  # NumPy then goes on to __array__
+            raise BufferError(f"the buffer protocol cannot describe elements of type {self._dtype}")
+        return view
 
     @property
     def __cuda_array_interface__(self) -> dict[str, Any]:
         if self._queue.device.backend != "cuda" or self._kind == _core.Kind.host:
             raise AttributeError("this array is not in memory that CUDA can use")
+        interface = self._interface(3, self._dtype)
         self._memory.follow_consumers()
         self._memory.on_any_stream = True
-        return self._interface(3) | {"stream": self._queue.stream or _dlpack.LEGACY_STREAM}
+        return interface | {"stream": self._queue.stream or _dlpack.LEGACY_STREAM}
 
     @property
     def __sycl_usm_array_interface__(self) -> dict[str, Any]:
         if self._kind == _core.Kind.host:
             raise AttributeError("host memory is not USM")
+        interface = self._interface(1, self._dtype)
         self._wait()
         self._memory.on_any_stream |= self._queue.device.backend == "cuda"
         # dpctl sets and reads this flag as "writable", although one of its pages says otherwise.
         data = (self._address if self.size else 0, not self._read_only)
-        return self._interface(1) | {"data": data, "offset": 0, "syclobj": self._queue}
+        return interface | {"data": data, "offset": 0, "syclobj": self._queue}
 
     def __dlpack_device__(self) -> tuple[int, int]:
         return _dlpack.devices_for(self._queue.device, self._kind)[0]
@@ -298,11 +333,29 @@ class Array:
 
 
 class _HostView:
-    """Gives NumPy an array's address, and keeps the array alive."""
+    """Gives NumPy an array's address, and keeps the array alive. The elements are opaque bytes."""
 
     def __init__(self, array: Array) -> None:
         self.array = array
-        self.__array_interface__ = array._interface(3)
+        self.__array_interface__ = array._interface(3, np.dtype(f"V{array.dtype.itemsize}"))
+
+
+def _has_description(dtype: np.dtype[Any]) -> bool:
+    """Whether an array interface gives the type back. It loses padding, and types like bfloat16."""
+    try:
+        return np.dtype(dtype.descr if dtype.names else dtype.str) == dtype
+    except (TypeError, ValueError):
+        return False
+
+
+def _exact_buffer(host: NDArray[Any]) -> memoryview | None:
+    """The array's buffer, if NumPy reads the same type back from it."""
+    try:
+        view = host.data
+        # Comparing the types themselves would overlook that a struct is aligned.
+        return view if repr(np.asarray(view).dtype) == repr(host.dtype) else None
+    except (RuntimeError, ValueError):
+        return None
 
 
 def _allocate(

@@ -1,7 +1,7 @@
 """Arrays that may be on the host, or in another process."""
 
 import math
-from typing import Self
+from typing import NoReturn, Self
 
 from numpy.typing import DTypeLike
 
@@ -27,6 +27,9 @@ class SpillableArray:
         self._queue = settled(queue)
         size = math.prod(self._shape) * self._dtype.itemsize
         self._block = _core.Spillable(self._queue, size, label)
+
+    def __reduce__(self) -> NoReturn:
+        raise TypeError("a SpillableArray cannot be copied or pickled; use hold().to_numpy()")
 
     def hold(self, queue: _core.Queue | None = None, *, read_only: bool = False) -> Array:
         """Brings it back. It stays for as long as the result, or a view or export of it, lives."""
