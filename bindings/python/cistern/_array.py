@@ -303,19 +303,26 @@ class Array:
     ) -> Any:
         offered = _dlpack.devices_for(self._queue.device, self._kind)
         wanted = offered[0] if dl_device is None else (int(dl_device[0]), int(dl_device[1]))
-        if wanted not in offered:
-            if wanted != (_dlpack.CPU, 0) or copy is False:
-                raise BufferError(f"{self!r} cannot be exported to DLPack's device {wanted}")
-            return self.to_numpy().__dlpack__(max_version=max_version)
-
+        if wanted not in offered and (wanted != (_dlpack.CPU, 0) or copy is False):
+            raise BufferError(f"{self!r} cannot be exported to DLPack's device {wanted}")
         element = _dlpack.element_of(self._dtype)
-        array = self.copy() if copy else self
-        if array._read_only and (max_version is None or max_version[0] < 1):
+        is_versioned = max_version is not None and max_version[0] >= 1
+        is_copied = bool(copy) or wanted not in offered
+        read_only = self._read_only and not is_copied
+        if read_only and not is_versioned:
             raise BufferError("only DLPack 1.0 and later can say that an array is read-only")
-        array._hand_over(wanted[0], stream)
-        make = _core.read_only_dlpack_exporter if array._read_only else _core.dlpack_exporter
-        exporter = make(array._memory, array._address, array._shape, element, *wanted)
-        return exporter.__dlpack__(max_version=max_version)
+
+        owner: object
+        if wanted in offered:
+            array = self.copy() if copy else self
+            array._hand_over(wanted[0], stream)
+            owner, address = array._memory, array._address
+        else:
+            owner = host = self.to_numpy()
+            address = host.ctypes.data
+        return _core.export_dlpack(
+            owner, address, self._shape, element, wanted, is_versioned, read_only, is_copied
+        )
 
     def _hand_over(self, device_type: int, stream: Any) -> None:
         if self.size:

@@ -103,18 +103,17 @@ def fill(queue: Queue, address: int, size: int, value: bytes, /) -> None: ...
 def kind_at(queue: Queue, address: int, /) -> Kind | None: ...
 def require_usable(queue: Queue, address: int, /) -> None: ...
 def discard_on_suspend(address: int, /) -> None: ...
-def dlpack_exporter(
-    owner: Memory,
+def export_dlpack(
+    owner: object,
     address: int,
     shape: tuple[int, ...],
     element: tuple[int, int],
-    device_type: int,
-    device_id: int,
+    device: tuple[int, int],
+    is_versioned: bool,
+    read_only: bool,
+    is_copied: bool,
     /,
-) -> Any: ...
-
-read_only_dlpack_exporter = dlpack_exporter
-
+) -> object: ...
 def consume_dlpack(
     queue: Queue, capsule: object, /
 ) -> tuple[Memory, list[int], list[int], tuple[int, int, int], bool]: ...

@@ -41,6 +41,12 @@ source_line call_site_if_wanted();
 // Keeps an object alive until the result is called, which any thread may do without the GIL.
 std::function<void()> keep_alive(nb::object object);
 
+// Gives up a reference, with or without the GIL, and even after the interpreter has ended.
+void drop_from_any_thread(PyObject* object) noexcept;
+
+// Gives up the references that other threads could not. Needs the GIL.
+void drop_deferred();
+
 void bind_interpreter(nb::module_& m);
 
 }  // namespace cistern::python

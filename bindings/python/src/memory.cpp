@@ -7,6 +7,7 @@
 #include <nanobind/stl/vector.h>
 #include <unistd.h>
 
+#include "dlpack.hpp"
 #include "streams.hpp"
 
 namespace cistern::python {
@@ -18,20 +19,25 @@ using element_type = std::tuple<std::uint8_t, std::uint8_t>;  // DLPack's code, 
 
 std::unique_ptr<memory> allocate_memory(const queue& q, std::size_t bytes, kind where,
                                         const std::string& label) {
+  drop_deferred();  // only the main thread serves pending calls, and it may be asleep
   const allocation_options options{.label = label, .place = call_site()};
   const without_gil waits;
   return std::make_unique<memory>(q, bytes, where, options);
 }
 
-template <class... ReadOnly>
-nb::object exporter_of(nb::handle owner, std::uintptr_t address,
-                       const std::vector<std::size_t>& shape, element_type type, int device_type,
-                       int device_id) {
-  const nb::dlpack::dtype element{std::get<0>(type), std::get<1>(type), 1};
-  return nb::cast(
-      nb::ndarray<nb::array_api, ReadOnly...>{pointer_at(address), shape.size(), shape.data(),
-                                              owner, nullptr, element, device_type, device_id},
-      nb::rv_policy::reference);
+nb::object export_dlpack(nb::object owner, std::uintptr_t address, std::vector<std::int64_t> shape,
+                         element_type type, std::tuple<int, int> where, bool is_versioned,
+                         bool read_only, bool is_copied) {
+  using dlpack::versioned_tensor;
+  const nb::dlpack::dltensor tensor{.data = pointer_at(address),
+                                    .device = {std::get<0>(where), std::get<1>(where)},
+                                    .dtype = {std::get<0>(type), std::get<1>(type), 1}};
+  if (!is_versioned)
+    return capsule_of(dlpack::legacy_tensor{.tensor = tensor}, std::move(shape), std::move(owner));
+  const std::uint64_t flags =
+      (read_only ? versioned_tensor::read_only : 0) | (is_copied ? versioned_tensor::is_copied : 0);
+  return capsule_of(versioned_tensor{.flags = flags, .tensor = tensor}, std::move(shape),
+                    std::move(owner));
 }
 
 // The tensor's memory, shape, strides and type, and whether it is read-only.
@@ -180,8 +186,7 @@ void bind_memory(nb::module_& m) {
       releases_gil{});
   m.def("discard_on_suspend",
         [](std::uintptr_t address) { discard_on_suspend(pointer_at(address)); });
-  m.def("dlpack_exporter", exporter_of<>);
-  m.def("read_only_dlpack_exporter", exporter_of<nb::ro>);
+  m.def("export_dlpack", export_dlpack);
   m.def("consume_dlpack", consume<>);
   m.def("consume_dlpack", consume<nb::ro>);
   bind_spilling(m);

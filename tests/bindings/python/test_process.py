@@ -105,3 +105,21 @@ def test_a_report_reads_a_pytorch_snapshot_and_names_bad_input(tmp_path):
     (tmp_path / "bad.csv").write_text("Action,Pointer,Size\nallocate,0x10,many\n")
     with pytest.raises(ValueError, match="many"):
         cistern.report(tmp_path / "bad.csv")
+
+
+def test_the_owners_of_streams_are_all_let_go_while_the_main_thread_sleeps(python):
+    python("""
+        import threading, time, weakref
+        class Owner:
+            pass
+        q, owners = cistern.Queue(), weakref.WeakSet()
+        def adopt():
+            for _ in range(500):
+                owners.add(owner := Owner())
+                cistern.Queue.from_stream(q.stream, q.device, owner)
+        thread = threading.Thread(target=adopt)
+        thread.start()
+        thread.join()
+        time.sleep(0.01)
+        assert len(owners) < 100, len(owners)  # the pools may keep the latest queues a while
+    """)
