@@ -23,7 +23,8 @@ public:
 
   void* allocate(queue_ref q, std::size_t bytes, source_line place) {
     prepare(q);
-    return untyped::allocate(q, bytes, kind::device, {.place = place});
+    return collecting_garbage(
+        [&] { return untyped::allocate(q, bytes, kind::device, {.place = place}); });
   }
 
   // Gives a device's pool the backing that the frameworks want, the first time only.

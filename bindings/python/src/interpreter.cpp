@@ -23,6 +23,7 @@ std::atomic<unsigned> calls_running{0};
 thread_local unsigned calls_on_this_thread = 0;
 std::atomic<std::thread::id> exiting_thread;
 std::atomic<bool> call_sites_wanted{false};
+nb::handle gc_module;  // kept, since nothing can be imported during exit
 
 // Under the GIL. Blocks point into it, at any point of exit.
 struct known_files {
@@ -112,6 +113,11 @@ void drop_later(PyObject* object) {
   end_call();
 }
 
+std::size_t full_collections() {
+  constexpr int oldest_generation = 2;
+  return nb::cast<std::size_t>(gc_module.attr("get_stats")()[oldest_generation]["collections"]);
+}
+
 void wait_for_other_threads() {
   exiting_thread = std::this_thread::get_id();
   drop_deferred();
@@ -171,7 +177,27 @@ void drop_deferred() {
   for (PyObject* const object : objects) Py_DecRef(object);
 }
 
+bool collect_garbage() {
+  const with_gil_if_possible gil;
+  if (!gil) return false;
+  const nb::error_scope keeps_an_exception_in_flight;
+  drop_deferred();
+
+  // A request does nothing while a collection is under way. Another thread's will end, but not the
+  // one whose finalizer is allocating here.
+  const auto deadline = std::chrono::steady_clock::now() + std::chrono::seconds{1};
+  const std::size_t before = full_collections();
+  for (;;) {
+    const auto found = nb::cast<std::size_t>(gc_module.attr("collect")());
+    if (full_collections() != before || std::chrono::steady_clock::now() > deadline)
+      return found != 0;
+    const without_gil lets_it_finish;
+    std::this_thread::sleep_for(std::chrono::milliseconds{1});
+  }
+}
+
 void bind_interpreter(nb::module_& m) {
+  gc_module = nb::module_::import_("gc").release();
   pthread_atfork([] { deferred().mutex.lock(); }, [] { deferred().mutex.unlock(); },
                  [] {
                    deferred().mutex.unlock();

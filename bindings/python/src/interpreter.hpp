@@ -3,6 +3,7 @@
 
 #include <nanobind/nanobind.h>
 #include <cistern/allocation_options.hpp>
+#include <cistern/error.hpp>
 
 #include <functional>
 
@@ -46,6 +47,26 @@ void drop_from_any_thread(PyObject* object) noexcept;
 
 // Gives up the references that other threads could not. Needs the GIL.
 void drop_deferred();
+
+// Runs a full collection if this thread may run Python, and says whether it found anything.
+bool collect_garbage();
+
+// Calls `attempt`, and again after a collection if memory is short. Python's collector counts
+// objects and not bytes, so a few reference cycles can hold a whole device.
+template <class Attempt>
+auto collecting_garbage(const Attempt& attempt) {
+  // Other threads may turn the room into new garbage first, and may never stop making some.
+  constexpr int most_collections = 8;
+  bool found_some = true;
+  for (int collections = 0;; ++collections) {
+    try {
+      return attempt();
+    } catch (const out_of_memory&) {
+      if (!found_some || collections == most_collections) throw;
+    }
+    found_some = collect_garbage();
+  }
+}
 
 void bind_interpreter(nb::module_& m);
 

@@ -93,7 +93,10 @@ void bind_spilling(nb::module_& m) {
           },
           releases_gil{})
       .def(
-          "prefetch", [](const untyped::spillable& self, const queue& q) { self.prefetch(q); },
+          "prefetch",
+          [](const untyped::spillable& self, const queue& q) {
+            collecting_garbage([&] { self.prefetch(q); });
+          },
           releases_gil{})
       .def("is_spilled", &untyped::spillable::is_spilled, releases_gil{});
 }
@@ -124,10 +127,11 @@ void bind_sharing(nb::module_& m) {
 }  // namespace
 
 memory::memory(const queue& q, std::size_t bytes, kind where, const allocation_options& options)
-    : on{q}, start{untyped::allocate(q, bytes, where, options)} {}
+    : on{q},
+      start{collecting_garbage([&] { return untyped::allocate(q, bytes, where, options); })} {}
 
 memory::memory(const queue& q, const untyped::spillable& block, bool writes)
-    : on{q}, start{block.hold(q, writes)}, held_{block} {}
+    : on{q}, start{collecting_garbage([&] { return block.hold(q, writes); })}, held_{block} {}
 
 memory::memory(const queue& q, void* first, nb::object owner)
     : on{q}, start{first}, owner_{std::move(owner)} {}

@@ -70,7 +70,9 @@ void bind_pools(nb::module_& m) {
         default_pool(q).suspend();
       },
       waits);
-  m.def("resume", [](const queue& q) { default_pool(q).resume(); }, waits);
+  m.def(
+      "resume", [](const queue& q) { collecting_garbage([&] { default_pool(q).resume(); }); },
+      waits);
   m.def(
       "set_spill_limit",
       [](const queue& q, const std::string& limit) { default_pool(q).set_spill_limit(limit); },
