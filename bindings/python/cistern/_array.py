@@ -212,9 +212,9 @@ class Array:
             self[key].fill(source)
 
     def discard_on_suspend(self) -> None:
-        """Says that the whole block is not worth keeping when the pool is suspended."""
+        """Says that the contents are not worth keeping in a suspend. A part of an array is refused."""
         if self.size:
-            _core.discard_on_suspend(self._address)
+            _core.discard_on_suspend(self._address, self.nbytes)
 
     @property
     def _is_seen_by_others(self) -> bool:

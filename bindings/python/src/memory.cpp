@@ -77,6 +77,15 @@ void fill_bytes(const queue& q, std::uintptr_t to, std::size_t bytes, const nb::
   untyped::fill(q, {pointer_at(to), bytes}, pattern, {});
 }
 
+void discard_whole_block(std::uintptr_t address, std::size_t bytes) {
+  if (const auto block = lookup(pointer_at(address)); block && bytes < block->bytes) {
+    throw invalid_argument{"cannot discard " + std::to_string(bytes) + " bytes of a block of " +
+                           std::to_string(block->bytes) +
+                           ": the rest would be lost too; give the part an array of its own"};
+  }
+  discard_on_suspend(pointer_at(address));
+}
+
 void bind_spilling(nb::module_& m) {
   nb::class_<untyped::spillable>{m, "Spillable"}
       .def("__init__",
@@ -188,8 +197,7 @@ void bind_memory(nb::module_& m) {
       "require_usable",
       [](const queue& q, std::uintptr_t address) { used_on(q, pointer_at(address)); },
       releases_gil{});
-  m.def("discard_on_suspend",
-        [](std::uintptr_t address) { discard_on_suspend(pointer_at(address)); });
+  m.def("discard_on_suspend", discard_whole_block);
   m.def("export_dlpack", export_dlpack);
   m.def("consume_dlpack", consume<>);
   m.def("consume_dlpack", consume<nb::ro>);

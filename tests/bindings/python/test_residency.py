@@ -74,3 +74,19 @@ def test_two_processes_share_a_block_inside_a_slab(python):
             cistern.trim()
             assert child.exitcode == 0 and cistern.statistics().live_blocks == 9
     """)
+
+
+@pytest.mark.skipif(not cistern.Device().has_virtual_memory, reason="no virtual memory")
+def test_only_a_whole_array_can_be_discarded(python):
+    python("""
+        import pytest
+        cistern.configure(backing="virtual")
+        x = cistern.full((2, 1001), 7, "u1")
+        for part in (x[0], x[1], cistern.from_dlpack(x[1])):
+            with pytest.raises(ValueError, match="1001 bytes of a block of 2002"):
+                part.discard_on_suspend()
+        cistern.empty((2, 1001), "u1").reshape(2002)[:].discard_on_suspend()
+        cistern.suspend()
+        cistern.resume()
+        assert x.to_numpy().min() == 7
+    """)
