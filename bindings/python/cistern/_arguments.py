@@ -56,22 +56,18 @@ def index_of(key: SupportsIndex) -> int:
 
 
 def values_of(data: Any, dtype: np.dtype[Any]) -> NDArray[Any]:
-    """Converts as NumPy's assignment does, but refuses the arrays that it would mangle unchecked."""
-    if isinstance(data, np.generic):  # only assignment checks that a NumPy scalar fits
-        element = np.zeros((), dtype)
-        element[()] = data
-        return element
-    if not hasattr(data, "__array__"):
-        return np.asarray(data, dtype, order="C")
-
-    source = np.asarray(data)
-    if source.dtype.kind not in "iu" or dtype.kind not in "iu":
-        return source.astype(dtype, order="C", casting="same_kind", copy=False)
-    if source.size and not np.can_cast(source.dtype, dtype):
-        for extreme in (int(source.min()), int(source.max())):
-            if not np.iinfo(dtype).min <= extreme <= np.iinfo(dtype).max:
-                raise OverflowError(f"the integer {extreme} is out of bounds for {dtype}")
-    return source.astype(dtype, order="C", copy=False)
+    """Converts as NumPy's assignment does, but refuses what that would mangle unchecked."""
+    if dtype.kind in "iu" and (integers := np.asarray(data)).dtype.kind in "iu":
+        if integers.size and not np.can_cast(integers.dtype, dtype):
+            for extreme in (int(integers.min()), int(integers.max())):
+                if not np.iinfo(dtype).min <= extreme <= np.iinfo(dtype).max:
+                    raise OverflowError(f"the integer {extreme} is out of bounds for {dtype}")
+        return integers.astype(dtype, order="C", copy=False)
+    if isinstance(data, np.inexact) and dtype.kind in "iuf":
+        return np.asarray(data.item(), dtype)  # NumPy checks only that Python's numbers fit
+    if hasattr(data, "__array__") and not isinstance(data, np.generic):
+        return np.asarray(data).astype(dtype, order="C", casting="same_kind", copy=False)
+    return np.asarray(data, dtype, order="C")
 
 
 def limit_of(limit: int | str | None) -> str:

@@ -258,6 +258,12 @@ class Array:
         self._wait()
         return np.array(np.asarray(_HostView(self)).view(self._dtype), dtype, copy=copy)
 
+    def __array_function__(self, function: Any, types: Any, arguments: Any, keywords: Any) -> Any:
+        if function in (np.array_equal, np.array_equiv):
+            self.__array__()  # these two answer False when a conversion fails
+        others = tuple(kind for kind in types if not issubclass(kind, Array))
+        return np.empty(0).__array_function__(function, others, arguments, keywords)
+
     def __buffer__(self, flags: int) -> memoryview:
         if self._kind == _core.Kind.device:
             raise BufferError("the host cannot touch device memory; use to_numpy()")

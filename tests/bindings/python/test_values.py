@@ -37,6 +37,7 @@ def test_only_one_element_has_a_truth_value():
         lambda x: x[0] != 0,
         lambda x: operator.eq(0, x[0]),
         lambda x: x == x.copy(),
+        lambda x: np.array_equal(x, x.copy()),
         lambda x: 0 in x,
         lambda x: x[0] in {0},
         lambda x: list(x[0]),
@@ -48,6 +49,12 @@ def test_only_one_element_has_a_truth_value():
 def test_what_pythons_defaults_would_get_wrong_is_refused(question):
     with pytest.raises(TypeError):
         question(cistern.full(3, 0.0))
+
+
+def test_numpys_functions_take_what_the_host_can_touch():
+    x = cistern.to_device([1, 2], kind="shared")
+    assert np.array_equal(x, [1, 2]) and np.concatenate([np.zeros(1), x]).tolist() == [0, 1, 2]
+    assert np.shape(cistern.empty((2, 3))) == (2, 3)
 
 
 def test_iteration_gives_the_rows():
@@ -112,6 +119,9 @@ def test_assignment_stores_what_numpys_does(dtype, value):
         lambda x: x.fill(np.float64(300)),
         lambda x: x.fill(np.array(200, "u1")),
         lambda x: cistern.full(2, np.int64(300), "i1"),
+        lambda x: cistern.full(2, np.int8(-1), "u1"),
+        lambda x: cistern.full(2, np.float32(300), "u1"),
+        lambda x: cistern.empty((1, 2), "u1").copy_from([np.array([1, 300])]),
     ],
 )
 def test_a_value_that_does_not_fit_is_refused(store):
