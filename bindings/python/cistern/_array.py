@@ -9,7 +9,7 @@ from typing import Any, NoReturn, SupportsIndex
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
-from . import _core, _dlpack
+from . import _core, _dlpack, _torch_streams
 from ._arguments import (
     KindName,
     ShapeLike,
@@ -225,6 +225,10 @@ class Array:
         if self._read_only:
             raise ValueError("this array is read-only")
 
+    def _require_usable(self) -> None:
+        if self.size:
+            _core.require_usable(self._queue, self._address)
+
     def _require_shape(self, shape: tuple[int, ...]) -> None:
         if shape != self._shape:
             raise ValueError(f"cannot copy an array of shape {shape} to one of shape {self._shape}")
@@ -239,8 +243,6 @@ class Array:
         if not _has_description(dtype):
             # This error, unlike others, sends a consumer on to the next protocol.
             raise AttributeError(f"an array interface cannot describe elements of type {dtype}")
-        if self.size:
-            _core.require_usable(self._queue, self._address)
         return {
             "version": version,
             "shape": self._shape,
@@ -255,7 +257,7 @@ class Array:
             raise TypeError("the host cannot touch device memory; use to_numpy()")
         if not self.size:
             return np.empty(self._shape, self._dtype if dtype is None else dtype)
-        self._wait()
+        self._hand_over(_dlpack.CPU, None)
         return np.array(np.asarray(_HostView(self)).view(self._dtype), dtype, copy=copy)
 
     def __array_function__(self, function: Any, types: Any, arguments: Any, keywords: Any) -> Any:
@@ -281,6 +283,7 @@ class Array:
         if self._queue.device.backend != "cuda" or self._kind == _core.Kind.host:
             raise AttributeError("this array is not in memory that CUDA can use")
         interface = self._interface(3, self._dtype)
+        self._require_usable()
         self._memory.follow_consumers()
         self._memory.on_any_stream = True
         return interface | {"stream": self._queue.stream or _dlpack.LEGACY_STREAM}
@@ -290,8 +293,7 @@ class Array:
         if self._kind == _core.Kind.host:
             raise AttributeError("host memory is not USM")
         interface = self._interface(1, self._dtype)
-        self._wait()
-        self._memory.on_any_stream |= self._queue.device.backend == "cuda"
+        self._hand_over(_dlpack.ONE_API, None)
         # dpctl sets and reads this flag as "writable", although one of its pages says otherwise.
         data = (self._address if self.size else 0, not self._read_only)
         return interface | {"data": data, "offset": 0, "syclobj": self._queue}
@@ -331,8 +333,7 @@ class Array:
         )
 
     def _hand_over(self, device_type: int, stream: Any) -> None:
-        if self.size:
-            _core.require_usable(self._queue, self._address)
+        self._require_usable()
         if device_type in (_dlpack.CUDA, _dlpack.CUDA_MANAGED):
             number = _dlpack.LEGACY_STREAM if stream is None else operator.index(stream)
             if number < -1:
@@ -342,7 +343,12 @@ class Array:
         elif device_type == _dlpack.CPU and stream is not None:
             raise ValueError("memory on the host takes no stream")
         if device_type != _dlpack.CUDA:
+            _torch_streams.follow_xpu_streams_if_in_use()
             self._wait()
+        if device_type == _dlpack.ONE_API:
+            self._memory.on_any_stream = True
+        elif device_type in (_dlpack.CPU, _dlpack.CUDA_HOST) and self._kind != _core.Kind.host:
+            self._memory.is_lent_to_host = True
 
 
 class _HostView:
@@ -430,6 +436,7 @@ def from_dlpack(source: Any, queue: _core.Queue | None = None) -> Array:
     if device and queue.device != device:
         raise ValueError(f"the array is on {device}, and the queue on {queue.device}")
 
+    _torch_streams.follow_xpu_streams_if_in_use()
     on_cuda = device is not None and device.backend == "cuda"
     stream = (queue.stream or _dlpack.LEGACY_STREAM) if on_cuda else None
     try:
@@ -437,7 +444,7 @@ def from_dlpack(source: Any, queue: _core.Queue | None = None) -> Array:
     except TypeError:  # a producer from before DLPack 1.0
         capsule = source.__dlpack__(stream=stream)
     memory, shape, strides, element, read_only = _core.consume_dlpack(queue, capsule)
-    memory.on_any_stream = on_cuda
+    memory.on_any_stream = device is not None
 
     is_packed = all(
         extent == 1 or stride == math.prod(shape[axis + 1 :])

@@ -6,7 +6,7 @@ from typing import Literal, NoReturn
 
 import torch
 
-from . import _core, _frameworks
+from . import _core, _frameworks, _torch_streams
 from ._pools import Backing
 
 
@@ -41,11 +41,18 @@ def _install_once(device_type: str) -> None:
         hooks.set_begin_allocate_to_pool(_address_of("cistern_torch_refuse_private_pool"))
         # PyTorch asks the allocator only after it has switched streams and random generators.
         torch.cuda.graph.__enter__ = torch.cuda.CUDAGraph.capture_begin = _refuse_capture
+        _torch_streams.watch_external_cuda_streams(torch)
+    elif hasattr(runtime, "XPUGraph"):
+        runtime.graph.__enter__ = runtime.XPUGraph.capture_begin = _refuse_capture
     runtime.memory.change_current_allocator(allocator)
+    if device_type == "xpu":
+        _torch_streams.follow_xpu_streams(torch)  # last, as it makes PyTorch open the device
 
 
 def _refuse_capture(*_: object, **__: object) -> NoReturn:
-    raise _core.Unsupported("CUDA graphs cannot be captured while Cistern is PyTorch's allocator")
+    raise _core.Unsupported(
+        "CUDA graphs and XPU graphs cannot be captured while Cistern is PyTorch's allocator"
+    )
 
 
 def _address_of(name: str) -> int | None:

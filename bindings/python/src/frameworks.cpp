@@ -2,9 +2,12 @@
 #include <cxxabi.h>
 #include <dlfcn.h>
 #include <nanobind/stl/unique_ptr.h>
+#include <cistern/queue_group.hpp>
 
+#include <cstdio>
 #include <list>
 #include <mutex>
+#include <set>
 
 #include "bindings.hpp"
 #include "memory.hpp"
@@ -21,10 +24,9 @@ public:
     return *only;
   }
 
-  void* allocate(queue_ref q, std::size_t bytes, source_line place) {
+  void* allocate(queue_ref q, std::size_t bytes, const allocation_options& options) {
     prepare(q);
-    return collecting_garbage(
-        [&] { return untyped::allocate(q, bytes, kind::device, {.place = place}); });
+    return collecting_garbage([&] { return untyped::allocate(q, bytes, kind::device, options); });
   }
 
   // Gives a device's pool the backing that the frameworks want, the first time only.
@@ -54,6 +56,46 @@ private:
   std::vector<queue> queues_;  // one of each device
 };
 
+// PyTorch's own CUDA streams last for good. An external one may be destroyed while the pool would
+// still need it, so it gets no queue: a block that it uses is freed after a wait for the device.
+class external_streams {
+public:
+  static external_streams& get() {
+    static auto* const only = new external_streams;
+    return *only;
+  }
+
+  void add(void* stream) {
+    const std::lock_guard lock{mutex_};
+    streams_.insert(stream);
+    any_ = true;
+  }
+
+  [[nodiscard]] bool contains(void* stream) {
+    if (!any_) return false;
+    const std::lock_guard lock{mutex_};
+    return streams_.contains(stream);
+  }
+
+  void mark_used(void* block) {
+    const std::lock_guard lock{mutex_};
+    blocks_.insert(block);
+  }
+
+  // Whether the block had the mark.
+  bool unmark(void* block) {
+    if (!any_) return false;
+    const std::lock_guard lock{mutex_};
+    return blocks_.erase(block) != 0;
+  }
+
+private:
+  std::atomic<bool> any_{false};  // most programs have none, and take no lock
+  std::mutex mutex_;
+  std::set<void*> streams_;
+  std::set<void*> blocks_;
+};
+
 // Only PyTorch's own exception becomes torch.OutOfMemoryError, and is retried by its algorithms.
 // Linking to it would tie the package to one release, so it is built from the symbols of the
 // library that catches it.
@@ -79,9 +121,11 @@ private:
   abi::__cxa_throw(exception, type, [](void* e) { static_cast<std::exception*>(e)->~exception(); });
 }
 
-void* allocate_for_torch(const char* device_type, queue_ref q, std::size_t bytes) {
+void* allocate_for_torch(const char* device_type, queue_ref q, std::size_t bytes,
+                         readiness ready = readiness::automatic) {
   try {
-    return framework_pools::get().allocate(q, bytes, call_site_if_wanted());
+    return framework_pools::get().allocate(q, bytes,
+                                           {.ready = ready, .place = call_site_if_wanted()});
   } catch (const out_of_memory& cause) {
     throw_as_torch_does(device_type + (" " + std::string{cause.what()}));
   }
@@ -106,6 +150,7 @@ public:
   explicit cupy_allocator(const nb::module_& cuda)
       : current_device_{cuda.attr("runtime").attr("getDevice")},
         current_stream_{cuda.attr("get_current_stream")},
+        external_stream_{nb::getattr(cuda, "ExternalStream", nb::tuple{})},
         unowned_memory_{cuda.attr("UnownedMemory")},
         memory_pointer_{cuda.attr("MemoryPointer")} {}
 
@@ -122,7 +167,8 @@ private:
     const auto number = nb::cast<std::uintptr_t>(stream.attr("ptr"));
     if (number >= per_thread && nb::cast<bool>(stream.attr("is_capturing")()))
       throw unsupported{"CUDA graphs cannot allocate while Cistern is CuPy's allocator"};
-    if (number == per_thread) return allocate_for_any_stream(ordinal, bytes);
+    if (number == per_thread || nb::isinstance(stream, external_stream_))
+      return allocate_for_any_stream(ordinal, bytes);
 
     const cuda_context_guard keeps_the_device;
     const queue q = number < per_thread ? lasting_stream(ordinal, nullptr)
@@ -147,6 +193,7 @@ private:
 
   nb::object current_device_;
   nb::object current_stream_;
+  nb::object external_stream_;  // the class, whose objects do not keep their streams alive
   nb::object unowned_memory_;
   nb::object memory_pointer_;
   std::list<std::pair<stream_name, queue>> recent_;
@@ -159,6 +206,15 @@ void bind_frameworks(nb::module_& m) {
         [](bool wanted) { framework_pools::get().wants_virtual = wanted; });
   m.def(
       "settle_backing", [](const queue& q) { framework_pools::get().prepare(q); }, releases_gil{});
+  m.def("note_external_cuda_stream", [](std::uintptr_t stream) {
+    if (stream != 0) external_streams::get().add(pointer_at(stream));
+  });
+  m.def(
+      "note_xpu_stream",
+      [](std::uintptr_t q) {
+        std::ignore = queue_group{*static_cast<sycl::queue*>(pointer_at(q))};
+      },
+      releases_gil{});
   m.def("allocate_for_any_stream", allocate_for_any_stream);
   nb::class_<cupy_allocator>{m, "CupyAllocator"}
       .def(nb::init<const nb::module_&>())
@@ -171,18 +227,29 @@ extern "C" {
 
 void* cistern_torch_cuda_allocate(std::size_t bytes, int ordinal, void* stream) {
   const cuda_context_guard keeps_the_device;
+  if (external_streams::get().contains(stream))
+    return allocate_for_torch("CUDA", lasting_stream(ordinal, nullptr), bytes, readiness::idle);
   return allocate_for_torch("CUDA", lasting_stream(ordinal, stream), bytes);
 }
 
 void cistern_torch_cuda_free(void* block, std::size_t /*bytes*/, int ordinal, void* stream) {
   const cuda_context_guard keeps_the_device;
-  untyped::deallocate_or_warn(lasting_stream(ordinal, stream), block);
+  const bool is_external = external_streams::get().contains(stream);
+  const queue& q = lasting_stream(ordinal, is_external ? nullptr : stream);
+  try {
+    if (external_streams::get().unmark(block) || is_external) synchronize(q.get_device());
+  } catch (const error& failure) {  // PyTorch frees from destructors
+    std::fprintf(stderr, "cistern: %s\n", failure.what());
+  }
+  untyped::deallocate_or_warn(q, block);
 }
 
 void cistern_torch_cuda_record_stream(void* block, void* stream) {
   const cuda_context_guard keeps_the_device;
-  if (const auto found = lookup(block))
-    used_on(lasting_stream(cuda_ordinal(found->owner), stream), block);
+  const auto found = lookup(block);
+  if (!found) return;
+  if (external_streams::get().contains(stream)) return external_streams::get().mark_used(block);
+  used_on(lasting_stream(cuda_ordinal(found->owner), stream), block);
 }
 
 // Its arguments do not matter. A captured block would be reused between replays.
@@ -200,8 +267,9 @@ void* cistern_torch_xpu_allocate(std::size_t bytes, int /*ordinal*/, sycl::queue
   return allocate_for_torch("XPU", *q, bytes);
 }
 
+// Only code compiled against PyTorch hears of record_stream on XPU, so a free follows every stream.
 void cistern_torch_xpu_free(void* block, std::size_t /*bytes*/, int /*ordinal*/, sycl::queue* q) {
-  untyped::deallocate_or_warn(*q, block);
+  untyped::deallocate_or_warn(queue_group{*q}, block);
 }
 }
 #pragma GCC visibility pop

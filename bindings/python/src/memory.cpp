@@ -147,8 +147,10 @@ memory::memory(const queue& q, void* first, nb::object owner)
 
 memory::~memory() {
   try {
-    if (getpid() == first_process && (owner_ || on_any_stream || (held_ && is_shared()))) {
+    if (getpid() == first_process &&
+        (owner_ || on_any_stream || is_lent_to_host || (held_ && is_shared()))) {
       const without_gil waits;
+      on_any_stream |= is_lent_to_host;
       follow_consumers();
       if (owner_) on.wait();
     }
@@ -187,6 +189,7 @@ void bind_memory(nb::module_& m) {
                    [](const memory& self) { return reinterpret_cast<std::uintptr_t>(self.start); })
       .def_prop_ro("is_shared", &memory::is_shared)
       .def_rw("on_any_stream", &memory::on_any_stream)
+      .def_rw("is_lent_to_host", &memory::is_lent_to_host)
       .def("hand_to_stream", &memory::hand_to_stream, releases_gil{})
       .def("follow_consumers", &memory::follow_consumers, releases_gil{});
   m.def("allocate", allocate_memory);

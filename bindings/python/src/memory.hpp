@@ -35,8 +35,11 @@ public:
   const queue on;
   void* const start;
 
-  // CUDA streams that may be gone by the time of the free may use it, so that waits for the device.
+  // Streams that may be gone by the time of the free may use it, so that waits for the device.
   bool on_any_stream = false;
+
+  // A library that has it as host memory may copy from it on any stream, so the free waits too.
+  bool is_lent_to_host = false;
 
 private:
   const queue* default_stream_ = nullptr;  // if that uses it

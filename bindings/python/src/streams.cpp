@@ -1,5 +1,7 @@
 #include "streams.hpp"
 
+#include <cistern/queue_group.hpp>
+
 #include <map>
 #include <mutex>
 
@@ -51,7 +53,8 @@ const queue& lasting_stream(int ordinal, void* stream) {
 }
 
 void synchronize(const device& on) {
-  if (on.sycl_device().get_backend() != sycl::backend::ext_oneapi_cuda) return;
+  if (on.sycl_device().get_backend() != sycl::backend::ext_oneapi_cuda)
+    return queue_group{on.default_queue().sycl_queue().get_context(), on.sycl_device()}.wait();
   std::ignore = on.free_bytes();  // makes the device's context the thread's current one
   synchronize_cuda_context();
 }

@@ -47,6 +47,30 @@ def test_pytorchs_streams_cache_errors_and_graphs(python):
     )
 
 
+def test_an_external_stream_may_be_destroyed_once_its_tensors_are_gone(python):
+    assert not python(
+        PRELUDE
+        + """
+        import cupy
+        seen = torch.zeros(1 << 22, device="cuda")
+        for wrap in (torch.cuda.ExternalStream, torch.cuda.get_stream_from_external):
+            native = cupy.cuda.runtime.streamCreateWithFlags(1)  # non-blocking
+            side, x = wrap(native), torch.ones(1 << 22, device="cuda")
+            torch.cuda.synchronize()
+            with torch.cuda.stream(side):
+                torch.cuda._sleep(LONG)
+                seen.copy_(x + 1)
+            x.record_stream(side)
+            del x, side
+            cupy.cuda.runtime.streamDestroy(native)
+            later = [torch.full((1 << 22,), 7.0, device="cuda") for _ in range(8)]
+            del later
+            cistern.trim()
+            assert seen.max().item() == 2
+    """
+    )
+
+
 def test_dlpack_orders_streams_both_ways(python):
     python(
         PRELUDE
