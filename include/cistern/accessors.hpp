@@ -6,8 +6,10 @@
 #include <cistern/view.hpp>
 #include <sycl/sycl.hpp>
 
+#include <bit>
 #include <cstddef>
 #include <cstdint>
+#include <cstring>
 #include <functional>
 #include <map>
 #include <memory>
@@ -16,6 +18,7 @@
 #include <span>
 #include <string>
 #include <utility>
+#include <vector>
 
 namespace cistern {
 
@@ -112,6 +115,11 @@ sycl::event fill(queue_ref q, const buffer_range<T>& to, const std::type_identit
 /// A kernel's access to the elements from one mapped pointer on.
 template <class T, sycl::access_mode Mode>
 class mapped_accessor {
+  // It holds an accessor to the whole buffer, so a discarding mode would lose the other elements.
+  static_assert(Mode == sycl::access_mode::read || Mode == sycl::access_mode::write ||
+                    Mode == sycl::access_mode::read_write,
+                "a mapped pointer is accessed as read, write or read_write");
+
 public:
   using element_type = std::conditional_t<Mode == sycl::access_mode::read, const T, T>;
 
@@ -152,22 +160,26 @@ public:
     return static_cast<T*>(name.get());
   }
 
-  /// Forgets the buffer that starts at `pointer`. Null does nothing.
+  /// Forgets the buffer that starts at `pointer`, or the copy of the host array there. Null does
+  /// nothing.
   /// @throws invalid_pointer
   void deallocate(const void* pointer) {
     std::unique_lock lock{mutex_};
     const auto gone = entries_.extract(address(pointer));  // a buffer's destructor may block
+    const auto copies = host_copies_.extract(address(pointer));
     lock.unlock();
-    if (gone.empty() && pointer != nullptr)
+    if (gone.empty() && copies.empty() && pointer != nullptr)
       throw invalid_pointer{"no mapped buffer starts at this pointer"};
   }
 
   void deallocate_all() {
     std::unique_lock lock{mutex_};
     const auto gone = std::exchange(entries_, {});
+    const auto copies = std::exchange(host_copies_, {});
     lock.unlock();
   }
 
+  /// Whether the pointer is in a buffer from allocate().
   [[nodiscard]] bool contains(const void* pointer) const {
     const std::lock_guard lock{mutex_};
     return find(pointer, 0).has_value();
@@ -189,17 +201,26 @@ public:
     return {{start.buffer(), start.offset(), start.buffer().size() - start.offset()}, group};
   }
 
-  /// Access to `count` elements. An unknown pointer is taken for host memory: it gets a buffer with
-  /// a copy of its elements, which is never written back.
+  /// Access to `count` elements. An unknown pointer is taken for a host array, which a kernel may
+  /// only read. It sees the elements as they are now, and they may change once the command group
+  /// has been submitted. If they have changed since the last call, this one waits for the kernels
+  /// that read the old ones. The map keeps its copy of the array until deallocate().
+  /// @throws invalid_argument for any other access to a host array, since nothing could tell when
+  /// to write it back.
   template <sycl::access_mode Mode = sycl::access_mode::read_write, class T>
   [[nodiscard]] mapped_accessor<T, Mode> access(sycl::handler& group, const T* pointer,
                                                 std::size_t count) {
     const std::size_t bytes = detail::bytes_in<T>(count);
     std::unique_lock lock{mutex_};
-    auto found = find(pointer, bytes);
-    if (!found) found.emplace(enter(pointer, bytes));
+    if (const auto found = find(pointer, bytes)) return {*found, group};
+    if (Mode != sycl::access_mode::read) {
+      throw invalid_argument{
+          "this pointer is in no mapped buffer, and a kernel's writes to a host array would be "
+          "lost; ask for access_mode::read, or use allocate, upload and download"};
+    }
+    const std::shared_ptr<host_copy> copy = copy_for(pointer, bytes);
     lock.unlock();
-    return {*found, group};
+    return {copy->refreshed(pointer, bytes), group};
   }
 
   /// From host elements to a mapped pointer. Returns when they are reusable.
@@ -233,7 +254,29 @@ public:
 private:
   struct entry {
     sycl::buffer<std::byte> buffer;
-    std::shared_ptr<void> name;  // null for a host pointer
+    std::shared_ptr<void> name;
+  };
+
+  // The buffer that stands for a host array.
+  class host_copy {
+  public:
+    explicit host_copy(std::size_t capacity) : buffer_{sycl::range<1>{capacity}} {}
+
+    buffer_range<std::byte> refreshed(const void* array, std::size_t bytes) {
+      const std::lock_guard lock{mutex_};
+      if (contents_.size() < bytes || std::memcmp(contents_.data(), array, bytes) != 0) {
+        const sycl::host_accessor out{buffer_, sycl::write_only, sycl::no_init};
+        const auto* const first = static_cast<const std::byte*>(array);
+        contents_.assign(first, first + bytes);
+        std::memcpy(&out[0], first, bytes);
+      }
+      return {buffer_, 0, bytes};
+    }
+
+  private:
+    std::mutex mutex_;
+    sycl::buffer<std::byte> buffer_;
+    std::vector<std::byte> contents_;  // reading the buffer to compare could wait for a kernel
   };
 
   static constexpr std::align_val_t name_alignment{256};
@@ -250,20 +293,24 @@ private:
     return buffer_range<std::byte>{found.buffer, address(pointer) - start, bytes};
   }
 
-  const sycl::buffer<std::byte>& enter(const void* pointer, std::size_t bytes) {
-    if (pointer == nullptr || bytes == 0)
-      throw invalid_argument{"cannot map a null or empty range"};
-    const auto above = entries_.upper_bound(address(pointer));
-    if (above != entries_.end() && above->first - address(pointer) < bytes) {
+  // A command group that is still open may hold any of these buffers, so none is ever replaced. An
+  // array has one for each power of two of its size instead.
+  std::shared_ptr<host_copy> copy_for(const void* array, std::size_t bytes) {
+    if (array == nullptr || bytes == 0) throw invalid_argument{"cannot map a null or empty range"};
+    if (bytes > PTRDIFF_MAX) detail::throw_too_many(bytes, 1);
+    const auto above = entries_.upper_bound(address(array));
+    if (above != entries_.end() && above->first - address(array) < bytes) {
       throw invalid_argument{"this range overlaps one that is mapped already"};
     }
-    const auto* first = static_cast<const std::byte*>(pointer);
-    return entries_.emplace(address(pointer), entry{{first, first + bytes}, nullptr})
-        .first->second.buffer;
+    const std::size_t capacity = std::bit_ceil(bytes);
+    std::shared_ptr<host_copy>& copy = host_copies_[address(array)][capacity];
+    if (!copy) copy = std::make_shared<host_copy>(capacity);
+    return copy;
   }
 
   mutable std::mutex mutex_;
   std::map<std::uintptr_t, entry> entries_;
+  std::map<std::uintptr_t, std::map<std::size_t, std::shared_ptr<host_copy>>> host_copies_;
 };
 
 }  // namespace cistern

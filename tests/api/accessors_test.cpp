@@ -35,15 +35,70 @@ TEST(BufferMap, InteriorPointersReachTheRightElements) {
   EXPECT_FALSE(map.contains(mapped));
 }
 
-TEST(BufferMap, AccessWithASizeRegistersAndCopyingOutOfTheUnknownFails) {
+// Submits a kernel that copies a host array to a mapped pointer.
+void read_host_array(const queue& q, buffer_map& map, const int* array, int* to,
+                     std::size_t count) {
+  q.sycl_queue().submit([&](sycl::handler& group) {
+    const auto in = map.access<sycl::access_mode::read>(group, array, count);
+    const auto out = map.access(group, to, count);
+    group.parallel_for(sycl::range<1>{count}, [=](sycl::id<1> i) { out[i] = in[i]; });
+  });
+}
+
+TEST(BufferMap, AKernelSeesAHostArrayAsItWasAtTheAccess) {
+  const queue q{device{}};
+  buffer_map map;
+  int* const seen = map.allocate<int>(6);
+  std::vector<int> on_host = counting(2);
+  read_host_array(q, map, on_host.data(), seen, 2);
+  const stall held{q};
+  for (const int step : {1, 2}) {
+    on_host[1] = 10 * step;
+    read_host_array(q, map, on_host.data(), seen + 2 * step, 2);
+  }
+  on_host[1] = -1;
+  EXPECT_EQ(contents(q, map, seen, 6), (std::vector{0, 1, 0, 10, 0, 20}));
+}
+
+TEST(BufferMap, AHostArrayMayTakeThePlaceOfADeadOne) {
+  const queue q{device{}};
+  buffer_map map;
+  int* const seen = map.allocate<int>(16);
+  std::array<int, 16> storage{};
+  int first = 0;
+  for (const auto [offset, count] :
+       {std::pair{4U, 5U}, {4U, 7U}, {4U, 12U}, {6U, 2U}, {0U, 16U}, {4U, 5U}}) {
+    const std::vector<int> values = counting(count, first += 100);
+    std::ranges::copy(values, storage.data() + offset);
+    read_host_array(q, map, storage.data() + offset, seen, count);
+    EXPECT_EQ(contents(q, map, seen, count), values);
+  }
+}
+
+TEST(BufferMap, AnUnchangedHostArrayIsReadAgainWithoutWaiting) {
+  const queue q{device{}};
+  buffer_map map;
+  int* const seen = map.allocate<int>(4);
+  const std::vector<int> on_host = counting(4);
+  read_host_array(q, map, on_host.data(), seen, 4);
+  q.wait();
+  const stall held{q, until_released};
+  for (int i = 0; i < 2; ++i) read_host_array(q, map, on_host.data(), seen, 4);
+  EXPECT_TRUE(held.holds());
+}
+
+TEST(BufferMap, AHostArrayIsNeverWrittenOrTakenForAMappedBuffer) {
   const queue q{device{}};
   buffer_map map;
   std::vector<int> on_host = counting(3);
+  read_host_array(q, map, on_host.data(), map.allocate<int>(3), 3);
+  expect_error<invalid_argument>([&] { double_through(q, map, on_host.data(), 3); },
+                                 {"host array", "access_mode::read"});
+  EXPECT_THROW(map.fill(q, on_host.data(), 3, 1), invalid_pointer);
   EXPECT_THROW(contents(q, map, on_host.data(), 3), invalid_pointer);
-  double_through(q, map, on_host.data(), 3);
-  EXPECT_EQ(contents(q, map, on_host.data(), 3), (std::vector{0, 2, 4}));
-  map.deallocate_all();
-  EXPECT_TRUE(!map.contains(on_host.data()) && on_host == counting(3));
+  EXPECT_FALSE(map.contains(on_host.data()));
+  map.deallocate(on_host.data());
+  EXPECT_THROW(map.deallocate(on_host.data()), invalid_pointer);
 }
 
 TEST(BufferMap, TransfersRunWhileNobodyWaits) {
