@@ -3,6 +3,7 @@
 #include <cistern/gromacs.hpp>
 #include <cistern/libceed.hpp>
 
+#include "adapters/recorded.hpp"
 #include "support/device.hpp"
 
 namespace cistern {
@@ -55,6 +56,19 @@ TEST(Arcane, ReallocationKeepsTheKindAndTheContents) {
   memory.queues.remove(device{}.default_queue());
 }
 
+TEST(Arcane, ABlockHasItsArraysNameAndTheLineThatMadeTheAllocator) {
+  const int line = __LINE__ + 1;
+  arcane_memory memory{device{}.default_queue()};
+  const auto rows = allocations_recorded_in([&] {
+    const auto small = memory.unified.allocate({"pressure"}, 64);
+    memory.unified.deallocate({}, memory.unified.reallocate({"pressure"}, small, 4 * MiB));
+  });
+  memory.queues.remove(device{}.default_queue());
+  ASSERT_EQ(rows.size(), 2U);
+  for (const std::string& row : rows)
+    EXPECT_TRUE(names_line(row, line) && row.find("pressure") != std::string::npos) << row;
+}
+
 // The members of GROMACS's types that its adapter names.
 template <class T>
 struct md_buffer {
@@ -98,6 +112,40 @@ TEST(Gromacs, TwoRanksShareADeviceEachInItsOwnContext) {
     EXPECT_EQ(default_pool(rank.own).stats().live_blocks, 0U);
     usm::remove_queue(rank.own);
   }
+}
+
+TEST(Gromacs, ACountWhoseSizeOverflowsIsRefused) {
+  const md_rank rank;
+  md_buffer<int> forces;
+  gromacs::allocate(forces, 1, rank);
+  int* const on_device = forces.buffer_->ptr_;
+  const int value = 1;
+  constexpr std::size_t wraps_to_one = SIZE_MAX / sizeof(int) + 2;
+  expect_error<sycl::exception>(
+      [&] { gromacs::copy(&value, on_device, wraps_to_one, rank, md_call::Sync); }, {"overflows"});
+  expect_error<sycl::exception>([&] { gromacs::clear(on_device, wraps_to_one, rank); },
+                                {"overflows"});
+  expect_error<sycl::exception>([&] { usm::copy(rank.own, &value, on_device, wraps_to_one); },
+                                {"overflows"});
+  gromacs::free(forces);
+}
+
+TEST(Usm, EachBlockHasItsCallersLine) {
+  const md_rank rank;
+  const sycl::context context = rank.context();
+  const sycl::device& on = rank.syclDevice;
+  md_buffer<int> forces;
+  const int first_line = __LINE__ + 2;
+  const auto rows = allocations_recorded_in([&] {
+    usm::free(usm::malloc_device<int>(1, on, context), context);
+    usm::free(usm::malloc_shared<int>(1, on, context), context);
+    usm::free(usm::malloc_host<int>(1, context), context);
+    usm::free(usm::allocate(usm::handle{rank.own}, CISTERN_KIND_DEVICE, 1), context);
+    gromacs::allocate(forces, 1, rank);
+  });
+  gromacs::free(forces);
+  ASSERT_EQ(rows.size(), 5U);
+  for (int i = 0; i < 5; ++i) EXPECT_TRUE(names_line(rows[i], first_line + i)) << rows[i];
 }
 
 TEST(Libceed, ABlockFreedUnderAnotherCeedsKernelIsNotReusedEarly) {

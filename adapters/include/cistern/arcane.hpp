@@ -2,38 +2,47 @@
 /// Arcane's three accelerator allocators, on Cistern.
 #pragma once
 
+#include <arccore/base/String.h>
 #include <arccore/common/AlignedMemoryAllocator.h>
 #include <arccore/common/AllocatedMemoryInfo.h>
 #include <arccore/common/accelerator/DeviceMemoryInfo.h>
 #include <cistern/cistern.hpp>
 
+#include <source_location>
 #include <utility>
 
 namespace cistern {
 
-/// One kind of memory, whose blocks any queue of a group may use.
+/// One kind of memory, whose blocks any queue of a group may use. A block is labelled with its
+/// array's name, and is put down to the line that made the allocator.
 class arcane_allocator final : public Arcane::AlignedMemoryAllocator {
   using arguments = Arcane::MemoryAllocationArgs;
   using block = Arcane::AllocatedMemoryInfo;
 
 public:
-  arcane_allocator(queue_group queues, kind memory, Arcane::eMemoryResource resource)
+  arcane_allocator(queue_group queues, kind memory, Arcane::eMemoryResource resource,
+                   source_line place = std::source_location::current())
       : AlignedMemoryAllocator{128},
         queues_{std::move(queues)},
         memory_{memory},
-        resource_{resource} {}
+        resource_{resource},
+        place_{place} {}
 
   [[nodiscard]] bool hasRealloc(arguments /*args*/) const override { return true; }
   [[nodiscard]] Arcane::eMemoryResource memoryResource() const override { return resource_; }
 
-  block allocate(arguments /*args*/, Arcane::Int64 bytes) override {
-    return {cistern::allocate<std::byte>(queues_, static_cast<std::size_t>(bytes), memory_), bytes};
+  block allocate(arguments args, Arcane::Int64 bytes) override {
+    return {cistern::allocate<std::byte>(queues_, static_cast<std::size_t>(bytes), memory_,
+                                         options_for(args.arrayName())),
+            bytes};
   }
 
   block reallocate(arguments args, block old, Arcane::Int64 bytes) override {
     auto* const start = static_cast<std::byte*>(old.baseAddress());
     if (start == nullptr) return allocate(args, bytes);
-    return {cistern::reallocate(queues_, start, static_cast<std::size_t>(bytes)), bytes};
+    return {cistern::reallocate(queues_, start, static_cast<std::size_t>(bytes),
+                                options_for(args.arrayName())),
+            bytes};
   }
 
   void deallocate(arguments /*args*/, block old) override {
@@ -41,15 +50,26 @@ public:
   }
 
 private:
+  // The result borrows from `name`.
+  [[nodiscard]] allocation_options options_for(const Arcane::String& name) const {
+    return {.label = name.toStdStringView(), .place = place_};
+  }
+
   queue_group queues_;
   kind memory_;
   Arcane::eMemoryResource resource_;
+  source_line place_;
 };
 
 /// All that Arcane's SYCL runtime needs. Arrays may be freed at any point of exit, so never destroy
 /// it.
 struct arcane_memory {
-  explicit arcane_memory(queue_ref default_queue) : queues{default_queue} {}
+  explicit arcane_memory(queue_ref default_queue,
+                         source_line place = std::source_location::current())
+      : queues{default_queue},
+        unified{queues, kind::shared, Arcane::eMemoryResource::UnifiedMemory, place},
+        pinned{queues, kind::pinned, Arcane::eMemoryResource::HostPinned, place},
+        device{queues, kind::device, Arcane::eMemoryResource::Device, place} {}
 
   /// Free is 0 where the runtime does not say.
   [[nodiscard]] Arcane::Accelerator::DeviceMemoryInfo device_memory() const {
@@ -61,9 +81,9 @@ struct arcane_memory {
   }
 
   queue_group queues;  ///< Add each `RunQueue`'s SYCL queue, and remove it at its end.
-  arcane_allocator unified{queues, kind::shared, Arcane::eMemoryResource::UnifiedMemory};
-  arcane_allocator pinned{queues, kind::pinned, Arcane::eMemoryResource::HostPinned};
-  arcane_allocator device{queues, kind::device, Arcane::eMemoryResource::Device};
+  arcane_allocator unified;
+  arcane_allocator pinned;
+  arcane_allocator device;
 };
 
 }  // namespace cistern

@@ -10,9 +10,10 @@ namespace cistern::gromacs {
 
 /// For `allocateDeviceBuffer`.
 template <template <class> class Buffer, class T, class Context>
-void allocate(Buffer<T>& buffer, std::size_t count, const Context& where) {
+void allocate(Buffer<T>& buffer, std::size_t count, const Context& where,
+              usm::call_site place = usm::call_site::current()) {
   auto fresh = std::make_unique<typename Buffer<T>::SyclBufferWrapper>(nullptr, where.context());
-  fresh->ptr_ = usm::malloc_device<T>(count, where.deviceInfo().syclDevice, where.context());
+  fresh->ptr_ = usm::malloc_device<T>(count, where.deviceInfo().syclDevice, where.context(), place);
   buffer.buffer_ = std::move(fresh);
 }
 
@@ -28,14 +29,15 @@ void free(Buffer& buffer) {
 template <class T, class Stream, class Behavior>
 void copy(const T* from, T* to, std::size_t count, const Stream& stream, Behavior behavior) {
   const auto start = behavior == Behavior::Sync ? cistern_copy : cistern_copy_async;
-  if (count != 0) usm::check(start(usm::handle{stream.stream()}, from, to, count * sizeof(T)));
+  if (count != 0)
+    usm::check(start(usm::handle{stream.stream()}, from, to, usm::bytes_in<T>(count)));
 }
 
 /// For `clearDeviceBufferAsync`.
 template <class T, class Stream>
 void clear(T* start, std::size_t count, const Stream& stream) {
   if (count != 0)
-    usm::fill(stream.stream(), reinterpret_cast<std::byte*>(start), {}, count * sizeof(T));
+    usm::fill(stream.stream(), reinterpret_cast<std::byte*>(start), {}, usm::bytes_in<T>(count));
 }
 
 }  // namespace cistern::gromacs

@@ -54,15 +54,34 @@ inline void add_queue(const sycl::queue& q) { check(cistern_queue_join_group(han
 /// The queue's work so far is still waited for.
 inline void remove_queue(const sycl::queue& q) { check(cistern_queue_leave_group(handle{q})); }
 
+/// The line of source that an allocation is put down to. C++17 has no `std::source_location`.
+struct call_site {
+  /// As a default argument, the line of the call.
+  static constexpr call_site current(const char* file = __builtin_FILE(),
+                                     unsigned line = __builtin_LINE()) noexcept {
+    return {file, line};
+  }
+
+  const char* file = nullptr;
+  unsigned line = 0;
+};
+
+/// The size of `count` elements. Throws `code` if it overflows.
+template <class T>
+std::size_t bytes_in(std::size_t count, sycl::errc code = sycl::errc::invalid) {
+  if (count > SIZE_MAX / sizeof(T)) throw sycl::exception{code, "the size of this array overflows"};
+  return count * sizeof(T);
+}
+
 /// Null for a count of 0.
 template <class T = std::byte>
-[[nodiscard]] T* allocate(const handle& on, cistern_kind kind, std::size_t count) {
-  if (count > SIZE_MAX / sizeof(T))
-    throw sycl::exception{sycl::errc::memory_allocation, "the size of this array overflows"};
+[[nodiscard]] T* allocate(const handle& on, cistern_kind kind, std::size_t count,
+                          call_site place = call_site::current()) {
+  const std::size_t bytes = bytes_in<T>(count, sycl::errc::memory_allocation);
   const cistern_allocation_options options{alignof(T) > 256 ? alignof(T) : 0,
                                            CISTERN_READY_AUTOMATIC, nullptr};
   void* block = nullptr;
-  check(cistern_allocate_with(on, kind, count * sizeof(T), &options, &block));
+  check(cistern_allocate_at(on, kind, bytes, &options, place.file, place.line, &block));
   return static_cast<T*>(block);
 }
 
@@ -70,19 +89,22 @@ template <class T = std::byte>
 /// @{
 template <class T = std::byte>
 [[nodiscard]] T* malloc_device(std::size_t count, const sycl::device& on,
-                               const sycl::context& context) {
-  return allocate<T>(handle{context, on}, CISTERN_KIND_DEVICE, count);
+                               const sycl::context& context,
+                               call_site place = call_site::current()) {
+  return allocate<T>(handle{context, on}, CISTERN_KIND_DEVICE, count, place);
 }
 
 template <class T = std::byte>
 [[nodiscard]] T* malloc_shared(std::size_t count, const sycl::device& on,
-                               const sycl::context& context) {
-  return allocate<T>(handle{context, on}, CISTERN_KIND_SHARED, count);
+                               const sycl::context& context,
+                               call_site place = call_site::current()) {
+  return allocate<T>(handle{context, on}, CISTERN_KIND_SHARED, count, place);
 }
 
 template <class T = std::byte>
-[[nodiscard]] T* malloc_host(std::size_t count, const sycl::context& context) {
-  return allocate<T>(handle{context}, CISTERN_KIND_PINNED, count);
+[[nodiscard]] T* malloc_host(std::size_t count, const sycl::context& context,
+                             call_site place = call_site::current()) {
+  return allocate<T>(handle{context}, CISTERN_KIND_PINNED, count, place);
 }
 
 inline void free(const void* block, const sycl::context& context) {
@@ -93,7 +115,7 @@ inline void free(const void* block, const sycl::context& context) {
 /// Copies after the queue's earlier work, and returns when that has finished.
 template <class T>
 void copy(const sycl::queue& q, const T* from, T* to, std::size_t count) {
-  check(cistern_copy(handle{q}, from, to, count * sizeof(T)));
+  check(cistern_copy(handle{q}, from, to, bytes_in<T>(count)));
 }
 
 /// Writes `count` copies of a value, in queue order.

@@ -1,10 +1,15 @@
 #pragma once
 
+#include "../base/String.h"
 #include "AllocatedMemoryInfo.h"
 
 namespace Arcane {
 
-struct MemoryAllocationArgs {};
+struct MemoryAllocationArgs {
+  [[nodiscard]] String arrayName() const { return {name}; }
+  const char* name = "";
+};
+
 enum class eMemoryResource : std::uint8_t { UnifiedMemory, HostPinned, Device };
 
 struct AlignedMemoryAllocator {
