@@ -4,6 +4,8 @@
 #include <algorithm>
 #include <vector>
 
+#include "adapters/recorded.hpp"
+#include "adapters/refusal.hpp"
 #include "programs/expect.h"
 
 namespace {
@@ -11,10 +13,12 @@ namespace {
 using space = cistern::kokkos_space;
 using vector = Kokkos::View<int*, space>;
 
-cistern_statistics pool_statistics() {
+static_assert(std::is_same_v<space::index_type, std::make_signed_t<space::size_type>>);
+
+cistern_statistics pool_statistics(const Kokkos::SYCL& instance = {}) {
   cistern_statistics result{};
-  EXPECT(cistern_get_statistics(cistern::usm::handle{Kokkos::SYCL{}.sycl_queue()},
-                                CISTERN_KIND_DEVICE, &result) == CISTERN_SUCCESS);
+  EXPECT(cistern_get_statistics(cistern::usm::handle{instance.sycl_queue()}, CISTERN_KIND_DEVICE,
+                                &result) == CISTERN_SUCCESS);
   return result;
 }
 
@@ -68,7 +72,9 @@ void temporaries_need_no_fence() {
       [](const char*, std::uint32_t, std::uint64_t*) { ++fences; });
   for (int i = 0; i < 100; ++i) const vector dropped{cistern::kokkos_temporary(on), sum.size()};
   EXPECT(fences == 0);
-  vector{Kokkos::view_alloc(on, Kokkos::WithoutInitializing, "fenced"), 1};
+  {
+    const vector dropped{Kokkos::view_alloc(on, Kokkos::WithoutInitializing, "fenced"), 1};
+  }
   EXPECT(fences != 0);
   Kokkos::Tools::Experimental::set_begin_fence_callback(nullptr);
 
@@ -76,6 +82,54 @@ void temporaries_need_no_fence() {
   for (int i = 0; i < 100; ++i)
     add_one_by_way_of(on, sum, vector{cistern::kokkos_temporary(on, "step"), sum.size()});
   EXPECT(sum_of(sum) == 409'600 && pool_statistics().driver_allocations == calls);
+}
+
+Kokkos::SYCL instance_in(const sycl::context& context) {
+  return Kokkos::SYCL{sycl::queue{context, Kokkos::SYCL{}.sycl_queue().get_device(),
+                                  sycl::property::queue::in_order{}}};
+}
+
+// A second context has pools of its own, as a second device has.
+void a_block_is_where_its_instance_is() {
+  const Kokkos::SYCL other = instance_in(sycl::context{Kokkos::SYCL{}.sycl_queue().get_device()});
+  const auto before = pool_statistics().allocations;
+  {
+    const vector values{Kokkos::view_alloc(other, "values"), 100};
+    EXPECT(pool_statistics(other).live_blocks == 1);
+    add_one_by_way_of(other, values, vector{cistern::kokkos_temporary(other), values.size()});
+    const auto mirror = Kokkos::create_mirror_view(values);
+    Kokkos::deep_copy(other, mirror, values);
+    other.fence();
+    EXPECT(mirror(0) == 1 && mirror(99) == 1);
+    Kokkos::deep_copy(mirror, 5);
+    Kokkos::deep_copy(values, mirror);
+    EXPECT(Kokkos::create_mirror_view_and_copy(Kokkos::HostSpace{}, values)(99) == 5);
+
+    void* const raw = space{}.allocate(other, 64);
+    EXPECT(pool_statistics(other).live_blocks == 2);
+    space{}.deallocate(raw, 64);
+  }
+  EXPECT(pool_statistics(other).live_blocks == 0 && pool_statistics().allocations == before);
+}
+
+void one_instances_space_refuses_another_instance() {
+  const Kokkos::SYCL other = instance_in(Kokkos::SYCL{}.sycl_queue().get_context());
+  EXPECT(cistern::is_refused(
+      [&] { return vector{Kokkos::view_alloc(Kokkos::SYCL{}, space{other}, "mixed"), 1}; },
+      "another instance"));
+}
+
+void a_block_has_its_label_or_its_callers_line() {
+  const Kokkos::SYCL on;
+  const int first_line = __LINE__ + 2;
+  const auto rows = cistern::allocations_recorded_in([&] {
+    const vector temporary{cistern::kokkos_temporary(on), 1};
+    space{}.deallocate(space{}.allocate(64), 64);
+    space{}.deallocate(space{}.allocate(on, 64), 64);
+    const vector labelled{"pressure", 1};
+  });
+  EXPECT(rows.size() == 4 && rows[3].find("pressure") != std::string::npos);
+  for (int i = 0; i < 3; ++i) EXPECT(cistern::names_line(rows[i], first_line + i));
 }
 
 // Medians of 11 rounds, in turn, of 500 steps with a 4 MiB temporary.
@@ -112,6 +166,9 @@ int main(int argc, char** argv) {
   const Kokkos::ScopeGuard kokkos;
   views_copy_mirror_and_resize();
   temporaries_need_no_fence();
+  a_block_is_where_its_instance_is();
+  one_instances_space_refuses_another_instance();
+  a_block_has_its_label_or_its_callers_line();
   EXPECT(pool_statistics().live_blocks == 0);
   if (argc > 1 && argv[1] == std::string{"time"}) time_steps();
 }
