@@ -22,8 +22,10 @@
 #include <cistern/eigen_config.hpp>
 
 #include <functional>
+#include <memory>
 #include <mutex>
-#include <unordered_set>
+#include <source_location>
+#include <unordered_map>
 
 // clang-format off
 #include <Eigen/Core>
@@ -43,14 +45,16 @@ namespace cistern {
 /// blocks that are left when it dies.
 class eigen_queue : public Eigen::QueueInterface {
 public:
+  /// Eigen's temporaries are put down to `place`.
   /// @throws invalid_argument unless the queue is in-order, as Eigen assumes.
-  explicit eigen_queue(queue_ref q)
-      : QueueInterface{q.handle().sycl_queue(), 1}, queue_{q.handle()} {
+  explicit eigen_queue(queue_ref q, source_line place = std::source_location::current())
+      : QueueInterface{q.handle().sycl_queue(), 1}, queue_{q.handle()}, place_{place} {
     if (!sycl_queue().is_in_order()) throw invalid_argument{"Eigen needs an in-order queue"};
   }
 
   /// On a new queue.
-  explicit eigen_queue(const device& on) : eigen_queue{queue{on}} {}
+  explicit eigen_queue(const device& on, source_line place = std::source_location::current())
+      : eigen_queue{queue{on}, place} {}
 
   eigen_queue(const eigen_queue&) = delete;
   eigen_queue& operator=(const eigen_queue&) = delete;
@@ -60,28 +64,49 @@ public:
 
   [[nodiscard]] void* allocate(std::size_t bytes, const allocation_options& options = {}) const {
     void* const block = cistern::allocate<std::byte>(queue_, bytes, kind::device, options);
-    const std::lock_guard lock{mutex_};
-    live_.insert(block);
+    const std::lock_guard lock{live_->mutex};
+    live_->owners.insert_or_assign(block, this);
     return block;
   }
 
+  [[nodiscard]] void* allocate_temporary(std::size_t bytes) const {
+    return allocate(bytes, {.label = "Eigen temporary", .place = place_});
+  }
+
+  /// The block may come from another eigen_queue.
   void deallocate(const void* block) const {
-    std::unique_lock lock{mutex_};
-    live_.erase(block);
+    std::unique_lock lock{live_->mutex};
+    live_->owners.erase(block);
     lock.unlock();
     cistern::deallocate(queue_, block);
   }
 
-  /// Frees every block that was allocated here and not yet freed here.
+  /// Frees every block that was allocated here, and that no eigen_queue has freed.
   void deallocate_all() const noexcept {
-    const std::lock_guard lock{mutex_};
-    for (const void* block : std::exchange(live_, {})) untyped::deallocate_or_warn(queue_, block);
+    const std::lock_guard lock{live_->mutex};
+    std::erase_if(live_->owners, [this](const auto& entry) {
+      const auto [block, owner] = entry;
+      if (owner == this) untyped::deallocate_or_warn(queue_, block);
+      return owner == this;
+    });
   }
 
 private:
+  // All queues share one. With a list each, a block that another queue had freed would stay listed,
+  // and deallocate_all() would free whatever had taken its address.
+  struct live_blocks {
+    std::mutex mutex;
+    std::unordered_map<const void*, const eigen_queue*> owners;
+  };
+
+  static std::shared_ptr<live_blocks> of_all_queues() {
+    static const auto blocks = std::make_shared<live_blocks>();
+    return blocks;
+  }
+
   queue queue_;
-  mutable std::mutex mutex_;
-  mutable std::unordered_set<const void*> live_;
+  source_line place_;
+  std::shared_ptr<live_blocks> live_ = of_all_queues();
 };
 
 }  // namespace cistern
@@ -98,7 +123,7 @@ struct SyclDevice : UnpooledSyclDevice {
     return pooled().allocate(bytes, {.place = place});
   }
   [[nodiscard]] void* allocate_temp(std::size_t bytes) const {
-    return pooled().allocate(bytes, {.label = "Eigen temporary"});
+    return pooled().allocate_temporary(bytes);
   }
   void deallocate(const void* block) const { pooled().deallocate(block); }
   void deallocate_temp(const void* block) const { pooled().deallocate(block); }
