@@ -1,7 +1,10 @@
 /* The SUNDIALS helper, against the real package. */
+#define _POSIX_C_SOURCE 200809L
 #include <cistern/sundials.h>
 #include <nvector/nvector_serial.h>
 #include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
 #if CISTERN_SUNDIALS_FROM(7, 3)
 #include <sunadjointcheckpointscheme/sunadjointcheckpointscheme_fixed.h>
 #endif
@@ -47,6 +50,37 @@ static void failures_differ_and_size_zero_is_none(SUNMemoryHelper helper) {
   EXPECT(SUNMemoryHelper_Dealloc(helper, empty, NULL) == 0);
 }
 
+static int has_allocation_at(const char* trace, int line) {
+  char place[64];
+  char row[512];
+  int found = 0;
+  FILE* rows = fopen(trace, "r");
+  if (rows == NULL) return 0;
+  snprintf(place, sizeof place, "sundials_test.c:%d\"", line);
+  while (!found && fgets(row, sizeof row, rows) != NULL)
+    found = strstr(row, ",allocate,") != NULL && strstr(row, place) != NULL;
+  fclose(rows);
+  return found;
+}
+
+/* C can record only a whole run, so this one has a process of its own. */
+static void a_block_has_the_line_that_made_its_helper(SUNContext context) {
+  char trace[] = "sundials-trace-XXXXXX";
+  int status = 0;
+  EXPECT(close(mkstemp(trace)) == 0);
+  const int line = __LINE__ + 4;
+  if (fork() == 0) {
+    SUNMemory block = NULL;
+    setenv("CISTERN_RECORD", trace, 1);
+    SUNMemoryHelper clone = SUNMemoryHelper_Clone(SUNMemoryHelper_CisternSycl(context));
+    EXPECT(SUNMemoryHelper_Alloc(clone, &block, 4096, SUNMEMTYPE_DEVICE, NULL) == 0);
+    exit(SUNMemoryHelper_Dealloc(clone, block, NULL));
+  }
+  EXPECT(wait(&status) != -1 && status == 0);
+  const int found = has_allocation_at(trace, line);
+  EXPECT(remove(trace) == 0 && found);
+}
+
 #if CISTERN_SUNDIALS_FROM(7, 3)
 static void checkpoints_are_stored_and_loaded(SUNMemoryHelper helper, SUNContext context) {
   SUNAdjointCheckpointScheme store = NULL;
@@ -71,6 +105,7 @@ int main(void) {
   cistern_queue other = NULL;
   void* sycl_queue = NULL;
   EXPECT(SUNContext_Create(NO_COMMUNICATOR, &context) == 0);
+  a_block_has_the_line_that_made_its_helper(context); /* before this process opens a device */
   EXPECT(!cistern_device_open("auto", &device) && !cistern_queue_create(device, &other) &&
          !cistern_queue_native(other, &sycl_queue));
 

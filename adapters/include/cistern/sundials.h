@@ -35,6 +35,8 @@ typedef struct cistern_sun_counts {
 /* Vectors clone their helper freely, so the clones share this. */
 typedef struct cistern_sun_content {
   cistern_queue queue;
+  const char* file; /* of the line that made the helper, to which its blocks are put down */
+  unsigned line;
   unsigned long helpers;
   cistern_sun_counts counts[4]; /* by SUNMemoryType */
 } cistern_sun_content;
@@ -100,6 +102,7 @@ static inline int cistern_sun_alloc(SUNMemoryHelper helper, SUNMemory* result, s
   /* A caller that names no queue may use the memory on any. */
   const cistern_allocation_options options = {
       0, queue != NULL ? CISTERN_READY_AUTOMATIC : CISTERN_READY_IDLE, "SUNDIALS"};
+  const cistern_sun_content* content = cistern_sun_content_of(helper);
   cistern_queue handle = NULL;
   if (result == NULL || (unsigned)type > SUNMEMTYPE_UVM)
     return cistern_sun_code(CISTERN_INVALID_ARGUMENT);
@@ -109,7 +112,8 @@ static inline int cistern_sun_alloc(SUNMemoryHelper helper, SUNMemory* result, s
   if (memory == NULL) return cistern_sun_code(CISTERN_OUT_OF_MEMORY);
   cistern_status status = cistern_sun_begin(helper, queue, &handle);
   if (status == CISTERN_SUCCESS)
-    status = cistern_allocate_with(handle, cistern_sun_kind(type), bytes, &options, &memory->ptr);
+    status = cistern_allocate_at(handle, cistern_sun_kind(type), bytes, &options, content->file,
+                                 content->line, &memory->ptr);
   if (status != CISTERN_SUCCESS) {
     free(memory);
     return cistern_sun_end(helper, handle, status);
@@ -212,11 +216,9 @@ static inline int cistern_sun_destroy(SUNMemoryHelper helper) {
   free(helper);
   return 0;
 }
-/** @endcond */
 
-/** Makes a helper whose own queue is `sycl_queue`, a `sycl::queue*` that need not outlive it. Null
- *  stands for the default queue of the device "auto". Returns null on failure. */
-static inline SUNMemoryHelper SUNMemoryHelper_Cistern(void* sycl_queue, SUNContext context) {
+static inline SUNMemoryHelper cistern_sun_make(void* sycl_queue, SUNContext context,
+                                               const char* file, unsigned line) {
   cistern_queue queue = NULL;
   cistern_device device = NULL;
   if (context == NULL) return NULL;
@@ -236,6 +238,8 @@ static inline SUNMemoryHelper SUNMemoryHelper_Cistern(void* sycl_queue, SUNConte
     return NULL;
   }
   content->queue = queue;
+  content->file = file;
+  content->line = line;
   content->helpers = 1;
   helper->content = content;
   helper->ops->alloc = cistern_sun_alloc;
@@ -253,11 +257,12 @@ static inline SUNMemoryHelper SUNMemoryHelper_Cistern(void* sycl_queue, SUNConte
   return helper;
 }
 
-/** @cond */
 static inline SUNMemoryHelper cistern_sun_clone_apart(SUNMemoryHelper helper) {
+  const cistern_sun_content* content = cistern_sun_content_of(helper);
   void* sycl_queue = NULL;
-  if (cistern_queue_native(cistern_sun_content_of(helper)->queue, &sycl_queue)) return NULL;
-  SUNMemoryHelper clone = SUNMemoryHelper_Cistern(sycl_queue, helper->sunctx);
+  if (cistern_queue_native(content->queue, &sycl_queue)) return NULL;
+  SUNMemoryHelper clone =
+      cistern_sun_make(sycl_queue, helper->sunctx, content->file, content->line);
   if (clone == NULL) return NULL;
   clone->ops->clone = cistern_sun_clone_apart;
 #if CISTERN_SUNDIALS_FROM(7, 3)
@@ -265,15 +270,24 @@ static inline SUNMemoryHelper cistern_sun_clone_apart(SUNMemoryHelper helper) {
 #endif
   return clone;
 }
-/** @endcond */
 
-/** In place of `SUNMemoryHelper_Sycl`, and like it in every way: each clone has statistics of its
- *  own, where those of SUNMemoryHelper_Cistern() share theirs. */
-static inline SUNMemoryHelper SUNMemoryHelper_CisternSycl(SUNContext context) {
-  SUNMemoryHelper helper = SUNMemoryHelper_Cistern(NULL, context);
+static inline SUNMemoryHelper cistern_sun_make_apart(SUNContext context, const char* file,
+                                                     unsigned line) {
+  SUNMemoryHelper helper = cistern_sun_make(NULL, context, file, line);
   if (helper != NULL) helper->ops->clone = cistern_sun_clone_apart;
   return helper;
 }
+/** @endcond */
+
+/** Makes a `SUNMemoryHelper` whose own queue is `sycl_queue`, a `sycl::queue*` that need not
+ *  outlive it. Null stands for the default queue of the device "auto". Gives null on failure. It is
+ *  a macro so that the helper's blocks can be put down to this line. */
+#define SUNMemoryHelper_Cistern(sycl_queue, context) \
+  cistern_sun_make(sycl_queue, context, __FILE__, __LINE__)
+
+/** In place of `SUNMemoryHelper_Sycl`, and like it in every way: each clone has statistics of its
+ *  own, where those of SUNMemoryHelper_Cistern() share theirs. */
+#define SUNMemoryHelper_CisternSycl(context) cistern_sun_make_apart(context, __FILE__, __LINE__)
 /* NOLINTEND(modernize-*, cppcoreguidelines-*) */
 
 #endif
