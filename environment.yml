@@ -23,6 +23,7 @@ dependencies:
   - nanobind=2.12.0
   - scikit-build-core=1.1.1
   - numpy=2.5.4
+  - ml_dtypes=0.5.4 # bfloat16, for the tests
   - pytorch-cpu=2.13.0
   - pytest=9.1.1
   - ruff=0.16.9
