@@ -40,6 +40,6 @@ fortran -g fortran_lines.f90 fortran_library.o "$module/libcistern_fortran.a" "$
 CISTERN_CHECK=1 exits 0 ./lines
 prints "/$in_program$" "'in the library'$"
 
-# The module's source, compiled with the program. cistern_allocate is then inlined in its callers.
+# The module's source, compiled with the program. cistern_allocate may then be inlined in its callers.
 fortran -g -O2 -flto "$module/cistern.f90" fortran_library.f90 fortran_lines.f90 "${libraries[@]}" -o lines
 names_both_lines
