@@ -36,7 +36,7 @@ cistern_place_program(cistern_program bin "${CMAKE_INSTALL_BINDIR}")
 set_target_properties(cistern_program PROPERTIES OUTPUT_NAME cistern)
 target_include_directories(cistern_program PRIVATE .)
 target_compile_options(cistern_program PRIVATE -O1)
-target_link_libraries(cistern_program PRIVATE cistern_core CLI11::CLI11)
+target_link_libraries(cistern_program PRIVATE cistern_base CLI11::CLI11)
 add_dependencies(cistern_program cistern_tools)
 if(TARGET cistern_intercept)
   add_dependencies(cistern_program cistern_intercept)
@@ -45,27 +45,36 @@ if(TARGET cistern_intercept)
   target_link_options(cistern_program PRIVATE -static-libstdc++ -static-libgcc)  # to start sooner
 endif()
 
-# The part of cistern-tools that needs no SYCL.
-add_library(cistern_commands STATIC
-  cli/compare_command.cpp cli/files.cpp cli/fit_command.cpp cli/main.cpp cli/replay_command.cpp
-  cli/report_command.cpp cli/terminal.cpp report/report.cpp)
-cistern_target(cistern_commands)
-target_include_directories(cistern_commands PUBLIC .)
-target_include_directories(cistern_commands SYSTEM PRIVATE "${CMAKE_CURRENT_BINARY_DIR}/generated")
-target_link_libraries(cistern_commands PUBLIC cistern_reader PRIVATE CLI11::CLI11)
+add_library(cistern_cli STATIC cli/files.cpp cli/terminal.cpp)
+cistern_target(cistern_cli)
+target_include_directories(cistern_cli PUBLIC .)
+target_link_libraries(cistern_cli PUBLIC cistern_reader)
 
 add_executable(cistern_tools
-  cli/devices_command.cpp doctor/checks.cpp doctor/doctor_command.cpp
+  cli/compare_command.cpp cli/devices_command.cpp cli/fit_command.cpp cli/main.cpp cli/replay_command.cpp
+  cli/report_command.cpp cli/sycl_tools.cpp report/report.cpp)
+cistern_target(cistern_tools)
+cistern_place_program(cistern_tools lib/cistern "${CMAKE_INSTALL_LIBDIR}/cistern")
+set_target_properties(cistern_tools PROPERTIES OUTPUT_NAME cistern-tools)
+target_include_directories(cistern_tools SYSTEM PRIVATE "${CMAKE_CURRENT_BINARY_DIR}/generated")
+target_link_libraries(cistern_tools PRIVATE cistern_cli CLI11::CLI11)
+
+if(cistern_sycl STREQUAL none)
+  return()
+endif()
+
+add_library(cistern_sycl_tools MODULE
+  cli/sycl_module.cpp doctor/checks.cpp doctor/doctor_command.cpp
   replay/busy.cpp replay/device_replay.cpp replay/umf_peer.cpp replay/verifier.cpp
   bench/bench_command.cpp bench/footprint.cpp bench/paths.cpp bench/pool_speed.cpp bench/residency.cpp bench/runs.cpp
   bench/sizes.cpp bench/transfers.cpp)
-cistern_sycl_target(cistern_tools)
-cistern_place_program(cistern_tools lib/cistern "${CMAKE_INSTALL_LIBDIR}/cistern")
-set_target_properties(cistern_tools PROPERTIES OUTPUT_NAME cistern-tools)
-target_link_libraries(cistern_tools PRIVATE cistern cistern_commands ${CMAKE_DL_LIBS})
+cistern_sycl_target(cistern_sycl_tools)
+set_target_properties(cistern_sycl_tools PROPERTIES LIBRARY_OUTPUT_DIRECTORY "${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/cistern")
+target_link_libraries(cistern_sycl_tools PRIVATE cistern cistern_cli cistern_tools_place)
+add_dependencies(cistern_tools cistern_sycl_tools)
 if(umf_FOUND)
-  target_compile_definitions(cistern_tools PRIVATE CISTERN_HAVE_UMF)
-  target_link_libraries(cistern_tools PRIVATE umf::umf umf::umf_headers)
+  target_compile_definitions(cistern_sycl_tools PRIVATE CISTERN_HAVE_UMF)
+  target_link_libraries(cistern_sycl_tools PRIVATE umf::umf umf::umf_headers)
 endif()
 
 # NVIDIA's allocators are a module, so that the program runs where there is no CUDA.

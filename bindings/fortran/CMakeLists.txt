@@ -26,6 +26,15 @@ foreach(type "integer(int8)" "integer(int16)" "integer(int32)" "integer(int64)"
     string(APPEND bounds ", l(${next}):u(${next})")
   endforeach()
 endforeach()
+
+foreach(code IN LISTS cistern_status_codes)
+  string(TOLOWER "  integer, parameter, public :: ${code}\n" line)
+  string(APPEND status_codes "${line}")
+endforeach()
+foreach(field IN LISTS cistern_statistics_fields)
+  string(REGEX REPLACE "u?(.*) (.*)" "    integer(c_\\1) :: \\2 = 0\n" line "${field}")
+  string(APPEND statistics_fields "${line}")
+endforeach()
 configure_file(cistern.f90.in cistern.f90 @ONLY)
 
 add_library(cistern_fortran STATIC "${CMAKE_CURRENT_BINARY_DIR}/cistern.f90")
@@ -34,7 +43,7 @@ cistern_fortran_target(cistern_fortran)
 target_compile_options(cistern_fortran PRIVATE -O1)  # it only forwards
 set_target_properties(cistern_fortran PROPERTIES EXPORT_NAME fortran)
 target_include_directories(cistern_fortran INTERFACE "$<BUILD_INTERFACE:${CMAKE_CURRENT_BINARY_DIR}>")
-target_link_libraries(cistern_fortran PUBLIC cistern)
+target_link_libraries(cistern_fortran PUBLIC cistern_c)
 
 if(CISTERN_INSTALL)
   set(folder ${CMAKE_INSTALL_INCLUDEDIR}/cistern/fortran)

@@ -12,11 +12,18 @@ set(CISTERN_PYTHON_DESTINATION lib/python${Python_VERSION_MAJOR}.${Python_VERSIO
   CACHE STRING "Where the package is installed: below the prefix, or absolute")
 set(package "${PROJECT_BINARY_DIR}/python/cistern")
 
+foreach(type statistics spill_statistics)
+  list(TRANSFORM cistern_${type}_fields REPLACE ".* (.*)" "CISTERN_FIELD(\\1)" OUTPUT_VARIABLE fields)
+  list(JOIN fields " " ${type})
+endforeach()
+
 nanobind_add_module(cistern_python NOMINSIZE NB_SUPPRESS_WARNINGS
   src/cuda_context.cpp src/frameworks.cpp src/interpreter.cpp src/memory.cpp src/module.cpp src/pools.cpp
   src/streams.cpp)
-cistern_sycl_target(cistern_python)
-target_link_libraries(cistern_python PRIVATE cistern cistern_core ${CMAKE_DL_LIBS})
+cistern_target(cistern_python)
+target_link_libraries(cistern_python PRIVATE cistern_engine cistern_internals)
+target_compile_definitions(cistern_python PRIVATE "CISTERN_STATISTICS=${statistics}"
+  "CISTERN_SPILL_STATISTICS=${spill_statistics}")
 set_target_properties(cistern_python PROPERTIES OUTPUT_NAME _core LIBRARY_OUTPUT_DIRECTORY "${package}")
 set_target_properties(nanobind-static PROPERTIES EXPORT_COMPILE_COMMANDS OFF UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 add_dependencies(cistern_python cistern_program)

@@ -20,7 +20,7 @@ enum class readiness : std::uint8_t {
 struct source_line {
   /// Unknown.
   constexpr source_line() = default;
-  /// `file_name` must outlive the block.
+  /// Cistern copies `file_name` if it needs it.
   constexpr source_line(const char* file_name, unsigned line_number) noexcept
       : file{file_name}, line{line_number} {}
   constexpr source_line(std::source_location here) noexcept

@@ -32,16 +32,21 @@ public:
 
   /// On `device{}`.
   allocator() : where_{device{}} {}
-  explicit allocator(const placement& where) noexcept : where_{where} {}
+  /// Findings and traces name the line that made the allocator.
+  explicit allocator(const placement& where,
+                     source_line place = std::source_location::current()) noexcept
+      : where_{where}, place_{place} {}
   template <class U>
-  allocator(const allocator<U, Kind>& other) noexcept : where_{other.where()} {}
+  allocator(const allocator<U, Kind>& other) noexcept
+      : where_{other.where_}, place_{other.place_} {}
 
   [[nodiscard]] T* allocate(std::size_t count) {
-    return static_cast<T*>(where_.allocate_for_standard_container(detail::bytes_in<T>(count), Kind,
-                                                                  {.alignment = alignof(T)}));
+    return static_cast<T*>(where_.allocate(
+        detail::bytes_in<T>(count), Kind,
+        {.alignment = std::max<std::size_t>(alignof(T), 256), .place = place_}, &place_));
   }
 
-  void deallocate(T* pointer, std::size_t /*count*/) noexcept { where_.release(pointer); }
+  void deallocate(T* pointer, std::size_t /*count*/) noexcept { where_.release(pointer, Kind); }
 
   [[nodiscard]] const placement& where() const noexcept { return where_; }
 
@@ -51,27 +56,32 @@ public:
   }
 
 private:
+  template <class U, kind>
+  friend class allocator;
+
   placement where_;
+  source_line place_;
 };
 
 /// For `std::pmr` containers.
 class memory_resource final : public std::pmr::memory_resource {
 public:
   /// @throws invalid_argument for device memory, which a container could not touch.
-  explicit memory_resource(const placement& where, kind memory = kind::pinned)
-      : where_{where}, kind_{memory} {
+  explicit memory_resource(const placement& where, kind memory = kind::pinned,
+                           source_line place = std::source_location::current())
+      : where_{where}, kind_{memory}, place_{place} {
     if (!host_accessible(memory))
       throw invalid_argument{"a memory_resource cannot use device memory"};
   }
 
 private:
   void* do_allocate(std::size_t bytes, std::size_t alignment) override {
-    return where_.allocate_for_standard_container(std::max<std::size_t>(bytes, 1), kind_,
-                                                  {.alignment = alignment});
+    return where_.allocate(std::max<std::size_t>(bytes, 1), kind_,
+                           {.alignment = alignment, .place = place_});
   }
 
   void do_deallocate(void* pointer, std::size_t /*bytes*/, std::size_t /*alignment*/) override {
-    where_.release(pointer);
+    where_.release(pointer, kind_);
   }
 
   [[nodiscard]] bool do_is_equal(const std::pmr::memory_resource& other) const noexcept override {
@@ -81,6 +91,7 @@ private:
 
   placement where_;
   kind kind_;
+  source_line place_;
 };
 
 }  // namespace cistern

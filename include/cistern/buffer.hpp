@@ -41,7 +41,7 @@ public:
         label_{options.label},
         options_{detail::aligned_for<T>(options)},
         data_{static_cast<T*>(where_->allocate(detail::bytes_in<T>(static_cast<std::size_t>(count)),
-                                               Kind, detail::aligned_for<T>(options)))},
+                                               Kind, options_, &options_.place))},
         size_{static_cast<std::size_t>(count)},
         capacity_{size_} {}
 
@@ -179,7 +179,7 @@ public:
     return std::make_shared<buffer>(std::move(*this));
   }
 
-  /// As cistern::used_on(). Declare again after the capacity has changed.
+  /// As cistern::used_on(). The queue stays declared if the contents move.
   void used_on(queue_ref q) const {
     if (data_ != nullptr) cistern::used_on(q, data_);
   }
@@ -199,7 +199,7 @@ public:
   /// Frees the memory. Unlike assigning an empty buffer, it keeps the queue, the pool and the
   /// label.
   void reset() noexcept {
-    if (data_ != nullptr) where_->release(std::exchange(data_, nullptr));
+    if (data_ != nullptr) where_->release(std::exchange(data_, nullptr), Kind);
     size_ = capacity_ = 0;
   }
 
@@ -229,7 +229,8 @@ public:
         room = count;
         fresh = allocate(room);
       }
-      where_->release(std::exchange(data_, static_cast<T*>(fresh)));
+      where_->replace(data_, fresh);
+      data_ = static_cast<T*>(fresh);
       capacity_ = room;
     }
     set_size(count);

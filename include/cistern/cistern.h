@@ -8,6 +8,8 @@
 #define CISTERN_CISTERN_H
 
 #include <cistern/export.h>
+#include <cistern/statistics.h>
+#include <cistern/status.h>
 #include <cistern/version.h>
 
 /* NOLINTBEGIN(modernize-*, performance-enum-size): this is C */
@@ -17,22 +19,6 @@
 #ifdef __cplusplus
 extern "C" {
 #endif
-
-/** One for each exception of the C++ interface. */
-typedef enum cistern_status {
-  CISTERN_SUCCESS = 0,
-  CISTERN_INVALID_ARGUMENT = 1,
-  CISTERN_OUT_OF_RANGE = 2,
-  CISTERN_OUT_OF_MEMORY = 3,
-  CISTERN_INVALID_POINTER = 4,
-  CISTERN_DEVICE_NOT_FOUND = 5,
-  CISTERN_CONTEXT_MISMATCH = 6,
-  CISTERN_UNSUPPORTED = 7,
-  CISTERN_SYCL_ERROR = 8,
-  CISTERN_ASYNC_ERROR = 9,
-  CISTERN_INTERNAL_ERROR = 10,
-  CISTERN_POOL_SUSPENDED = 11
-} cistern_status;
 
 /** Where memory lives. */
 typedef enum cistern_kind {
@@ -56,34 +42,8 @@ typedef struct cistern_allocation_options {
   const char* label; /**< May be null. */
 } cistern_allocation_options;
 
-/** As cistern::statistics. */
-typedef struct cistern_statistics {
-  size_t live_bytes;
-  size_t live_blocks;
-  size_t reserved_bytes;
-  size_t pending_bytes;
-  size_t largest_free_bytes;
-  size_t peak_live_bytes;
-  size_t peak_reserved_bytes;
-  uint64_t allocations;
-  uint64_t driver_allocations;
-  uint64_t driver_frees;
-  uint64_t queue_calls;
-  uint64_t reserved_for_later[5];
-} cistern_statistics;
-
-/** As cistern::spill_statistics. */
-typedef struct cistern_spill_statistics {
-  size_t spilled_bytes;
-  size_t host_bytes;
-  uint64_t spills;
-  uint64_t bytes_copied_out;
-  uint64_t bytes_copied_in;
-} cistern_spill_statistics;
-
 typedef struct cistern_device_s* cistern_device; /**< Release with cistern_device_release(). */
 typedef struct cistern_queue_s* cistern_queue;   /**< Release with cistern_queue_release(). */
-typedef struct cistern_block_s* cistern_block;   /**< Release with cistern_block_release(). */
 
 /** The message of this thread's latest failure, valid until its next. Never null. */
 CISTERN_API const char* cistern_last_error(void);
@@ -154,7 +114,7 @@ CISTERN_API cistern_status cistern_allocate_at(cistern_queue queue, cistern_kind
 CISTERN_API int cistern_wants_call_sites(void);
 /** Frees in queue order. Null does nothing. */
 CISTERN_API cistern_status cistern_deallocate(cistern_queue queue, void* pointer);
-/** Resizes `*pointer` and keeps its contents. On failure it is unchanged. */
+/** Resizes `*pointer`, and keeps its contents, alignment and label. On failure it is unchanged. */
 CISTERN_API cistern_status cistern_reallocate(cistern_queue queue, void** pointer, size_t bytes);
 /** Declares that `queue` is about to use the block around `pointer`. */
 CISTERN_API cistern_status cistern_used_on(cistern_queue queue, const void* pointer);
@@ -164,28 +124,11 @@ CISTERN_API cistern_status cistern_adopt_usm(cistern_queue queue, void* pointer)
 CISTERN_API cistern_status cistern_release_usm(cistern_queue queue, void** pointer);
 /** Takes a `sycl::context*`, and gives back all that its pools hold unused. */
 CISTERN_API cistern_status cistern_release_pools(void* sycl_context);
-/** Of the queue's default pool of this kind. */
+/** The sum over all pools of this kind on the queue's device. */
 CISTERN_API cistern_status cistern_get_statistics(cistern_queue queue, cistern_kind kind,
                                                   cistern_statistics* statistics);
-/** Gives unused memory back until at most `keep` bytes are reserved. */
+/** Those pools give unused memory back until at most `keep` bytes are reserved. */
 CISTERN_API cistern_status cistern_trim(cistern_queue queue, cistern_kind kind, size_t keep);
-/** @} */
-
-/** @name Blocks: memory that remembers its size, its kind and whether it is owned
- *  @{ */
-CISTERN_API cistern_status cistern_block_allocate(cistern_queue queue, cistern_kind kind,
-                                                  size_t bytes, cistern_block* block);
-/** Describes the caller's memory, which releasing the block leaves alone. */
-CISTERN_API cistern_status cistern_block_wrap(void* pointer, cistern_kind kind, size_t bytes,
-                                              cistern_block* block);
-/** Frees an owned block's memory in the order of `queue`. */
-CISTERN_API cistern_status cistern_block_release(cistern_queue queue, cistern_block block);
-/** Keeps the contents. Refused for a wrapped block. */
-CISTERN_API cistern_status cistern_block_resize(cistern_queue queue, cistern_block block,
-                                                size_t bytes);
-CISTERN_API cistern_status cistern_block_data(cistern_block block, void** pointer);
-CISTERN_API cistern_status cistern_block_size(cistern_block block, size_t* bytes);
-CISTERN_API cistern_status cistern_block_kind(cistern_block block, cistern_kind* kind);
 /** @} */
 
 /** @name Transfers, between memory of any kind
@@ -202,7 +145,7 @@ CISTERN_API cistern_status cistern_fill(cistern_queue queue, void* to, size_t co
                                         const void* value, size_t value_size);
 /** @} */
 
-/** @name Sleeping: see cistern::pool::suspend. These act on the queue's default pool.
+/** @name Sleeping: see cistern::device::suspend. These act on the queue's device.
  *  @{ */
 CISTERN_API cistern_status cistern_suspend(cistern_queue queue);
 CISTERN_API cistern_status cistern_resume(cistern_queue queue);
@@ -214,6 +157,10 @@ CISTERN_API cistern_status cistern_discard_on_suspend(const void* block);
 typedef struct cistern_spillable_s* cistern_spillable;
 CISTERN_API cistern_status cistern_spillable_create(cistern_queue queue, size_t bytes,
                                                     cistern_spillable* block);
+/** The same, for a line of source. `file` may be null. */
+CISTERN_API cistern_status cistern_spillable_create_at(const char* file, unsigned line,
+                                                       cistern_queue queue, size_t bytes,
+                                                       cistern_spillable* block);
 /** The pointer is for work submitted to `queue` until cistern_spillable_let_go() on that queue. */
 CISTERN_API cistern_status cistern_spillable_hold(cistern_queue queue, cistern_spillable block,
                                                   int writes, void** pointer);
@@ -252,6 +199,23 @@ CISTERN_API cistern_status cistern_graph_memory_add(cistern_graph_memory memory,
                                                     cistern_queue queue);
 CISTERN_API cistern_status cistern_graph_memory_release(cistern_graph_memory memory);
 /** @} */
+
+/** @cond */
+/* A call that allocates notes its caller's line, for findings, traces and errors. */
+static inline cistern_status cistern_allocate_from_line(const char* file, unsigned line,
+                                                        cistern_queue queue, cistern_kind kind,
+                                                        size_t bytes, void** pointer) {
+  return cistern_allocate_at(queue, kind, bytes, NULL, file, line, pointer);
+}
+static inline cistern_status cistern_allocate_with_from_line(
+    const char* file, unsigned line, cistern_queue queue, cistern_kind kind, size_t bytes,
+    const cistern_allocation_options* options, void** pointer) {
+  return cistern_allocate_at(queue, kind, bytes, options, file, line, pointer);
+}
+#define cistern_allocate(...) cistern_allocate_from_line(__FILE__, __LINE__, __VA_ARGS__)
+#define cistern_allocate_with(...) cistern_allocate_with_from_line(__FILE__, __LINE__, __VA_ARGS__)
+#define cistern_spillable_create(...) cistern_spillable_create_at(__FILE__, __LINE__, __VA_ARGS__)
+/** @endcond */
 
 #ifdef __cplusplus
 }

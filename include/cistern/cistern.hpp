@@ -5,7 +5,6 @@
 #include <cistern/version.h>
 #include <cistern/allocator.hpp>
 #include <cistern/buffer.hpp>
-#include <cistern/default_allocator.hpp>
 #include <cistern/device.hpp>
 #include <cistern/error.hpp>
 #include <cistern/event.hpp>

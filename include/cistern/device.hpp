@@ -3,10 +3,13 @@
 #pragma once
 
 #include <cistern/export.h>
+#include <cistern/device_info.hpp>
 #include <cistern/error.hpp>
+#include <cistern/kind.hpp>
+#include <cistern/options.hpp>
+#include <cistern/statistics.hpp>
 #include <sycl/sycl.hpp>
 
-#include <concepts>
 #include <cstddef>
 #include <functional>
 #include <optional>
@@ -21,41 +24,9 @@ namespace cistern {
 class queue;
 class queue_ref;
 
-namespace detail {
+namespace engine {
 class device_state;
-}  // namespace detail
-
-/// A limit on reserved memory: bytes, or text such as "1.5 GB", "80%" or "90%/ranks".
-class budget {
-public:
-  /// No limit.
-  budget() = default;
-  template <std::integral Bytes>
-  budget(Bytes bytes) : text_{std::to_string(bytes)} {}
-  budget(const char* text) : text_{text} {}
-  budget(std::string text) : text_{std::move(text)} {}
-
-  /// Empty if there is no limit.
-  [[nodiscard]] const std::string& text() const noexcept { return text_; }
-
-private:
-  std::string text_;
-};
-
-/// What `cistern devices` shows of a device.
-struct device_info {
-  std::string resource;  ///< The string that selects it, such as "gpu:0".
-  std::string name;
-  std::string type;     ///< "gpu", "cpu" or "accelerator".
-  std::string backend;  ///< "cuda", "hip", "level_zero", "opencl", "omp" or "other".
-  std::size_t memory_bytes = 0;
-  bool integrated = false;
-  bool device_memory = false;  ///< Without it, Cistern cannot use the device.
-  bool pinned_memory = false;
-  bool shared_memory = false;
-  bool virtual_memory = false;
-  bool fp64 = false;
-};
+}  // namespace engine
 
 /// A handle to a device. Handles to one device share its budget and its default queue.
 class CISTERN_API device {
@@ -105,17 +76,31 @@ public:
   /// The total is in info().
   [[nodiscard]] std::optional<std::size_t> free_bytes() const;
 
+  /// @name All pools on the device as one, in every context, former default pools included
+  /// @{
+  [[nodiscard]] statistics stats(kind memory = kind::device) const;
+  [[nodiscard]] spill_statistics spill_stats() const;
+  /// As pool::trim(), until they reserve at most `keep` bytes of this kind together.
+  std::size_t trim(kind memory = kind::device, std::size_t keep = 0) const;
+  /// Suspends every pool on virtual backing: see pool::suspend(). A pool of slabs cannot sleep, so
+  /// it spills what it can and is trimmed.
+  /// @throws unsupported if the default pool is one of slabs.
+  void suspend() const;
+  /// Resumes every pool that is suspended.
+  void resume() const;
+  /// @}
+
   bool operator==(const device&) const = default;
 
   /// @cond
-  explicit device(detail::device_state& impl) noexcept : state_{&impl} {}
-  [[nodiscard]] detail::device_state& impl() const noexcept { return *state_; }
+  explicit device(engine::device_state& impl) noexcept : state_{&impl} {}
+  [[nodiscard]] engine::device_state& impl() const noexcept { return *state_; }
   /// @endcond
 
 private:
   static sycl::device best_by(const std::function<int(const sycl::device&)>& score);
 
-  detail::device_state* state_;
+  engine::device_state* state_;
 };
 
 /// The devices present, best first. A card that two backends offer is listed once.

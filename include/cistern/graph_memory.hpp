@@ -9,9 +9,9 @@
 
 namespace cistern {
 
-namespace detail {
+namespace engine {
 class graph_state;
-}  // namespace detail
+}  // namespace engine
 
 /// Owns the blocks that a queue allocates or frees while it records a graph. Their addresses serve
 /// nothing else for as long as this object or a copy lives, so keep it beside the graph.
@@ -28,7 +28,7 @@ public:
   void add(queue_ref q) const;
 
 private:
-  std::shared_ptr<detail::graph_state> state_;
+  std::shared_ptr<engine::graph_state> state_;
 };
 
 }  // namespace cistern

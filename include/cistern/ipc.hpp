@@ -13,10 +13,10 @@
 
 namespace cistern {
 
-namespace detail {
+namespace engine {
 class export_state;
 class import_state;
-}  // namespace detail
+}  // namespace engine
 
 /// Offers a block to other processes. Even if it is freed, it is not reused until this object and
 /// every importer are gone. Copies share one export.
@@ -30,7 +30,7 @@ public:
   [[nodiscard]] const ipc_handle& handle() const noexcept;
 
 private:
-  std::shared_ptr<detail::export_state> state_;
+  std::shared_ptr<engine::export_state> state_;
 };
 
 /// Another process's block. The last copy waits for the queue, and closes it.
@@ -44,7 +44,7 @@ public:
   [[nodiscard]] std::size_t size() const noexcept;  ///< In bytes.
 
 private:
-  std::shared_ptr<detail::import_state> state_;
+  std::shared_ptr<engine::import_state> state_;
 };
 
 }  // namespace cistern

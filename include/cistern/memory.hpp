@@ -27,8 +27,6 @@ struct block_info {
 
 namespace detail {
 
-[[noreturn]] CISTERN_API void throw_too_many(std::size_t count, std::size_t element_size);
-
 template <class T>
 std::size_t bytes_in(std::size_t count) {
   if (count > SIZE_MAX / sizeof(T)) throw_too_many(count, sizeof(T));
@@ -72,17 +70,14 @@ template <class T>
   }
 }
 
-/// Frees a block of any pool, once the work submitted to `q` so far is done with it. Never blocks
-/// and submits nothing. Null does nothing.
+/// Frees a block of any pool, once the work submitted to `q` so far is done with it. Never blocks,
+/// and submits nothing except in check mode. Null does nothing.
 /// @throws invalid_pointer for a double or foreign free, which changes nothing.
 CISTERN_API void deallocate(queue_ref q, const void* pointer);
 
 /// Also holds the block until `events` have finished. On an out-of-order queue they stand in for
 /// the queue, so they must cover all its uses of the block.
 CISTERN_API void deallocate(queue_ref q, const void* pointer, const event_list& events);
-void deallocate(queue_ref q, const void* pointer, const single_event auto& event) {
-  cistern::deallocate(q, pointer, event_list{event});
-}
 
 /// Takes over plain USM of the queue's context, so that deallocate() frees it in queue order. A
 /// pooled block needs nothing.
@@ -94,9 +89,9 @@ CISTERN_API void adopt_usm(queue_ref q, void* pointer);
 /// @throws invalid_pointer, out_of_memory. The block is then unchanged.
 [[nodiscard]] CISTERN_API void* release_usm(queue_ref q, void* pointer);
 
-/// Resizes a block and keeps its contents, in place where it can. The block keeps its pool; pass
-/// its alignment again if that was above 256. Null allocates device memory, and a count of 0 frees.
-/// If it throws, the block is unchanged.
+/// Resizes a block and keeps its contents, in place where it can. The block keeps its pool, its
+/// declared queues, its alignment and its label. Null allocates device memory, and a count of 0
+/// frees. If it throws, the block is unchanged.
 template <class T>
   requires std::is_trivially_copyable_v<T>
 [[nodiscard]] T* reallocate(queue_ref q, T* pointer, std::size_t count,

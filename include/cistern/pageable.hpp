@@ -44,12 +44,14 @@ private:
 };
 
 /// Checks the ranges, starts a copy after the queue's work so far and `after`, and returns at once,
-/// whatever memory the ends are in. It borrows both until it has ended.
+/// whatever memory the ends are in. It borrows both until it has ended, but a pooled block may be
+/// freed meanwhile.
 template <lasting_range From, class To>
   requires copyable_to<From, To>
 background_copy copy_in_background(queue_ref q, From&& from, To&& to,
                                    const event_list& after = {}) {
-  return background_copy{untyped::copy_in_background(q, {detail::piece_of(from, to)}, after)};
+  const untyped::piece one = detail::piece_of(from, to);
+  return background_copy{untyped::copy_in_background(q, {&one, 1}, after)};
 }
 
 /// The same for a batch, which may be changed or destroyed at once.
@@ -57,20 +59,6 @@ inline background_copy copy_in_background(queue_ref q, const batch& pieces,
                                           const event_list& after = {}) {
   return background_copy{untyped::copy_in_background(q, pieces.pieces(), after)};
 }
-
-/// @name The same, after one event
-/// @{
-template <lasting_range From, class To>
-  requires copyable_to<From, To>
-background_copy copy_in_background(queue_ref q, From&& from, To&& to,
-                                   const single_event auto& after) {
-  return cistern::copy_in_background(q, from, to, event_list{after});
-}
-background_copy copy_in_background(queue_ref q, const batch& pieces,
-                                   const single_event auto& after) {
-  return cistern::copy_in_background(q, pieces, event_list{after});
-}
-/// @}
 
 /// Pins a host range for as long as it lives, so that copies of it run at the pinned speed and
 /// copy_async() does not block. Pinning costs as much as some twenty copies. Where the runtime

@@ -57,22 +57,22 @@ private:
     return options;
   }
 
-  [[nodiscard]] void* allocate(std::size_t bytes, kind memory,
-                               const allocation_options& options) const;
+  /// `remembered` is a line that the container keeps for its later allocations.
+  [[nodiscard]] void* allocate(std::size_t bytes, kind memory, const allocation_options& options,
+                               source_line* remembered = nullptr) const;
 
   /// Null, and no out-of-memory callback, if the memory is not there to spare.
   [[nodiscard]] void* allocate_if_spare(std::size_t bytes, kind memory,
                                         const allocation_options& options) const;
 
-  /// As allocate(), but what it throws for want of memory is a `std::bad_alloc` too.
-  [[nodiscard]] void* allocate_for_standard_container(std::size_t bytes, kind memory,
-                                                      const allocation_options& options) const;
+  /// Frees `old`, which may be null, and gives its declared queues to `fresh`.
+  void replace(void* old, void* fresh) const;
 
   /// Tells check mode where a container's contents end.
   void set_size_in_use(const void* block, std::size_t bytes) const;
 
   /// For destructors: a failure can only be printed.
-  void release(const void* pointer) const noexcept;
+  void release(const void* pointer, kind memory) const noexcept;
 
   /// Whether a container must wait for its own copies and fills, because the caller's next access
   /// would not follow them unasked. Throws `unsupported` if it must but cannot.

@@ -6,43 +6,13 @@
 #include <cistern/memory.hpp>
 #include <cistern/statistics.hpp>
 
-#include <functional>
 #include <memory>
-#include <optional>
 
 namespace cistern {
 
-namespace detail {
-class pool_state;
-}  // namespace detail
-
-/// Where a pool of device memory gets it.
-enum class backing : std::uint8_t {
-  slabs,           ///< Plain USM, which works with peer access, IPC and GPU-aware MPI.
-  virtual_memory,  ///< One range that grows: the least memory. See device_info::virtual_memory.
-};
-
-/// How a pool behaves. An option left empty takes its value from the environment.
-struct pool_options {
-  cistern::budget budget{};                   ///< This pool's own, within its device's.
-  std::optional<cistern::backing> backing{};  ///< `CISTERN_BACKING`.
-  std::optional<bool> caching{};              ///< `CISTERN_POOL`.
-  std::optional<bool> check{};                ///< `CISTERN_CHECK`.
-
-  /// Idle memory above this many reserved bytes goes back at queue::wait(), and before growing.
-  std::size_t release_threshold = SIZE_MAX;
-
-  /// With more freed bytes than this still pending on a queue, or twice the request if that is
-  /// more, the pool waits for them and does not grow. An out-of-order queue may have four times as
-  /// many, since a marker costs more there.
-  std::size_t pending_limit = std::size_t{64} << 20U;
-
-  /// The last resort, after spilling, called with the size asked for, on the allocating thread and
-  /// under no lock. It may free blocks, but not touch a container that is in the middle of that
-  /// allocation. True means try again, as often as it is returned. What it throws reaches the
-  /// allocating caller.
-  std::function<bool(std::size_t bytes)> on_out_of_memory{};
-};
+namespace engine {
+class resource;
+}  // namespace engine
 
 /// A shared handle to a pool of one kind of memory, in one context, on one device. Thread-safe.
 ///
@@ -113,15 +83,15 @@ public:
   bool operator==(const pool&) const = default;
 
   /// @cond
-  explicit pool(std::shared_ptr<detail::pool_state> impl) noexcept : state_{std::move(impl)} {}
-  [[nodiscard]] const std::shared_ptr<detail::pool_state>& impl() const noexcept { return state_; }
+  explicit pool(std::shared_ptr<engine::resource> impl) noexcept : state_{std::move(impl)} {}
+  [[nodiscard]] const std::shared_ptr<engine::resource>& impl() const noexcept { return state_; }
   /// @endcond
 
 private:
   [[nodiscard]] void* allocate_bytes(queue_ref q, std::size_t bytes,
                                      const allocation_options& options) const;
 
-  std::shared_ptr<detail::pool_state> state_;
+  std::shared_ptr<engine::resource> state_;
 };
 
 /// The pool behind allocate() and buffers, for this queue's context and device.
@@ -131,11 +101,13 @@ private:
 [[nodiscard]] CISTERN_API pool default_pool(const device& on, kind memory = kind::device);
 
 /// Makes `replacement` the default for its context, device and kind, throughout the process.
-/// Blocks of the former default stay valid.
+/// Blocks of the former default stay valid, and its spill limit carries over if the new one has
+/// none.
 CISTERN_API void set_default_pool(const pool& replacement);
 
-/// Says that the block around this address is not worth keeping, as a cache is not. After each
+/// Says that the block that starts here is not worth keeping, as a cache is not. After each
 /// pool::resume() it is there, but its contents are undefined.
+/// @throws invalid_pointer for an address inside a block, since the rest would be lost too.
 CISTERN_API void discard_on_suspend(const void* block);
 
 /// Gives back now all that the pools of a context hold unused, waiting for pending frees, and lets

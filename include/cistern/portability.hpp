@@ -8,15 +8,6 @@
 
 namespace cistern::detail {
 
-CISTERN_API void expect_instant_submission() noexcept;
-
-// Workaround "instant submission" (AdaptiveCpp): only the caller's code knows that it is on.
-#if (defined(ACPP_ALLOW_INSTANT_SUBMISSION) && ACPP_ALLOW_INSTANT_SUBMISSION) ||       \
-    (defined(HIPSYCL_ALLOW_INSTANT_SUBMISSION) && HIPSYCL_ALLOW_INSTANT_SUBMISSION) || \
-    (defined(ACPP_FORCE_INSTANT_SUBMISSION) && ACPP_FORCE_INSTANT_SUBMISSION)
-inline const bool submission_is_instant = (expect_instant_submission(), true);
-#endif
-
 template <class Binary>
 class empty_kernel;
 

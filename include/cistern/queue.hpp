@@ -7,49 +7,35 @@
 #include <cistern/portability.hpp>
 #include <sycl/sycl.hpp>
 
-#include <concepts>
-#include <exception>
-#include <functional>
 #include <memory>
 #include <vector>
 
 namespace cistern {
 
-namespace detail {
+namespace engine {
 class queue_state;
-CISTERN_API queue_state& adopt(const sycl::queue& q);
+}  // namespace engine
 
+namespace detail {
+CISTERN_API engine::queue_state& adopt(const sycl::queue& q);
 /// Copy and drop a container's handle, mostly without an atomic operation.
-CISTERN_API std::shared_ptr<queue_state> copy_handle(
-    const std::shared_ptr<queue_state>& state) noexcept;
-CISTERN_API void drop_handle(std::shared_ptr<queue_state>& state) noexcept;
+CISTERN_API std::shared_ptr<engine::queue_state> copy_handle(
+    const std::shared_ptr<engine::queue_state>& state) noexcept;
+CISTERN_API void drop_handle(std::shared_ptr<engine::queue_state>& state) noexcept;
 }  // namespace detail
 
-/// Events that a transfer or a free must follow.
-using event_list = std::vector<sycl::event>;
-
-/// Wherever a list of events is taken, so is one event.
-template <class E>
-concept single_event = std::derived_from<E, sycl::event>;
-
-/// How Cistern makes a queue.
-struct queue_options {
-  bool profiling = false;
-
-  /// Called with each asynchronous error, possibly after the queue is gone, so it must own what it
-  /// captures. Without one, errors surface from the next wait() or blocking copy.
-  std::function<void(std::exception_ptr)> on_error{};
-
-  /// Lets this queue's kernels start ahead of what other queues have left to run, where the device
-  /// can. For short work that something waits on, such as packing a halo.
-  bool high_priority = false;
+/// Events that a transfer or a free must follow: one event, a list in braces, or a vector.
+struct event_list : std::vector<sycl::event> {
+  using vector::vector;
+  event_list(const sycl::event& one) : vector{one} {}
+  event_list(std::vector<sycl::event> several) : vector(std::move(several)) {}
 };
 
 /// A shared handle to a SYCL queue and to its share of the pools. Thread-safe.
 class CISTERN_API queue {
 public:
   /// Makes an in-order queue in the device's context.
-  explicit queue(const device& on, queue_options options = {});
+  explicit queue(const device& on, const queue_options& options = {});
 
   /// Adopts a queue, in-order or not, with its context. It keeps its own asynchronous handler.
   explicit queue(const sycl::queue& existing);
@@ -69,7 +55,6 @@ public:
 
   /// Makes work submitted here from now on wait for `events`. The host goes on.
   void wait_for(const event_list& events) const;
-  void wait_for(const single_event auto& event) const { wait_for(event_list{event}); }
 
   /// Moving copies, so that a handle is never empty.
   queue(const queue&) = default;
@@ -79,14 +64,14 @@ public:
   bool operator==(const queue&) const = default;
 
   /// @cond
-  explicit queue(std::shared_ptr<detail::queue_state> impl) noexcept : state_{std::move(impl)} {}
-  [[nodiscard]] const std::shared_ptr<detail::queue_state>& impl() const noexcept { return state_; }
+  explicit queue(std::shared_ptr<engine::queue_state> impl) noexcept : state_{std::move(impl)} {}
+  [[nodiscard]] const std::shared_ptr<engine::queue_state>& impl() const noexcept { return state_; }
   /// @endcond
 
 private:
   friend class placement;  // moves the handle for real
 
-  std::shared_ptr<detail::queue_state> state_;
+  std::shared_ptr<engine::queue_state> state_;
 };
 
 /// A parameter that takes a `cistern::queue` or a plain `sycl::queue`. Do not store one.
@@ -99,11 +84,13 @@ public:
   [[nodiscard]] CISTERN_API queue handle() const;
 
   /// @cond
-  [[nodiscard]] detail::queue_state& impl() const noexcept { return *state_; }
+  [[nodiscard]] engine::queue_state& impl() const noexcept { return *state_; }
   /// @endcond
 
 private:
-  detail::queue_state* state_;
+  engine::queue_state* state_;
 };
+
+inline queue::queue(const sycl::queue& existing) : queue{queue_ref{existing}.handle()} {}
 
 }  // namespace cistern

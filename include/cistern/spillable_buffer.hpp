@@ -11,9 +11,9 @@
 
 namespace cistern {
 
-namespace detail {
-class spillable_state;
-}  // namespace detail
+namespace engine {
+class spillable_block;
+}  // namespace engine
 
 namespace untyped {
 
@@ -31,7 +31,7 @@ public:
   [[nodiscard]] bool is_spilled() const;
 
 private:
-  std::shared_ptr<detail::spillable_state> state_;
+  std::shared_ptr<engine::spillable_block> state_;
 };
 
 }  // namespace untyped

@@ -33,7 +33,10 @@ template <class R>
 untyped::region region_of(R& range) {
   const auto v = cistern::view_of(range);
   using element = typename decltype(v)::value_type;
-  return {const_cast<element*>(v.data()), bytes_in<element>(v.size()), v.memory_kind};
+  untyped::region r{const_cast<element*>(v.data()), bytes_in<element>(v.size())};
+  // Any contiguous range is viewed as host memory, although it may lie over somebody else's USM.
+  if (v.memory_kind != kind::host) r.memory = v.memory_kind;
+  return r;
 }
 
 template <class From, class To>
@@ -125,62 +128,8 @@ inline event copy(queue_ref q, const batch& pieces, const event_list& after = {}
   return untyped::copy(q, pieces.pieces(), after);
 }
 
-/// @name The same, after one event
-/// @{
-template <class From, class To>
-  requires copyable_to<From, To>
-event copy(queue_ref q, From&& from, To&& to, const single_event auto& after) {
-  return cistern::copy(q, from, to, event_list{after});
-}
-template <lasting_range From, class To>
-  requires copyable_to<From, To>
-event copy_async(queue_ref q, From&& from, To&& to, const single_event auto& after) {
-  return cistern::copy_async(q, from, to, event_list{after});
-}
-template <class From, class To>
-  requires copyable_to<From, To>
-event copy(queue_ref q, From&& from, const layout& from_layout, To&& to, const layout& to_layout,
-           const extent& box, const single_event auto& after) {
-  return cistern::copy(q, from, from_layout, to, to_layout, box, event_list{after});
-}
-template <lasting_range From, class To>
-  requires copyable_to<From, To>
-event copy_async(queue_ref q, From&& from, const layout& from_layout, To&& to,
-                 const layout& to_layout, const extent& box, const single_event auto& after) {
-  return cistern::copy_async(q, from, from_layout, to, to_layout, box, event_list{after});
-}
-event copy(queue_ref q, const batch& pieces, const single_event auto& after) {
-  return cistern::copy(q, pieces, event_list{after});
-}
-template <writable_range To>
-event fill(queue_ref q, To&& to, const element_of<To>& value, const single_event auto& after) {
-  return cistern::fill(q, to, value, event_list{after});
-}
-template <lasting_range R>
-event prefetch(queue_ref q, R&& range, const single_event auto& after) {
-  return cistern::prefetch(q, range, event_list{after});
-}
-/// @}
-
 /// Whether fills, boxes and batches run at full speed on this device: see <cistern/kernels.hpp>.
 [[nodiscard]] CISTERN_API bool has_kernels(const device& on);
-
-/// Limits of the engine that moves pageable memory.
-struct transfer_options {
-  /// Copying threads, the caller's included. With one, copies go direct; 0 means this process's
-  /// share of the node.
-  std::size_t threads = 0;
-
-  /// Pinned memory for staging, in each context. At least 256 KiB.
-  std::size_t pinned_bytes = std::size_t{40} << 20U;
-
-  /// Smaller pageable copies go direct. From there to 4 MiB, both ways are timed now and then, and
-  /// the faster is taken.
-  std::size_t staging_threshold = std::size_t{128} << 10U;
-
-  /// Stages every copy from the threshold up, on CPU devices too, where it is slower. For tests.
-  bool stage_on_cpu = false;
-};
 
 /// The limits in force. They start from `CISTERN_COPY_THREADS` and `CISTERN_COPY_PINNED`.
 [[nodiscard]] CISTERN_API transfer_options get_transfer_options();

@@ -13,14 +13,6 @@
 
 namespace cistern {
 
-namespace detail {
-
-[[noreturn]] CISTERN_API void throw_outside(std::size_t offset, std::size_t count,
-                                            std::size_t size);
-[[noreturn]] CISTERN_API void throw_unequal(std::size_t from, std::size_t to);
-
-}  // namespace detail
-
 /// A pointer and a length. Trivially copyable, and owns nothing.
 template <class T, kind Kind = kind::device>
 class view {

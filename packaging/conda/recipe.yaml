@@ -4,7 +4,7 @@ context:
 
 package:
   name: cistern
-  version: 1.1.0
+  version: 2.0.0
 
 source:
   path: ../..

@@ -68,13 +68,11 @@ inline constexpr option<std::size_t> copy_pinned{{"pinned_bytes", "CISTERN_COPY_
     "Pinned memory through which they copy, in each context"}, parse_size};
 inline constexpr option<bool> kernels{{"kernels", "CISTERN_KERNELS", "on",
     "With `off`, the library acts as if it had been built for another device"}, parse_switch};
-inline constexpr option<bool> instant_submission{{"instant_submission", "CISTERN_INSTANT_SUBMISSION", "off",
-    "Says that the program uses AdaptiveCpp's instant submission; the C++ headers do so themselves"}, parse_switch};
 // clang-format on
 
-inline constexpr std::array<option_text, 12> all{
+inline constexpr std::array<option_text, 11> all{
     device,    context, budget,       virtual_backing, caching, check,
-    check_log, record,  copy_threads, copy_pinned,     kernels, instant_submission};
+    check_log, record,  copy_threads, copy_pinned,     kernels};
 
 }  // namespace options
 }  // namespace cistern::core

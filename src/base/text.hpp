@@ -32,4 +32,13 @@ std::string excerpt(std::string_view text);
 // One line on standard error, for what cannot be reported any other way.
 void warn(std::string_view message) noexcept;
 
+// For destructors, where a failure can only be printed.
+void warn_on_failure(auto step) noexcept {
+  try {
+    step();
+  } catch (const std::exception& failure) {
+    warn(failure.what());
+  }
+}
+
 }  // namespace cistern::core

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 
@@ -27,6 +28,11 @@ struct range {
   [[nodiscard]] bool contains(address where) const { return where - start < size; }
   bool operator==(const range&) const = default;
 };
+
+inline bool overlap(range a, range b) { return a.start < b.end() && b.start < a.end(); }
+inline bool covers(range whole, range part) {
+  return whole.contains(part.start) && part.size <= whole.end() - part.start;
+}
 
 // Small blocks have memory of their own, so that none of them pins a large slab.
 enum class size_class : std::uint8_t { small, large };
@@ -57,14 +63,20 @@ struct alignas(64) block : range {
 
   // When the memory was last freed, on its owner's timeline. Merging keeps the later.
   std::uint64_t epoch = 0;
-  std::uint16_t bin = 0;
+  union {
+    std::uint16_t bin = 0;         // of a free block
+    std::uint16_t alignment_log2;  // of a live one, as it was asked for
+  };
   std::uint16_t tag = 0;     // of a live block: who allocated it, or 0
   std::uint8_t padding = 0;  // size less the bytes that the user asked for
   status state = status::spare;
-  bool has_users = false;  // of a live block: further queues use it
+  bool has_record = false;  // of a live block: its heap keeps a block_record for it
   size_class serves = size_class::large;
 
   [[nodiscard]] std::size_t requested() const { return size - padding; }
+  [[nodiscard]] std::size_t alignment() const {
+    return std::max(std::size_t{1} << alignment_log2, granule);
+  }
   [[nodiscard]] bool is_free() const { return state == status::free; }
   [[nodiscard]] bool is_live() const { return state == status::live; }
   [[nodiscard]] bool is_edge() const { return state == status::edge; }

@@ -8,7 +8,7 @@
 #include <unordered_map>
 #include <vector>
 
-#include "api/hosting.hpp"
+#include "api/cpp/hosting.hpp"
 #include "intercept/protocol.hpp"
 
 namespace cistern::intercept {

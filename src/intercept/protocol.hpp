@@ -100,6 +100,8 @@ struct router {
   bool (*deallocate)(void* pointer, const void* queue_or_null) noexcept;
   bool (*is_freed)(const void* pointer) noexcept;
   void (*note_queue)(const void* queue, bool from_native_handle) noexcept;
+  // The program can submit work past the runtime from now on.
+  void (*note_native_handle)() noexcept;
 
   // If it takes a copy, submit the last byte, and then call finish_copy, which may replace the
   // event.

@@ -57,7 +57,9 @@ public:
              .place = {file != nullptr ? file : "", where.lineNumber()}});
       });
       arenas_.note_allocation();
-    } catch (const out_of_memory&) {
+    } catch (const out_of_memory& failure) {
+      // All that the program will see is a null pointer.
+      std::call_once(explained_shortage_, [&] { write_journal(remark, failure.what()); });
       result = nullptr;
     }
     return true;
@@ -69,9 +71,13 @@ public:
     ++calls_;
     try {
       with_queue_for(*a, named_queue, [&](const queue& q) {
-        if (async_free_) return cistern::deallocate(a->program_queues, pointer);
+        if (async_free_ && !has_native_handles_)
+          return cistern::deallocate(a->program_queues, pointer);
+        using enum hosting::program_work;
         const bool inside_runtime = is_called_by(runtime_);
-        hosting::free_like_driver(a->blocks, q, a->program_queues, pointer, inside_runtime);
+        const auto usual = has_native_handles_ ? also_native : on_its_queues;
+        hosting::free_like_driver(a->blocks, q, a->program_queues, pointer,
+                                  inside_runtime ? queues_are_locked : usual);
         // That is when a block goes back to the driver, or is poisoned.
         if (!caching_ || (checking_ && !inside_runtime)) q.wait();
       });
@@ -80,6 +86,8 @@ public:
     }
     return true;
   }
+
+  void note_native_handle() { has_native_handles_ = true; }
 
   bool holds(const void* pointer) { return arenas_.holder_of(pointer) != nullptr; }
   bool is_freed(const void* pointer) { return holds(pointer) && !lookup(pointer); }
@@ -124,7 +132,7 @@ private:
   }
 
   const library runtime_ = find_runtime();
-  const library cistern_ = library::find("libcistern.so");
+  const library cistern_ = library::find("libcistern_sycl.so");
   const pid_t process_ = getpid();
   const bool async_free_ = core::process_variable(async_free_variable) == "1";
   const bool checking_ = core::options::check.read();
@@ -132,6 +140,8 @@ private:
   const bool recording_ = !core::options::record.read().empty();
 
   arena_list arenas_{!async_free_};
+  std::atomic<bool> has_native_handles_{false};
+  std::once_flag explained_shortage_;
   std::atomic<std::uint64_t> calls_{0};
   std::atomic<std::uint64_t> passed_through_{0};
 
@@ -165,8 +175,7 @@ bool counted(dispatcher& d, bool taken) {
 
 [[gnu::constructor, maybe_unused]] void begin() { write_journal(started, ""); }
 
-// After the library's own last steps, where the two are one file.
-[[gnu::destructor(101), maybe_unused]] void end() {
+[[gnu::destructor, maybe_unused]] void end() {
   if (!attempt([](dispatcher& d) { return d.write_totals(), true; })) write_journal(ended, "");
 }
 
@@ -194,6 +203,8 @@ extern "C" CISTERN_API const router cistern_router{
             return hosting::note_queue(as<sycl::queue>(q), from_native_handle), true;
           });
         },
+    .note_native_handle =
+        []() noexcept { attempt([](dispatcher& d) { return d.note_native_handle(), true; }); },
     .takes_copy =
         [](const void* q, const copy_request& c) noexcept {
           return attempt(

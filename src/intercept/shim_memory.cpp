@@ -79,7 +79,9 @@ using queue_maker = void*(void*, void*, void*, void*, void*, void*, void*, void*
 void* make_queue(queue_maker* maker, bool from_native_handle, void* self, auto... arguments) {
   const nested call;
   void* const result = maker(self, arguments...);
-  if (call.route() != nullptr) call.route()->note_queue(self, from_native_handle);
+  if (call.route() == nullptr) return result;
+  call.route()->note_queue(self, from_native_handle);
+  if (from_native_handle) call.route()->note_native_handle();
   return result;
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <functional>
 #include <memory>
 #include <vector>
 
@@ -29,6 +30,12 @@ public:
 
   void add(const dependencies& others) {
     for (const item& i : others.items_) add(i.queue, i.due);
+  }
+
+  [[nodiscard]] dependencies without(const timeline* queue) const {
+    dependencies rest = *this;
+    std::erase_if(rest.items_, [&](const item& i) { return i.queue.get() == queue; });
+    return rest;
   }
 
   [[nodiscard]] std::size_t size() const { return items_.size(); }
@@ -60,13 +67,7 @@ public:
 
   // For destructors: a queue that fails is reported, and the others are still waited for.
   void wait_despite_failures() const noexcept {
-    for (const item& i : items_) {
-      try {
-        i.queue->wait(i.due);
-      } catch (const std::exception& failure) {
-        warn(failure.what());
-      }
-    }
+    for (const item& i : items_) warn_on_failure([&] { i.queue->wait(i.due); });
   }
 
   // Makes work submitted to `follower` from now on wait for them, on the device.
@@ -83,21 +84,8 @@ private:
   std::vector<item> items_;
 };
 
-struct dependency_marker final : marker {
-  explicit dependency_marker(dependencies all) : work{std::move(all)} {}
-
-  bool reached() override {
-    work.poll();
-    return work.met();
-  }
-  void wait() override { work.wait(); }
-
-  dependencies work;
-};
-
-// Its epoch is 1.
-inline std::shared_ptr<timeline> timeline_of(dependencies work) {
-  return timeline_of(std::make_shared<dependency_marker>(std::move(work)));
-}
+// A timeline that stands for several queues. An epoch of it has passed once all has that
+// `work_so_far` returned when it was first asked after that epoch.
+std::shared_ptr<timeline> joint_timeline(std::function<dependencies()> work_so_far);
 
 }  // namespace cistern::core

@@ -1,5 +1,7 @@
 #include "order/timeline.hpp"
 
+#include "order/dependencies.hpp"
+
 #include <cistern/error.hpp>
 
 #include <cassert>
@@ -10,16 +12,28 @@ namespace {
 
 std::atomic<std::uint64_t> next_id{1};
 
-class fixed_timeline final : public timeline {
+// Nothing is submitted to it, so nothing of it can be held back on the device.
+class derived_timeline final : public timeline {
 public:
-  explicit fixed_timeline(std::shared_ptr<marker> point)
-      : timeline{false}, point_{std::move(point)} {}
+  explicit derived_timeline(std::function<marker_ptr()> source)
+      : timeline{false}, source_{std::move(source)} {}
 
 private:
-  std::shared_ptr<marker> submit_marker() override { return point_; }
+  marker_ptr submit_marker() override { return source_(); }
   void submit_wait(marker& point) override { point.wait(); }
 
-  std::shared_ptr<marker> point_;
+  std::function<marker_ptr()> source_;
+};
+
+struct dependency_marker final : marker {
+  explicit dependency_marker(dependencies all) : work{std::move(all)} {}
+  bool reached() override {
+    work.poll();
+    return work.met();
+  }
+  void wait() override { work.wait(); }
+
+  dependencies work;
 };
 
 }  // namespace
@@ -87,7 +101,7 @@ timeline::mark timeline::first_mark_from(epoch t) {
 // work by then, so the marker lies behind it.
 timeline::mark timeline::new_mark() {
   const epoch covers = now_++;
-  std::shared_ptr<marker> point = submit_marker();
+  marker_ptr point = submit_marker();
   if (point) {
     const std::lock_guard lock{mutex_};
     outstanding_.emplace(covers, point);
@@ -117,8 +131,14 @@ void timeline::note_passed(epoch t) {
   }
 }
 
-std::shared_ptr<timeline> timeline_of(std::shared_ptr<marker> point) {
-  return std::make_shared<fixed_timeline>(std::move(point));
+std::shared_ptr<timeline> timeline_of(marker_ptr point) {
+  return std::make_shared<derived_timeline>([point = std::move(point)] { return point; });
+}
+
+std::shared_ptr<timeline> joint_timeline(std::function<dependencies()> work_so_far) {
+  return std::make_shared<derived_timeline>([work_so_far = std::move(work_so_far)] {
+    return std::make_shared<dependency_marker>(work_so_far());
+  });
 }
 
 }  // namespace cistern::core

@@ -25,6 +25,8 @@ public:
   virtual void wait() = 0;
 };
 
+using marker_ptr = std::shared_ptr<marker>;
+
 // All that the pool knows of a queue. Reading the time is one load. A marker costs about forty
 // pool operations, so one is submitted only when somebody needs to know, and it then answers for
 // every epoch read since the last.
@@ -64,19 +66,21 @@ public:
 
   // Whether nobody can submit to the queue any more.
   [[nodiscard]] virtual bool abandoned() const { return false; }
+  // Whether its commands go into a graph. It takes nanoseconds, and may be asked under any lock.
+  [[nodiscard]] virtual bool is_recording() const { return false; }
 
 protected:
   // Whether all work so far is known to have finished, where that is cheaper to ask than to mark.
   [[nodiscard]] virtual bool is_known_idle() { return false; }
 
   // A marker behind all work so far, or null while the queue is recording a graph.
-  virtual std::shared_ptr<marker> submit_marker() = 0;
+  virtual marker_ptr submit_marker() = 0;
   virtual void submit_wait(marker& point) = 0;
 
 private:
   struct mark {
     epoch covers = 0;
-    std::shared_ptr<marker> point;
+    marker_ptr point;
   };
 
   mark first_mark_from(epoch t);
@@ -91,12 +95,12 @@ private:
   const std::uint64_t id_;  // unlike an address, never reused
 
   std::mutex mutex_;  // never held across a call to the device
-  std::map<epoch, std::shared_ptr<marker>> outstanding_;
+  std::map<epoch, marker_ptr> outstanding_;
   std::uint64_t followed_id_ = 0;  // the latest follow(), so that it is not submitted twice
   epoch followed_until_ = 0;
 };
 
 // Work that is known only by its marker, such as a user's events. Its epoch is 1.
-std::shared_ptr<timeline> timeline_of(std::shared_ptr<marker> point);
+std::shared_ptr<timeline> timeline_of(marker_ptr point);
 
 }  // namespace cistern::core

@@ -16,14 +16,6 @@ std::vector<range> backing::units_within(range memory) const {
   return found;
 }
 
-void backing::add_units_under(range memory, std::vector<range>& to) const {
-  const std::lock_guard lock{mutex_};
-  for (auto unit = std::prev(units_.upper_bound(memory.start));
-       unit != units_.end() && unit->first < memory.end(); ++unit) {
-    to.push_back({unit->first, unit->second.size});
-  }
-}
-
 bool backing::charge(std::size_t bytes, std::size_t asked) {
   if (limits_.charge(bytes, asked)) return true;
   const bool within_budgets = bytes <= std::min(limits_.own.room(), limits_.device->room());
@@ -43,6 +35,7 @@ void backing::record(range unit, range driver_memory, std::size_t charged, size_
   reserved_ += charged;
   if (serves == size_class::small) reserved_for_small_ += unit.size;
   peak_reserved_ = std::max(peak_reserved_.load(), reserved_.load());
+  limits_.capacity->note_peak();
   if (reserved_ > refused_at_) refused_at_ = unlimited;
 }
 
@@ -77,13 +70,8 @@ bool backing::set_charged(bool charged) {
 }
 
 void backing::release_all() noexcept {
-  while (!units_.empty()) {
-    try {
-      release({units_.begin()->first, units_.begin()->second.size});
-    } catch (const std::exception& failure) {
-      warn(failure.what());
-    }
-  }
+  while (!units_.empty())
+    warn_on_failure([&] { release({units_.begin()->first, units_.begin()->second.size}); });
 }
 
 std::size_t backing::reachable() const {

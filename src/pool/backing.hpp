@@ -10,13 +10,19 @@
 #include <span>
 #include <vector>
 
+#include "order/dependencies.hpp"
 #include "pool/budget.hpp"
 #include "pool/memory_source.hpp"
 #include "pool/request.hpp"
 
 namespace cistern::core {
 
-class alias_table;
+// A block whose memory lies in several places, which are mapped side by side at a second address.
+// Its parts are ordinary live blocks at their first addresses.
+struct joined_block {
+  range memory;
+  std::vector<address> parts;
+};
 
 // A request that no free memory at hand can serve.
 struct shortfall {
@@ -61,19 +67,24 @@ public:
   // The most that a block may leave unused of a whole unit that it is cut from, and so pins.
   [[nodiscard]] virtual std::size_t tolerance(std::size_t /*peak_live*/) const { return unlimited; }
 
-  // Null if the backing never plans to join.
-  [[nodiscard]] virtual alias_table* aliases() { return nullptr; }
+  // Makes one block of `bytes` from the parts that a plan named. 0 if the driver refuses.
+  virtual address join(const std::vector<range>& /*parts*/, std::size_t /*bytes*/) { return 0; }
+  [[nodiscard]] virtual std::optional<joined_block> find_joined(address /*where*/) const {
+    return std::nullopt;
+  }
+  // Ends a joined block, whose address stays in use until `work` has passed. Returns its parts, or
+  // none if no such block starts there.
+  virtual std::vector<address> end_join(address /*start*/, const dependencies& /*work*/) {
+    return {};
+  }
 
-  // Gives the driver and the budgets everything back, but keeps the addresses and the units. Only a
-  // backing that has aliases can. attach() undoes it, and is false if something refuses.
+  // Gives the driver and the budgets everything back, but keeps the addresses and the units. Only
+  // virtual backing can. attach() undoes it, and is false if something refuses.
   virtual void detach() {}
   [[nodiscard]] virtual bool attach() { return true; }
 
   // The units that lie wholly inside `memory`.
   [[nodiscard]] std::vector<range> units_within(range memory) const;
-
-  // Appends the units that hold any of `memory`.
-  void add_units_under(range memory, std::vector<range>& to) const;
 
   // Returns an idle unit to the driver.
   void release(range unit);
@@ -84,7 +95,8 @@ public:
 
   [[nodiscard]] std::size_t reserved() const { return reserved_; }
   [[nodiscard]] std::uint64_t driver_calls() const { return driver_allocations_ + driver_frees_; }
-  void report(statistics& into) const;
+  // Completes statistics whose live blocks have been counted in the heaps.
+  virtual void report(statistics& into) const;
 
 protected:
   explicit backing(limits& bounds) : limits_{bounds} {}

@@ -14,6 +14,12 @@ bool budget::charge(std::size_t bytes, std::size_t asked) {
   return false;
 }
 
+void budget::note_peak() {
+  const std::size_t used = used_;
+  for (std::size_t peak = peak_; peak < used && !peak_.compare_exchange_weak(peak, used);) {
+  }
+}
+
 bool budget::has_moved_since(std::uint64_t movements) const {
   while (in_transit_ != 0 && movements_ == movements) std::this_thread::yield();
   return movements_ != movements;

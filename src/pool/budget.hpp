@@ -1,23 +1,16 @@
 #pragma once
 
+#include <cistern/kind.hpp>
+
 #include <atomic>
 #include <memory>
-#include <vector>
 
-#include "base/registry.hpp"
 #include "base/size.hpp"
 
 namespace cistern::core {
 
-// Whoever draws on a budget, and can release memory when another runs short.
-class budget_holder {
-public:
-  virtual ~budget_holder() = default;
-
-  // Releases unused memory until at most `keep` bytes are reserved, waiting for pending frees
-  // where that helps. Returns the bytes released.
-  virtual std::size_t trim(std::size_t keep) = 0;
-};
+// Whether a device's budget counts memory of this kind.
+constexpr bool is_budgeted(kind memory) { return memory == kind::device || memory == kind::shared; }
 
 // A limit on reserved bytes, which several pools may share.
 class budget {
@@ -33,16 +26,18 @@ public:
   [[nodiscard]] bool charge(std::size_t bytes, std::size_t asked);
   void refund(std::size_t bytes) { used_ -= bytes; }
 
-  registry<budget_holder> holders;
+  // The most that was charged at any call of note_peak().
+  [[nodiscard]] std::size_t peak() const { return peak_; }
+  void note_peak();
 
   // While memory is on its way to or from the driver, or between two heaps, it is charged but no
   // search can see it. A thread that finds nothing must not give up if that overlapped its search.
-  class transit {
+  class transfer_guard {
   public:
-    explicit transit(budget& b) : budget_{b} { ++budget_.in_transit_; }
-    transit(const transit&) = delete;
-    transit& operator=(const transit&) = delete;
-    ~transit() {
+    explicit transfer_guard(budget& b) : budget_{b} { ++budget_.in_transit_; }
+    transfer_guard(const transfer_guard&) = delete;
+    transfer_guard& operator=(const transfer_guard&) = delete;
+    ~transfer_guard() {
       if (moved_) ++budget_.movements_;
       --budget_.in_transit_;
     }
@@ -62,6 +57,7 @@ public:
 private:
   std::atomic<std::size_t> limit_;
   std::atomic<std::size_t> used_{0};
+  std::atomic<std::size_t> peak_{0};
   std::atomic<unsigned> in_transit_{0};
   std::atomic<std::uint64_t> movements_{0};
 };

@@ -1,9 +1,6 @@
-// What can be done to a live block, from any queue.
+#include "pool/live_blocks.hpp"
 
 #include <bit>
-
-#include "pool/pool.hpp"
-#include "pool/virtual/alias_table.hpp"
 
 namespace cistern::core {
 namespace {
@@ -32,7 +29,7 @@ free_order order_of_free(const queue_heap& home, const block& b,
 
 // Calls visit(heap, block) under the heap's lock.
 template <class Visit>
-bool pool::visit_block(address where, bool interior, Visit visit) {
+bool live_blocks::visit_in_heap(address where, bool interior, Visit visit) {
   const auto look_in = [&](queue_heap* h) {
     if (h == nullptr) return false;
     const std::lock_guard lock{*h};
@@ -40,75 +37,125 @@ bool pool::visit_block(address where, bool interior, Visit visit) {
     if (b != nullptr) visit(*h, *b);
     return b != nullptr;
   };
-  if (look_in(heaps_.guess_holder(where))) return true;
-  const std::lock_guard lock{heaps_};
-  return look_in(heaps_.holder_of(where));
+  if (look_in(held_.heaps.guess_holder(where))) return true;
+  const std::lock_guard lock{held_.heaps};
+  return look_in(held_.heaps.holder_of(where));
 }
 
-// The same for a block, or for each part of a joined one. Returns the whole.
+// The same for any block, and returns its range. A joined block's first part speaks for it.
 template <class Visit>
-std::optional<range> pool::visit_parts(address where, bool interior, Visit visit) {
+std::optional<range> live_blocks::visit_block(address where, Visit visit) {
   std::optional<range> whole;
-  visit_block(where, interior, [&](queue_heap& home, block& b) {
+  visit_in_heap(where, true, [&](queue_heap& home, block& b) {
     whole = {b.start, b.requested()};
     visit(home, b);
   });
-  if (whole || backing_->aliases() == nullptr) return whole;
-
-  const auto joined = backing_->aliases()->find(where);
-  if (!joined || (!interior && joined->memory.start != where)) return std::nullopt;
-  for (const address part : joined->parts) visit_block(part, false, visit);
+  if (whole) return whole;
+  const auto joined = held_.units->find_joined(where);
+  if (!joined || !visit_in_heap(joined->parts.front(), false, visit)) return std::nullopt;
   return joined->memory;
 }
 
-// A joined block ends before its parts are freed, for another thread may join them again at once.
-template <class Free>
-bool pool::free_parts(const std::shared_ptr<timeline>& queue, address start,
-                      const std::shared_ptr<timeline>& events, Free free) {
-  const auto free_one = [&](address part) {
-    queue_heap::declaration spent;  // destroyed after the lock is released
-    return visit_block(part, false, [&](queue_heap& home, block& b) { spent = free(home, b); });
-  };
-  if (free_one(start)) return true;
-
-  alias_table* const aliases = backing_->aliases();
-  const auto joined = aliases != nullptr ? aliases->find(start) : std::nullopt;
-  auto work = joined ? work_at_free(queue, start, events) : std::nullopt;
-  if (!work || !aliases->end_block(start, std::move(*work))) return false;
-  for (const address part : joined->parts) free_one(part);
-  return true;
+std::optional<range> live_blocks::find(address where) {
+  bool is_freed = false;
+  const auto found =
+      visit_block(where, [&](queue_heap& home, block& b) { is_freed = home.is_freed(b); });
+  return is_freed ? std::nullopt : found;
 }
 
-bool pool::deallocate_if_known(const std::shared_ptr<timeline>& queue, address start) {
-  queue_heap* const home = heaps_.guess_holder(start);
-  if (home == nullptr) return false;
-  const std::lock_guard lock{*home};
-  block* const b = home->live_at(start);
-  if (b == nullptr || b->has_users) return false;
-  if (home->queue() == queue) return home->deallocate(start);
-  home->deallocate_on(*b, queue);
-  return true;
-}
-
-bool pool::deallocate(const std::shared_ptr<timeline>& queue, address start,
-                      const std::shared_ptr<timeline>& events) {
-  if (queue && !events && deallocate_if_known(queue, start)) return true;
-  return free_parts(queue, start, events, [&](queue_heap& home, block& b) {
-    const free_order order = order_of_free(home, b, queue, events);
-    return home.deallocate(b, order.own, order.others);
+std::optional<live_blocks::description> live_blocks::describe(address where) {
+  description result{};
+  const auto found = visit_block(where, [&](queue_heap& home, block& b) {
+    result = {{}, b.alignment(), b.tag, home.queue(), {}};
+    if (b.has_record) result.record = home.record_of(b);
+    result.record.ready = home.previous_life(b);
   });
+  if (!found || result.record.is_freed) return std::nullopt;
+  result.memory = *found;
+  return result;
 }
 
-bool pool::deallocate_idle(address start) {
-  return free_parts({}, start, {},
-                    [](queue_heap& home, block& b) { return home.deallocate(b, 0, {}); });
+bool live_blocks::edit(address where, const std::function<void(block_record&)>& change) {
+  block_record former;  // may hold the last handle to a queue, so it outlives the lock
+  const auto apply = [&](queue_heap& home, block& b) {
+    former = home.record_of(b);
+    change(home.record_of(b));
+  };
+  return visit_block(where, apply).has_value();
 }
 
-std::optional<dependencies> pool::work_at_free(const std::shared_ptr<timeline>& queue,
-                                               address start,
-                                               const std::shared_ptr<timeline>& events) {
+std::optional<range> live_blocks::declare(const timeline_ptr& queue, address where) {
+  dependencies earlier;
+  std::optional<dependencies> outdated;  // destroyed after the lock is released
+  std::size_t users = 0;
+  const auto found = visit_block(where, [&](queue_heap& home, block& b) {
+    if (queue == home.queue()) return;
+    earlier.add(home.previous_life(b));
+    block_record& record = home.record_of(b);
+    outdated = std::move(record.last_use);
+    if (record.add_user(queue)) users = record.users.size();
+  });
+  held_.queues.order_after(*queue, earlier);
+  if (users >= 16 && std::has_single_bit(users)) forget_abandoned_users(found->start);
+  return found;
+}
+
+// A long-lived block must not keep alive every short-lived queue that ever used it.
+void live_blocks::forget_abandoned_users(address start) {
+  const auto block = describe(start);
+  if (!block) return;
+  for (const auto& user : block->record.users) {
+    if (user->abandoned() && user->poll(user->now()))
+      edit(start, [&](block_record& record) { std::erase(record.users, user); });
+  }
+}
+
+live_blocks::timeline_ptr live_blocks::recording_user(address where) {
+  timeline_ptr found;
+  visit_block(where, [&](queue_heap& home, block& b) {
+    if (home.queue() && home.queue()->is_recording()) found = home.queue();
+    if (!b.has_record) return;
+    for (const auto& user : home.record_of(b).users) {
+      if (user->is_recording()) found = user;
+    }
+  });
+  return found;
+}
+
+bool live_blocks::deallocate(const timeline_ptr& queue, address start, const timeline_ptr& events) {
+  block_record spent;  // destroyed after the lock is released
+  const auto free = [&](queue_heap& home, block& b) {
+    if (queue && !events && !b.has_record) return home.deallocate_on(b, queue);
+    const free_order order = order_of_free(home, b, queue, events);
+    spent = home.deallocate(b, order.own, order.others);
+  };
+  if (visit_in_heap(start, false, free)) return true;
+  const auto work = work_at_free(queue, start, events);
+  return work && free_joined(start, *work);
+}
+
+bool live_blocks::deallocate_idle(address start) {
+  block_record spent;
+  const auto free = [&](queue_heap& home, block& b) { spent = home.deallocate(b, 0, {}); };
+  return visit_in_heap(start, false, free) || free_joined(start, {});
+}
+
+// The join ends before its parts are freed, for another thread may join them again at once.
+bool live_blocks::free_joined(address start, const dependencies& work) {
+  const std::vector<address> parts = held_.units->end_join(start, work);
+  for (const address part : parts) {
+    block_record spent;
+    visit_in_heap(part, false, [&](queue_heap& home, block& b) {
+      spent = home.deallocate(b, work.empty() ? 0 : home.now(), work.without(home.queue().get()));
+    });
+  }
+  return !parts.empty();
+}
+
+std::optional<dependencies> live_blocks::work_at_free(const timeline_ptr& queue, address where,
+                                                      const timeline_ptr& events) {
   dependencies work;
-  const auto found = visit_parts(start, false, [&](queue_heap& home, block& b) {
+  const auto found = visit_block(where, [&](queue_heap& home, block& b) {
     const free_order order = order_of_free(home, b, queue, events);
     work.add(order.others);
     work.add(home.queue(), order.own);
@@ -116,96 +163,34 @@ std::optional<dependencies> pool::work_at_free(const std::shared_ptr<timeline>& 
   return found ? std::optional{std::move(work)} : std::nullopt;
 }
 
-bool pool::resize(const std::shared_ptr<timeline>& queue, address start, std::size_t bytes,
-                  bool must_be_idle) {
-  if (heaps_.rules.small_below == 0 || bytes > source_->largest_block()) return false;
-  if (retained.contains(start) || !declare(queue, start)) return false;
+bool live_blocks::resize(const timeline_ptr& queue, address start, std::size_t bytes,
+                         bool must_be_idle) {
+  if (!held_.shares_slabs() || bytes > held_.source->largest_block()) return false;
+  if (!declare(queue, start)) return false;
   queue_heap* resized = nullptr;
-  visit_block(start, false, [&](queue_heap& home, block& b) {
+  visit_in_heap(start, false, [&](queue_heap& home, block& b) {
     const block& next = *b.after;
+    if (b.has_record && home.record_of(b).holds != 0) return;
     if (must_be_idle && bytes > b.size && next.is_free() && !home.has_passed(next.epoch)) return;
     if (home.resize(b, bytes, home.work_of_users(b))) resized = &home;
   });
-  if (resized != nullptr) note_live_bytes(*resized);
+  if (resized != nullptr) held_.note_live_bytes(*resized);
   return resized != nullptr;
 }
 
-std::optional<range> pool::find(address where) {
-  return visit_parts(where, true, [](queue_heap&, block&) {});
+void live_blocks::mark_discardable(address where) {
+  const auto joined = held_.units->find_joined(where);
+  for (const address part : joined ? joined->parts : std::vector{where})
+    edit(part, [](block_record& record) { record.is_discardable = true; });
 }
 
-range pool::find(queue_heap& h, address where) {
-  const std::lock_guard lock{h};
-  const block* b = h.live_around(where);
-  return b != nullptr ? range{b->start, b->requested()} : range{};
-}
-
-std::optional<range> pool::declare(const std::shared_ptr<timeline>& queue, address where) {
-  dependencies earlier;
-  std::size_t users = 0;
-  const auto found = visit_parts(where, true, [&](queue_heap& home, block& b) {
-    if (queue == home.queue()) return;
-    earlier.add(home.previous_life(b));
-    users = home.declare(b, queue);
-  });
-  order_after(*queue, earlier);
-  if (found && users >= 16 && std::has_single_bit(users)) forget_abandoned_users(found->start);
-  return found;
-}
-
-// A long-lived block must not keep alive every short-lived queue that ever used it.
-void pool::forget_abandoned_users(address start) {
-  std::vector<std::shared_ptr<timeline>> users;
-  visit_parts(start, false, [&](queue_heap& home, block& b) {
-    if (users.empty()) users = home.further_users(b);
-  });
-  for (const auto& user : users) {
-    if (!user->abandoned() || !user->poll(user->now())) continue;
-    visit_parts(start, false, [&](queue_heap& home, block& b) { home.forget_user(b, *user); });
+void live_blocks::for_each(const std::function<void(const queue_heap&, const block&)>& visit) {
+  for (queue_heap* h : held_.all_heaps()) {
+    const std::lock_guard lock{*h};
+    h->blocks().for_each([&](const block& b) {
+      if (b.is_live()) visit(*h, b);
+    });
   }
-}
-
-std::size_t pool::count_users(address where) {
-  std::size_t users = 0;
-  visit_parts(where, true,
-              [&](queue_heap& home, block& b) { users = home.further_users(b).size(); });
-  return users;
-}
-
-void pool::retain(address where) {
-  visit_parts(where, true, [](queue_heap& home, block& b) { home.declaration_of(b); });
-  retained.retain(where);
-}
-
-void pool::mark_discardable(address where) {
-  visit_parts(where, true,
-              [](queue_heap& home, block& b) { home.declaration_of(b).discardable = true; });
-}
-
-bool pool::is_whole_slab(address start) {
-  const range memory{start, round_up(find(start).value_or(range{}).size, granule)};
-  return backing_->aliases() == nullptr && backing_->units_within(memory) == std::vector{memory};
-}
-
-bool pool::release_block(address start) {
-  if (!is_whole_slab(start)) return false;
-  range slab;
-  budget::transit passage{*limits_.device};
-  queue_heap::declaration spent;
-  {
-    const std::lock_guard lock{heaps_};
-    queue_heap& home = *heaps_.holder_of(start);
-    const std::lock_guard heap_lock{home};
-    block* const b = home.live_at(start);
-    if (b == nullptr) return false;
-    slab = *b;
-    spent = home.deallocate(*b, 0, {});
-    home.surrender(*home.containing(start), slab);
-    heaps_.assign(slab, nullptr);
-  }
-  passage.note_movement();
-  backing_->release(slab);
-  return true;
 }
 
 }  // namespace cistern::core

@@ -22,6 +22,8 @@ public:
   // Maps fresh memory. False if the driver refuses.
   [[nodiscard]] virtual bool map(range pages) = 0;
 
+  // Whether the driver can be trusted with map_again().
+  [[nodiscard]] virtual bool can_map_again() const = 0;
   // Maps the memory of one whole mapping a second time. False if the driver refuses.
   [[nodiscard]] virtual bool map_again(range mapped, address at) = 0;
 
@@ -33,8 +35,9 @@ class memory_source {
 public:
   virtual ~memory_source() = default;
 
-  // 0 if the driver refuses. The result should be aligned to a granule, but need not be.
-  [[nodiscard]] virtual address allocate(std::size_t bytes) = 0;
+  // 0 if the driver refuses. Some drivers ignore the alignment.
+  [[nodiscard]] virtual address allocate(std::size_t bytes, std::size_t alignment) = 0;
+  // The size is 0 for memory that the program allocated itself.
   virtual void release(range slab) = 0;
 
   // The most that the pool may take. Some drivers would give more, and then page.

@@ -1,53 +1,61 @@
+// A request that its heap cannot serve at once, and the remedies for that.
 #pragma once
 
-#include "pool/pool.hpp"
+#include "pool/suballocator.hpp"
 
 namespace cistern::core {
 
-// One request's search for memory that its heap does not have at hand. Each step returns the
-// block's address, or 0 to go on to the next.
-class pool::miss {
-public:
-  miss(pool& p, queue_heap& h, request r)
-      : pool_{p}, heaps_{p.heaps_}, own_{h}, request_{r}, class_{heaps_.rules.class_of(r.span())} {}
+struct miss {
+  suballocator& pool;
+  queue_heap& own;
+  const request asked;
+  relief* const help;  // or null
 
-  address search();
+  holdings& held = pool.held;
+  heap_set& heaps = pool.held.heaps;
+  const size_class wanted_class = heaps.rules.class_of(asked.span());
 
-private:
-  // miss.cpp: memory that the pool has
-  address at_hand();
-  address from_own_pending();
-  address from_common();
-  void gather_idle_memory();
-  [[nodiscard]] bool lends(const queue_heap& lender) const;
-  bool move_idle_to_common(queue_heap& lender);
-  address from_backlog();
-  bool wait_for_backlog(queue_heap& h);
-  [[nodiscard]] std::size_t gathering_limit() const;
-  [[nodiscard]] std::size_t pending_limit() const;
-  [[nodiscard]] bool may_grow_by(std::size_t slack) const;
-  [[nodiscard]] bool is_within_allowance(std::size_t held) const;
-  address without_caching();
-
-  // growth.cpp: memory from the driver, and what is left when that has none
-  address by_growing();
-  void make_way(std::vector<claim> units, growth_plan& how);
-  address receive_new(segment memory);
-  address by_joining(const std::vector<claim>& pieces);
-  address under_pressure();
-  void take_over_pending(queue_heap& h);
-  address from_any_heap(std::optional<size_class> only, std::size_t tolerance);
-  address by_releasing();
-  address by_trimming_others();
-  [[nodiscard]] std::optional<segment> best_run(std::span<const segment> runs,
-                                                std::size_t tolerance) const;
-  address serve(const claim& c, request r);
-
-  pool& pool_;
-  heap_set& heaps_;
-  queue_heap& own_;
-  const request request_;
-  const size_class class_;
+  std::uint64_t movements = held.bounds.device->movements();  // when this round of remedies began
+  int rounds_after_movement = 0;
 };
+
+// Tries the remedies in order. Returns the block, or 0 if none helps.
+address serve(miss m);
+
+// What came of a remedy: a block, a reason to start again from the first remedy, or nothing.
+struct outcome {
+  outcome(address found = 0) : block{found} {}
+  static outcome start_again_if(bool worth_it) {
+    outcome result;
+    result.start_again = worth_it;
+    return result;
+  }
+
+  address block;
+  bool start_again = false;
+};
+
+// reuse.cpp: memory that the pool holds already
+outcome reuse_own_pending(miss& m);
+outcome borrow_idle_memory(miss& m);
+outcome wait_for_backlog(miss& m);
+outcome return_freed_blocks(miss& m);
+
+// growth.cpp: memory from the driver
+outcome grow(miss& m);
+outcome release_and_grow(miss& m);
+
+// pressure.cpp: memory that other queues have yet to finish with
+outcome take_from_any_heap(miss& m);
+outcome take_over_pending(miss& m);
+outcome take_from_other_class(miss& m);
+
+// The smallest run that holds the request, unless it would leave more than `tolerance` bytes of
+// an otherwise unused slab pinned.
+std::optional<segment> best_run(const miss& m, std::span<const segment> runs,
+                                std::size_t tolerance);
+// Makes claimed memory a live block. An ordered heap's queue waits for the memory's old work on the
+// device; any other heap's caller waits on the host.
+address hand_out_claim(const miss& m, const claim& c, request r);
 
 }  // namespace cistern::core

@@ -33,42 +33,21 @@ block* queue_heap::live_around(address where) {
   return b != nullptr && b->is_live() && where - b->start < b->requested() ? b : nullptr;
 }
 
-std::size_t queue_heap::declare(block& b, const std::shared_ptr<timeline>& user) {
-  assert(is_held());
-  assert(b.is_live() && user != queue_);
-  auto& users = declaration_of(b).users;
-  if (std::ranges::find(users, user) != users.end()) return 0;
-  users.push_back(user);
-  return users.size();
-}
-
-std::vector<std::shared_ptr<timeline>> queue_heap::further_users(const block& b) const {
-  return b.has_users ? declarations_.at(&b).users : std::vector<std::shared_ptr<timeline>>{};
-}
-
-void queue_heap::forget_user(block& b, const timeline& user) {
-  if (!b.has_users) return;
-  std::erase_if(declarations_.at(&b).users, [&](const auto& u) { return u.get() == &user; });
-}
-
 dependencies queue_heap::previous_life(const block& b) const {
   dependencies work;
   work.add(queue_, b.epoch);
-  if (b.has_users) work.add(declarations_.at(&b).inherited);
+  if (b.has_record) work.add(records_.at(&b).ready);
   return work;
 }
 
 dependencies queue_heap::work_of_users(const block& b) const {
-  dependencies work;
-  if (!b.has_users) return work;
-  for (const auto& user : declarations_.at(&b).users) work.add(user, user->now());
-  return work;
+  return b.has_record ? records_.at(&b).work() : dependencies{};
 }
 
-queue_heap::declaration queue_heap::deallocate(block& b, epoch own, const dependencies& others) {
+block_record queue_heap::deallocate(block& b, epoch own, const dependencies& others) {
   assert(is_held());
-  declaration spent;
-  if (b.has_users) spent = std::move(declarations_.extract(&b).mapped());
+  block_record spent;
+  if (b.has_record) spent = std::move(records_.extract(&b).mapped());
   take_back(live_blocks_.locate(b.start));
   b.epoch = own;
   free_or_hold(b, others);
@@ -78,7 +57,8 @@ queue_heap::declaration queue_heap::deallocate(block& b, epoch own, const depend
 // Epochs change only with markers, so most such frees join the batch before them.
 void queue_heap::deallocate_on(block& b, const std::shared_ptr<timeline>& other) {
   assert(is_held());
-  assert(!b.has_users);
+  assert(!b.has_record);
+  if (other == queue_) return static_cast<void>(deallocate(b.start));
   const epoch due = other->now();
   if (batches_.empty() || !batches_.back().others.is_just(*other, due)) {
     batches_.push_back({.others = {}, .number = ++batches_made_});
@@ -96,7 +76,7 @@ bool queue_heap::resize(block& b, std::size_t bytes, const dependencies& others)
   const std::size_t before = b.requested();
   if (size > b.size) {
     // Further users were ordered after the block's previous life, but not after the neighbour's.
-    if (b.has_users || !heap_.extend(b, size - b.size)) return false;
+    if (b.has_record || !heap_.extend(b, size - b.size)) return false;
   } else if (size < b.size) {
     block& tail = heap_.split_back(b, b.size - size);
     tail.epoch = now();
@@ -256,22 +236,23 @@ batch_list queue_heap::inherit(queue_heap& from) {
       take_unused(*old, {});
       continue;
     }
-    declaration note{from.further_users(*old), from.previous_life(*old), from.is_discardable(*old)};
-    if (from.queue_) note.users.push_back(from.queue_);
-    const request same{.bytes = old->requested(), .tag = old->tag};
+    block_record record = old->has_record ? from.record_of(*old) : block_record{};
+    record.ready = from.previous_life(*old);
+    if (from.queue_) record.add_user(from.queue_);
+    const request same{old->requested(), static_cast<std::uint8_t>(old->alignment_log2), old->tag};
     from.take_back(from.live_blocks_.locate(old->start));
     prepare();
     block& b = heap_.add(take(*old));
     hand_out(b, same);
     --allocations_;
-    declaration_of(b) = std::move(note);
+    record_of(b) = std::move(record);
   }
   allocations_ += std::exchange(from.allocations_, 0);
 
-  // A dependency that has passed is in no new note, and may be the last handle to its queue.
+  // A dependency that has passed is in no new record, and may be the last handle to its queue.
   batch_list spent = std::exchange(from.batches_, {});
-  for (auto& [old, note] : std::exchange(from.declarations_, {}))
-    spent.push_back({.others = std::move(note.inherited)});
+  for (auto& [old, record] : std::exchange(from.records_, {}))
+    spent.push_back({.others = std::move(record.ready)});
   return spent;
 }
 

@@ -11,6 +11,7 @@
 #include "base/spin_lock.hpp"
 #include "heap/block_table.hpp"
 #include "heap/heap.hpp"
+#include "pool/block_record.hpp"
 #include "pool/pending_list.hpp"
 #include "pool/request.hpp"
 
@@ -90,7 +91,7 @@ public:
   [[gnu::always_inline]] bool deallocate(address start) {
     block** const link = live_blocks_.locate(start);
     block* const b = *link;
-    if (b == nullptr || b->has_users) return false;
+    if (b == nullptr || b->has_record) return false;
     b->epoch = queue_->now();
     take_back(link);
     if (live_blocks_.size() + pending_blocks_ < free_at_once_below_) [[likely]] {
@@ -124,25 +125,16 @@ public:
   [[nodiscard]] block* live_at(address start) { return *live_blocks_.locate(start); }
   [[nodiscard]] block* live_around(address where);
 
-  // Who else uses a live block, and what its previous life waits for if that was in another heap.
-  struct declaration {
-    std::vector<std::shared_ptr<timeline>> users;
-    dependencies inherited;
-    bool discardable = false;  // a suspended pool need not keep its contents
-  };
-
-  // Notes that `user` uses the block, and returns how many further users it has if this one is new.
-  std::size_t declare(block& b, const std::shared_ptr<timeline>& user);
-  [[nodiscard]] std::vector<std::shared_ptr<timeline>> further_users(const block& b) const;
-  void forget_user(block& b, const timeline& user);
-
-  // A block that has a declaration is never freed on a fast path.
-  declaration& declaration_of(block& b) {
-    b.has_users = true;
-    return declarations_[&b];
+  // It is made on first need.
+  block_record& record_of(block& b) {
+    b.has_record = true;
+    return records_[&b];
+  }
+  [[nodiscard]] bool is_freed(const block& b) const {
+    return b.has_record && records_.at(&b).is_freed;
   }
   [[nodiscard]] bool is_discardable(const block& b) const {
-    return b.has_users && declarations_.at(&b).discardable;
+    return b.has_record && records_.at(&b).is_discardable;
   }
 
   // What must pass before anyone but the heap's queue may touch a live block.
@@ -153,9 +145,9 @@ public:
 
   // Frees a live block after `others`, and after `own` on the heap's queue. Drop the result outside
   // the lock.
-  [[nodiscard]] declaration deallocate(block& b, epoch own, const dependencies& others);
+  [[nodiscard]] block_record deallocate(block& b, epoch own, const dependencies& others);
 
-  // Frees a live block without further users, after the work so far on both queues.
+  // Frees a live block that has no record, after the work so far on this queue and on `other`.
   void deallocate_on(block& b, const std::shared_ptr<timeline>& other);
 
   // Changes a live block's size where it lies. A tail that is cut off waits for `others`.
@@ -224,9 +216,10 @@ private:
   address hand_out(block& b, request r) {
     assert(b.size == r.size());
     b.state = block::status::live;
+    b.alignment_log2 = r.alignment_log2;
     b.tag = r.tag;
     b.padding = static_cast<std::uint8_t>(b.size - r.bytes);
-    b.has_users = false;
+    b.has_record = false;
     live_blocks_.insert(b);
     live_.set(live_.get() + r.bytes);
     ++allocations_;
@@ -280,7 +273,7 @@ private:
   heap heap_;
   batch_list batches_;
   std::uint64_t batches_made_ = 0;
-  std::unordered_map<const block*, declaration> declarations_;
+  std::unordered_map<const block*, block_record> records_;
 };
 
 }  // namespace cistern::core

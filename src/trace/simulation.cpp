@@ -16,13 +16,26 @@ queue_heap& simulation::open_heap(const trace_event& e) {
   pool_of_kind& p = pool_for(e);
   const bool on_device = e.memory == kind::device;
   if (!p.blocks) {
-    p.blocks = pool::create(
+    p.blocks = std::make_unique<suballocator>(
         std::make_shared<simulated_memory>(on_device ? options_.driver : driver_profile{}),
-        {.virtual_backing = options_.virtual_backing && on_device,
-         .device_budget = is_budgeted(e.memory) ? budget_ : nullptr,
-         .lead_in = granule});
+        pool_settings{.virtual_backing = options_.virtual_backing && on_device,
+                      .device_budget = is_budgeted(e.memory) ? budget_ : nullptr,
+                      .lead_in = granule});
   }
   return *(p.heaps[e.stream] = &p.blocks->open_heap(queues_[e.stream], on_device));
+}
+
+// Device and shared memory have one budget, so each gives up what it holds unused for the other.
+bool simulation::make_room() {
+  const kind rival = asking_ == kind::device ? kind::shared : kind::device;
+  const auto& other = pools_[static_cast<std::size_t>(rival)].blocks;
+  return is_budgeted(asking_) && other && other->cached.trim(0) != 0;
+}
+
+void simulation::fail(const trace_event& e) {
+  suballocator& short_of = *pool_for(e).blocks;
+  throw out_of_memory{short_of.explain_shortage(
+      {e.bytes}, is_budgeted(e.memory) ? budgeted_stats() : short_of.stats())};
 }
 
 void simulation::synchronize() {
@@ -32,7 +45,8 @@ void simulation::synchronize() {
 std::size_t simulation::reserved_bytes() const {
   std::size_t bytes = 0;
   for (const kind memory : {kind::device, kind::shared}) {
-    if (const auto& p = pools_[static_cast<std::size_t>(memory)].blocks) bytes += p->reserved();
+    if (const auto& p = pools_[static_cast<std::size_t>(memory)].blocks)
+      bytes += p->held.units->reserved();
   }
   return bytes;
 }
@@ -52,6 +66,7 @@ statistics simulation::sum_of_stats(bool budgeted_only) const {
     if (!pools_[i].blocks || (budgeted_only && !is_budgeted(static_cast<kind>(i)))) continue;
     const statistics s = pools_[i].blocks->stats();
     sum.live_bytes += s.live_bytes;
+    sum.live_blocks += s.live_blocks;
     sum.reserved_bytes += s.reserved_bytes;
     sum.peak_reserved_bytes += s.peak_reserved_bytes;
     sum.largest_free_bytes = std::max(sum.largest_free_bytes, s.largest_free_bytes);

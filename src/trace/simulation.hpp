@@ -3,9 +3,9 @@
 
 #include <array>
 
-#include "pool/pool.hpp"
+#include "devices/simulated/driver.hpp"
+#include "pool/suballocator.hpp"
 #include "trace/replay.hpp"
-#include "trace/simulated_device.hpp"
 
 namespace cistern::core {
 
@@ -17,7 +17,7 @@ struct simulation_options {
 };
 
 // As in a program, each kind of memory has its pool.
-class simulation {
+class simulation final : relief {
 public:
   simulation(std::size_t streams, simulation_options options);
 
@@ -25,13 +25,16 @@ public:
     ++clock_->now;
     if (e.bytes == 0) return nullptr;
     queue_heap& h = heap_for(e);
-    return pointer_to(pool_for(e).blocks->allocate(h, {e.bytes, e.alignment_log2}));
+    asking_ = e.memory;
+    const address start = pool_for(e).blocks->try_allocate(h, {e.bytes, e.alignment_log2}, this);
+    if (start == 0) fail(e);
+    return pointer_to(start);
   }
 
   void deallocate(const trace_event& e, void* pointer) {
     ++clock_->now;
-    if (pointer != nullptr && !pool::deallocate(heap_for(e), address_of(pointer)))
-      pool_for(e).blocks->deallocate(queues_[e.stream], address_of(pointer));
+    if (pointer != nullptr && !suballocator::deallocate(heap_for(e), address_of(pointer)))
+      pool_for(e).blocks->live.deallocate(queues_[e.stream], address_of(pointer));
   }
 
   void synchronize();
@@ -46,7 +49,7 @@ public:
 
 private:
   struct pool_of_kind {
-    std::shared_ptr<pool> blocks;
+    std::unique_ptr<suballocator> blocks;
     std::vector<queue_heap*> heaps;  // by stream; each is opened on first need
   };
 
@@ -58,6 +61,8 @@ private:
     return h != nullptr ? *h : open_heap(e);
   }
   queue_heap& open_heap(const trace_event& e);
+  bool make_room() override;
+  [[noreturn]] void fail(const trace_event& e);
   [[nodiscard]] statistics sum_of_stats(bool budgeted_only) const;
 
   simulation_options options_;
@@ -65,6 +70,7 @@ private:
   std::shared_ptr<budget> budget_;
   std::vector<std::shared_ptr<timeline>> queues_;
   std::array<pool_of_kind, 4> pools_;
+  kind asking_ = kind::device;
 };
 
 replay_result simulate(const trace& t, const simulation_options& options,

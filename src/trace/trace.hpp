@@ -12,13 +12,12 @@
 
 #include "heap/block.hpp"
 
+#include "pool/budget.hpp"
+
 namespace cistern::core {
 
 // The newest that the reader knows. 2 added the action "spill".
 inline constexpr std::uint64_t trace_format_version = 2;
-
-// Whether a device's budget counts it.
-constexpr bool is_budgeted(kind memory) { return memory == kind::device || memory == kind::shared; }
 
 struct trace_event {
   std::uint64_t bytes : 56 = 0;

@@ -161,26 +161,5 @@ TEST(Allocators, StandardContainersHoldMemoryThatKernelsReach) {
   EXPECT_THROW((memory_resource{q, kind::device}), invalid_argument);
 }
 
-TEST(DefaultAllocators, AlignShrinkSafelyAndAcceptSizeZero) {
-  EXPECT_EQ(default_allocator{}.memory_kind(), kind::shared);
-  for (const kind memory : {kind::shared, kind::pinned, kind::device}) {
-    const default_allocator a{memory};
-    EXPECT_EQ(a.allocate(0), nullptr);
-    auto* block = static_cast<int*>(a.allocate(4000));
-    EXPECT_EQ(reinterpret_cast<std::uintptr_t>(block) % 128, 0U);
-    copy(default_queue(), counting(1000), view<int>{block, 1000});
-    block = static_cast<int*>(a.reallocate(block, 40));
-    block = static_cast<int*>(a.reallocate(block, 8 * MiB, 40));
-    EXPECT_TRUE(read(block + 9) == 9 && lookup(block).value().memory == memory);
-
-    const stall held{default_queue()};
-    write(default_queue(), block, 1, 1);
-    a.deallocate(block);
-    void* const next = a.allocate(8 * MiB);
-    EXPECT_TRUE(next != block || !held.holds());
-    a.deallocate(next);
-  }
-}
-
 }  // namespace
 }  // namespace cistern

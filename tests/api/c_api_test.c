@@ -35,25 +35,19 @@ static void every_kind_holds_data(cistern_queue q) {
   }
 }
 
-static void only_owned_blocks_are_freed(cistern_queue q) {
-  char mine[8] = "wrapped";
-  cistern_block owned = NULL;
-  cistern_block wrapped = NULL;
-  cistern_kind kind = CISTERN_KIND_HOST;
-  void* data = NULL;
-  size_t bytes = 0;
-  OK(cistern_block_allocate(q, CISTERN_KIND_PINNED, 0, &owned));
-  OK(cistern_block_resize(q, owned, 8));
-  OK(cistern_block_wrap(mine, CISTERN_KIND_HOST, sizeof mine, &wrapped));
-  OK(cistern_block_data(owned, &data));
-  OK(cistern_block_size(owned, &bytes));
-  OK(cistern_block_kind(owned, &kind));
-  OK(cistern_copy(q, mine, data, bytes));
-  EXPECT(kind == CISTERN_KIND_PINNED && strcmp(data, "wrapped") == 0);
-  FAILS(cistern_block_resize(q, wrapped, 16), CISTERN_INVALID_ARGUMENT, "wrapped");
-  OK(cistern_block_release(q, wrapped));
-  OK(cistern_block_release(q, owned));
-  FAILS(cistern_used_on(q, data), CISTERN_INVALID_POINTER, "freed");
+static void a_block_that_moves_keeps_its_alignment(cistern_queue q) {
+  const cistern_allocation_options page = {4096, CISTERN_READY_AUTOMATIC, NULL};
+  void* block = NULL;
+  void* neighbours[8];
+  OK(cistern_allocate_with(q, CISTERN_KIND_DEVICE, 256, &page, &block));
+  for (size_t i = 0; i < 8; ++i) {
+    OK(cistern_allocate(q, CISTERN_KIND_DEVICE, 4352 << i, &neighbours[i]));
+    OK(cistern_reallocate(q, &block, 4352 << i));
+    EXPECT((size_t)block % 4096 == 0);
+  }
+  for (size_t i = 0; i < 8; ++i) OK(cistern_deallocate(q, neighbours[i]));
+  OK(cistern_deallocate(q, block));
+  FAILS(cistern_used_on(q, block), CISTERN_INVALID_POINTER, "freed");
 }
 
 static void* read_message(void* unused) {
@@ -110,7 +104,7 @@ int main(void) {
   OK(cistern_queue_release(made));
 
   every_kind_holds_data(adopted);
-  only_owned_blocks_are_freed(adopted);
+  a_block_that_moves_keeps_its_alignment(adopted);
   faults_have_distinct_codes(device, adopted);
 
   EXPECT(atexit(fail_at_exit) == 0);

@@ -238,6 +238,7 @@ TEST(GraphMemory, TemporariesShareAndTheirAddressesStayTheGraphs) {
     EXPECT_TRUE(read(kept + 9) == 3 && others[0].get(0) == -1);
   }
   EXPECT_THROW(deallocate(q, kept), invalid_pointer);
+  EXPECT_EQ(check_memory().size(), variable_is_set("CISTERN_CHECK") ? 1U : 0U);
   memory.reset();
   EXPECT_EQ(p.stats().live_blocks, 1U);
 }

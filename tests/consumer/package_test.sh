@@ -44,11 +44,14 @@ if needs "a Fortran compiler" test -x "$BIN/fortran_test"; then
   exits 0 "$(cached CMAKE_Fortran_COMPILER)" -fsyntax-only "$tree/include/cistern/cistern.f90"
 fi
 
-# Only the public interface is exported, and every symbol has a version.
-exits 0 nm -DC --defined-only "$tree/lib/libcistern.so.1"
-never_prints 'cistern::core|_state::|backend::|transfer::|fmt::'
-! grep -v 'CISTERN_1' output || fail "a symbol has no version"
-grep -ohE '\bcistern_[a-z_]+\(' "$tree/include/cistern/cistern.h" | tr -d '(' | while read -r name; do prints " $name@@"; done
+# The engine's library has the whole C interface, and needs no SYCL runtime.
+exits 0 nm -D --defined-only "$tree/lib/libcistern.so.2"
+grep -ohE '\bcistern_[a-z_]+\(' "$tree/include/cistern/cistern.h" | tr -d '(' | grep -v _from_line |
+  while read -r name; do prints " $name$"; done
+for file in libcistern.so.2 cistern/cistern-tools; do
+  exits 0 readelf -d "$tree/lib/$file"
+  never_prints 'NEEDED.*(sycl|acpp)'
+done
 
 exits 0 cpack --config "$BUILD/CPackConfig.cmake" -B "$PWD/packages"
 tar -xf packages/cistern-*.tar.gz

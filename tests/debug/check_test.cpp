@@ -87,6 +87,20 @@ TEST_P(Planted, Leak) {
   expect_finding("leak");
 }
 
+TEST(CheckMode, AKernelThatFollowsTheFreeOnABusyPlainQueueIsFound) {
+  sycl::queue plain{device{}.sycl_context(), device{}.sycl_device(),
+                    sycl::property::queue::in_order{}};
+  const pool p{device{}, kind::device, {.check = true}};
+  int* const block = p.allocate<int>(plain, 100);
+  {
+    const stall busy{queue{plain}};
+    deallocate(plain, block);
+    plain.single_task([=] { block[3] = 1; });
+  }
+  plain.wait();
+  EXPECT_EQ(check_memory().size(), 1U);
+}
+
 TEST(CheckMode, ABuffersGuardStartsAtItsSize) {
   const queue q{device{}};
   buffer<int> values{{q, pool{q, kind::device, {.check = true}}}, 100};
@@ -106,9 +120,9 @@ TEST(CheckMode, TheQuarantineKeepsItsBlocksWhenACallThrows) {
   const queue q{device{}};
   const pool checked{q, kind::device, {.check = true}};
   int* const block = checked.allocate<int>(q, 100);
+  deallocate(q, block);
   sycl::ext::oneapi::experimental::command_graph graph{q.sycl_queue()};
   graph.begin_recording(q.sycl_queue());
-  deallocate(q, block);
   EXPECT_THROW(checked.trim(), unsupported);
   graph.end_recording();
   checked.trim();
@@ -130,7 +144,7 @@ TEST(CheckMode, FreshBlocksArePoisonedBeforeTheHostGetsThem) {
 }
 
 #ifndef CISTERN_TEST_ADAPTIVECPP
-TEST(CheckMode, AFreePoisonsAtOnceOnlyIfTheQueueIsIdle) {
+TEST(CheckMode, PoisonNeverOvertakesTheBlocksLastUse) {
   const queue q{device{}};
   const pool p{q, kind::pinned, {.check = true}};
   int* const idle = p.allocate<int>(q, 1);

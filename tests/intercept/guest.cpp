@@ -1,4 +1,5 @@
 // Usage: guest SCENARIO. Plain SYCL that knows nothing of Cistern, for `cistern run` to host.
+#include <dlfcn.h>
 #include <sycl/sycl.hpp>
 
 #include <algorithm>
@@ -145,6 +146,35 @@ void drop_a_native_queue(sycl::queue& q) {
   EXPECT(token.use_count() == 1);
 }
 
+// The runtime knows nothing of this copy, which starts a moment after the free is called.
+void free_under_native_work(sycl::queue& q) {
+  constexpr auto opencl = sycl::backend::opencl;
+  if (q.get_backend() != opencl) return;
+  void* const loader = dlopen("libOpenCL.so.1", RTLD_NOW);
+#define OPENCL(name) reinterpret_cast<decltype(&(name))>(dlsym(loader, #name))
+  auto* const copy = reinterpret_cast<decltype(&clEnqueueMemcpyINTEL)>(
+      OPENCL(clGetExtensionFunctionAddressForPlatform)(
+          sycl::get_native<opencl>(q.get_device().get_platform()), "clEnqueueMemcpyINTEL"));
+  cl_event gate = OPENCL(clCreateUserEvent)(sycl::get_native<opencl>(q.get_context()), nullptr);
+  cl_command_queue own = OPENCL(clCreateCommandQueueWithProperties)(
+      sycl::get_native<opencl>(q.get_context()), sycl::get_native<opencl>(q.get_device()), nullptr,
+      nullptr);
+  int* const result = sycl::malloc_host<int>(1, q);
+  int* const used = sycl::malloc_device<int>(1, q);
+  *result = 0;
+  q.fill(used, 7, 1).wait();
+  EXPECT(copy(own, CL_FALSE, result, used, sizeof(int), 1, &gate, nullptr) == CL_SUCCESS);
+  OPENCL(clFlush)(own);
+  const std::jthread opener{[&] {
+    std::this_thread::sleep_for(std::chrono::milliseconds{200});
+    OPENCL(clSetUserEventStatus)(gate, CL_COMPLETE);
+  }};
+#undef OPENCL
+  sycl::free(used, q);
+  EXPECT(*result == 7);
+  sycl::free(result, q);
+}
+
 // A free must follow the queue that this thread is busy submitting to.
 void free_on_other_threads(sycl::queue& q) {
   int* const count = sycl::malloc_device<int>(1, q);
@@ -270,6 +300,11 @@ int main(int argc, char** argv) {
       {"nothing", [](sycl::queue&) {}},
       {"error", drop_a_queue_with_an_error},
       {"native", drop_a_native_queue},
+      {"native-work", free_under_native_work},
+      {"refused",
+       [](sycl::queue& q) {
+         for (int i = 0; i < 3; ++i) EXPECT(sycl::malloc_device(1 << 20, q) == nullptr);
+       }},
       {"waits", [](sycl::queue& q) { reuse_after_free(q, true, false); }},
       {"dropped", [](sycl::queue& q) { reuse_after_free(q, true, true); }},
       {"reuse", [](sycl::queue& q) { reuse_after_free(q, false, false); }}};

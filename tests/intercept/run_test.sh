@@ -14,6 +14,10 @@ for scenario in odd waits dropped inside native mutex accessor; do
   prints '0 findings'
   exits 0 timeout 120 "$BIN/cistern" run -- "$guest" $scenario
 done
+exits 0 "$guest" native-work
+exits 0 cistern run -- "$guest" native-work
+CISTERN_BUDGET=600KiB exits 0 cistern run -- "$guest" refused
+(($(grep -c "budget 600 KiB" output) == 1)) || fail "a budget's refusal must be told once"
 exits 0 cistern run --async-free -- "$guest" reuse
 exits 0 cistern run --async-free -- "$guest" threads
 exits 99 cistern run --async-free -- "$guest" waits # which proves that "waits" can fail
@@ -42,7 +46,7 @@ never_prints 'nothing was intercepted'
 exits 0 cistern run -- "$guest" nothing
 prints 'nothing was intercepted: the program made no USM call'
 
-if [[ -x $BIN/guest_preview ]]; then
+if needs "the preview runtime" test -x "$BIN/guest_preview"; then
   exits 0 cistern run -- "$BIN/guest_preview" forms
   prints '64 USM calls'
   exits 0 cistern run -- "$BIN/guest_preview" odd
@@ -79,7 +83,7 @@ exits 2 cistern run ./no_dashes
 prints 'Put -- before'
 
 # A runtime of another version is left alone, and named.
-if command -v "${CC:-cc}" >/dev/null; then
+if needs "a C compiler" command -v "${CC:-cc}"; then
   malloc_host=_ZN4sycl3_V111malloc_hostEmRKNS0_7contextERKNS0_6detail13code_locationE
   echo "long $malloc_host(void) { return 42; }" | "${CC:-cc}" -x c - -shared -fPIC -Wl,-soname,libsycl.so.7 -o libsycl.so.7
   echo "long $malloc_host(void); int main(void) { return (int)$malloc_host(); }" | "${CC:-cc}" -x c - -x none libsycl.so.7 -Wl,-rpath,"$PWD" -o old
@@ -87,7 +91,7 @@ if command -v "${CC:-cc}" >/dev/null; then
   prints 'version is not supported.*libsycl.so.7'
 fi
 
-if [[ -x $BIN/example_eigen_own_device ]]; then
+if needs Eigen test -x "$BIN/example_eigen_own_device"; then
   "$BIN/example_eigen_own_device" >alone.txt
   cistern run --record eigen.csv -- "$BIN/example_eigen_own_device" >hosted.txt
   exits 0 cmp alone.txt hosted.txt
@@ -96,7 +100,7 @@ if [[ -x $BIN/example_eigen_own_device ]]; then
   exits 0 cistern report eigen.csv -o eigen.html
   # shellcheck source=../scripts/browser.sh
   source "$SOURCE/tests/scripts/browser.sh"
-  if [[ -n $browser ]]; then
+  if needs "a browser" test -n "$browser"; then
     exits 0 open_page eigen.html
     prints '<dt[^>]*>Peak live</dt><dd[^>]*>[0-9.]+ MiB'
   fi

@@ -1,4 +1,4 @@
-#include "ipc/lease.hpp"
+#include "engine/memory/lease.hpp"
 
 #include <gtest/gtest.h>
 #include <sys/wait.h>

@@ -2,8 +2,8 @@
 #include <iostream>
 #include <string>
 
-#include "episode.hpp"
-#include "residency.hpp"
+#include "engine_episode.hpp"
+#include "pool_episode.hpp"
 
 int main(int argc, char** argv) {
   std::uint64_t seed = 0;
@@ -12,21 +12,21 @@ int main(int argc, char** argv) {
     const std::uint64_t first = argc > 2 ? std::stoull(argv[2]) : 1;
     std::uint64_t operations = 0;
     std::uint64_t joined = 0;
-    cistern::model::residency_episode::coverage seen;
+    cistern::model::engine_episode::coverage seen;
     for (seed = first; operations < wanted; ++seed) {
-      cistern::model::episode program{seed};
-      operations += program.run() + cistern::model::residency_episode{seed, seen}.run();
+      cistern::model::pool_episode program{seed};
+      operations += program.run() + cistern::model::engine_episode{seed, seen}.run();
       joined += program.joined_blocks();
     }
-    if (wanted >= 100'000 &&
-        (joined == 0 || seen.sleeps == 0 || seen.spills == 0 || seen.shared_temporaries == 0))
-      throw std::logic_error{"no block was ever joined, suspended, spilled or shared in a graph"};
+    if (wanted >= 100'000 && joined * seen.sleeps * seen.spills * seen.replays * seen.imports == 0)
+      throw std::logic_error{"no block was ever joined, suspended, spilled, replayed or imported"};
     std::cout << operations << " operations in " << 2 * (seed - first) << " programs, with "
               << joined << " joined blocks, " << seen.sleeps << " sleeps, " << seen.spills
-              << " spills and " << seen.shared_temporaries << " shared temporaries: no violation\n";
+              << " spills, " << seen.replays << " replays and " << seen.imports
+              << " imports: no violation\n";
     return 0;
   } catch (const std::exception& failure) {
-    std::cout << "seed " << seed << " broke a rule: " << failure.what() << '\n';
-    return 1;
+    std::cout << "seed " << seed << " broke a rule: " << failure.what() << std::endl;  // NOLINT
+    std::_Exit(1);  // the program has left its blocks behind
   }
 }

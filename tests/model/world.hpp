@@ -11,8 +11,8 @@
 #include <stdexcept>
 #include <vector>
 
+#include "devices/simulated/driver.hpp"
 #include "order/timeline.hpp"
-#include "trace/simulated_device.hpp"
 
 namespace cistern::model {
 
@@ -31,7 +31,6 @@ inline void require(bool holds, const char* rule) {
 }
 
 inline bool includes(const work_set& whole, const work_set& part) { return (part & ~whole).none(); }
-inline bool overlap(core::range a, core::range b) { return a.start < b.end() && b.start < a.end(); }
 
 struct world {
   explicit world(std::uint64_t seed) : random{seed} {}

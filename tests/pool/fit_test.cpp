@@ -117,8 +117,8 @@ TEST(BlocksThatAreSlabs, DoNotPileUpAsSizesChange) {
   queue_heap& h = p->open_heap(nullptr, false);
   for (std::size_t size = granule; size <= 16 * granule; size += granule) {
     std::vector<address> blocks(500);
-    for (address& start : blocks) start = p->allocate(h, {size});
-    for (const address start : blocks) p->deallocate_idle(start);
+    for (address& start : blocks) start = p->try_allocate(h, {size});
+    for (const address start : blocks) p->live.deallocate_idle(start);
   }
   EXPECT_LT(p->stats().peak_reserved_bytes, 2 * p->stats().peak_live_bytes);
 }

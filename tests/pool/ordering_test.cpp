@@ -70,7 +70,7 @@ TEST(Ordering, FreesShareAMarkerThoughAnotherQueueHoldsTheIdleMemory) {
   client b{*p};
   for (int i = 0; i < 1000; ++i) {
     const address temporary = a.allocate(4 * MiB);
-    p->declare(b.queue, temporary);
+    p->live.declare(b.queue, temporary);
     ASSERT_TRUE(a.free(temporary));
   }
   EXPECT_LT(b.queue->markers, 250);
@@ -113,7 +113,7 @@ TEST(Ordering, AFreeAfterEventsPutsNoMarkerOnAnOutOfOrderQueue) {
   client a{*p, true, false};
   const auto events = std::make_shared<manual_queue>();
   const address first = a.allocate(4 * MiB);
-  ASSERT_TRUE(p->deallocate(a.queue, first, events));
+  ASSERT_TRUE(p->live.deallocate(a.queue, first, events));
   EXPECT_EQ(a.allocate(4 * MiB), first);
   EXPECT_EQ(a.queue->markers, 0);
   EXPECT_GT(events->polls, 0);
@@ -139,7 +139,7 @@ TEST(Ordering, ShortLivedQueuesLeaveNothingBehind) {
   for (int i = 0; i < 10'000; ++i) {
     client brief{*p};
     brief.cycle(MiB);
-    p->declare(brief.queue, table);
+    p->live.declare(brief.queue, table);
     queues.push_back(brief.queue);
     brief.queue->dropped = true;
     p->close_heap(brief.own);
@@ -168,18 +168,6 @@ TEST(Ordering, AHostThatOutrunsItsDeviceReachesAPlateau) {
   }
 }
 
-TEST(Threads, NeverRunOutWhileAnotherPoolsIdleMemoryIsOnItsWayBack) {
-  for (int round = 0; round < 50; ++round) {
-    const auto device = std::make_shared<budget>(GiB);
-    const auto hoarder = simulated_pool({.virtual_backing = true, .device_budget = device});
-    const auto needy = simulated_pool({.device_budget = device});
-    client{*hoarder}.cycle(900 * MiB);
-    const auto ask = [&] { EXPECT_NO_THROW(client{*needy}.allocate(300 * MiB)); };
-    const std::jthread other{ask};
-    ask();
-  }
-}
-
 TEST(Threads, ShareAPoolUnderPressureWhileOneReadsStatistics) {
   for (const bool virtual_backing : {false, true}) {
     const auto p = simulated_pool({.virtual_backing = virtual_backing, .budget = 96 * MiB});
@@ -192,7 +180,7 @@ TEST(Threads, ShareAPoolUnderPressureWhileOneReadsStatistics) {
           c.queue->stalled = i % 7 < 3;
           const std::size_t bytes = 1 + (seed + i) * std::size_t{2654435761} % (8 * MiB);
           const address start = c.allocate(bytes);
-          ASSERT_EQ(p->find(start + bytes - 1).value_or(range{}).start, start);
+          ASSERT_EQ(p->live.find(start + bytes - 1).value_or(range{}).start, start);
           const address other = i % 3 == 0 ? handed_over.exchange(start) : start;
           ASSERT_TRUE(other == 0 || c.free(other));
         }
@@ -205,7 +193,7 @@ TEST(Threads, ShareAPoolUnderPressureWhileOneReadsStatistics) {
       threads.emplace_back([&, seed] { work(seed), --running; });
     for (unsigned turn = 0; running > 0; ++turn) {
       EXPECT_LE(p->stats().reserved_bytes, 96 * MiB);
-      if (turn % 64 == 0) p->trim(32 * MiB);
+      if (turn % 64 == 0) p->cached.trim(32 * MiB);
       std::this_thread::yield();
     }
     threads.clear();

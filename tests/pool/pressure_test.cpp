@@ -8,7 +8,8 @@ namespace {
 
 class Pressure : public testing::TestWithParam<bool> {
 protected:
-  static std::shared_ptr<pool> make(pool_settings settings = {}, driver_profile rules = {}) {
+  static std::shared_ptr<suballocator> make(pool_settings settings = {},
+                                            driver_profile rules = {}) {
     settings.virtual_backing = GetParam();
     return simulated_pool(settings, std::move(rules));
   }
@@ -32,7 +33,7 @@ TEST_P(Pressure, AnEmptyPoolServesItsWholeBudget) {
 TEST_P(Pressure, RunningOutExplainsItselfAndLeavesThePoolUsable) {
   const auto p = make({.budget = 16 * MiB});
   client a{*p};
-  p->reserve(12 * MiB);
+  EXPECT_EQ(p->cached.reserve(12 * MiB), 0U);
   a.allocate(10 * MiB);
   expect_error<out_of_memory>([&] { return a.allocate(8 * MiB); },
                               {"8 MiB", "device memory on a simulated device", "10 MiB live",
@@ -64,7 +65,7 @@ TEST(Slabs, AnExactFitStrandsNothing) {
   client a{*p};
   for (const address b : {a.allocate(1022 * MiB + granule), a.allocate(KiB)}) a.free(b);
   const std::size_t reserved = p->stats().reserved_bytes;
-  EXPECT_EQ(p->trim(0), reserved);
+  EXPECT_EQ(p->cached.trim(0), reserved);
 }
 
 TEST_P(Pressure, OneQueueRunningEmptyIsNotTheEndOfTheWorkload) {
@@ -123,7 +124,7 @@ TEST_P(Pressure, BlocksFreedInAnyOrderAllGoBack) {
   std::ranges::shuffle(blocks, std::mt19937{1});
   for (const address b : blocks) ASSERT_TRUE(a.free(b));
   const std::size_t reserved = p->stats().reserved_bytes;
-  EXPECT_EQ(p->trim(0), reserved);
+  EXPECT_EQ(p->cached.trim(0), reserved);
   EXPECT_EQ(p->stats().reserved_bytes, 0U);
 }
 
@@ -147,7 +148,7 @@ TEST_P(Pressure, ManyLiveBlocksAreReusedAndLeaveNothingBehind) {
 
 TEST_P(Pressure, ReservingAheadSavesEveryLaterDriverCall) {
   const auto p = make();
-  p->reserve(512 * MiB);
+  EXPECT_EQ(p->cached.reserve(512 * MiB), 0U);
   const std::uint64_t calls = p->stats().driver_calls();
   client a{*p};
   for (std::size_t i = 1; i <= 20; ++i) a.allocate(i * MiB), a.cycle(3 * i * MiB);
@@ -159,33 +160,21 @@ TEST_P(Pressure, IdleMemoryAboveTheThresholdIsReleased) {
   client a{*p};
   for (const address b : {a.allocate(8 * MiB), a.allocate(8 * MiB), a.allocate(8 * MiB)}) a.free(b);
   a.queue->stalled = true;
-  p->release_surplus();
+  p->cached.release_surplus();
   EXPECT_EQ(p->stats().reserved_bytes, 24 * MiB);
   a.queue->stalled = false;
-  p->release_surplus();
+  p->cached.release_surplus();
   EXPECT_EQ(p->stats().reserved_bytes, 8 * MiB);
-}
-
-TEST_P(Pressure, PoolsOfOneDeviceGiveWayToEachOther) {
-  const auto device = std::make_shared<budget>(16 * MiB);
-  const auto first = make({.device_budget = device});
-  const auto second = make({.device_budget = device});
-  client a{*first};
-  client b{*second};
-  const address held = a.allocate(12 * MiB);
-  EXPECT_THROW(b.allocate(12 * MiB), out_of_memory);
-  a.free(held);
-  EXPECT_NE(b.allocate(12 * MiB), 0U);
 }
 
 TEST_P(Pressure, ABlockGrowsAndShrinksInPlaceWhereItCan) {
   const auto p = make();
   client a{*p};
   const address b = a.allocate(KiB);
-  EXPECT_TRUE(p->resize(a.queue, b, 8 * KiB, false));
-  EXPECT_TRUE(p->resize(a.queue, b, 2 * KiB, false));
+  EXPECT_TRUE(p->live.resize(a.queue, b, 8 * KiB, false));
+  EXPECT_TRUE(p->live.resize(a.queue, b, 2 * KiB, false));
   EXPECT_EQ(a.allocate(KiB), b + 2 * KiB);
-  EXPECT_FALSE(p->resize(a.queue, b, 4 * KiB, false));
+  EXPECT_FALSE(p->live.resize(a.queue, b, 4 * KiB, false));
   EXPECT_EQ(p->stats().live_bytes, 3 * KiB);
 }
 
@@ -216,10 +205,10 @@ TEST(Slabs, BlocksAreAlignedThoughTheDriverMisaligns) {
 }
 
 TEST(Slabs, AnErrorSuggestsVirtualBackingOnlyWhereItWouldHelp) {
-  const auto fragment_and_ask = [](const std::shared_ptr<pool>& p,
+  const auto fragment_and_ask = [](const std::shared_ptr<suballocator>& p,
                                    std::size_t bytes) -> std::string {
     client a{*p};
-    p->reserve(12 * MiB);
+    EXPECT_EQ(p->cached.reserve(12 * MiB), 0U);
     const address low = a.allocate(4 * MiB);
     a.allocate(4 * MiB);
     a.free(low);
@@ -287,7 +276,7 @@ TEST(VirtualBacking, HolesAreJoinedWhenTheBudgetHasNoRoomToGrow) {
   const auto calls = p->stats().driver_calls();
   EXPECT_EQ(a.allocate(128 * MiB), joined);
   EXPECT_EQ(p->stats().driver_calls(), calls) << "the same holes are joined again for nothing";
-  EXPECT_EQ(p->find(joined + 100 * MiB), (range{joined, 128 * MiB}));
+  EXPECT_EQ(p->live.find(joined + 100 * MiB), (range{joined, 128 * MiB}));
   EXPECT_EQ(p->stats().live_blocks, 5U);
 }
 

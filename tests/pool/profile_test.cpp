@@ -16,8 +16,8 @@ protected:
   }
 
   std::shared_ptr<simulated_memory> driver = std::make_shared<simulated_memory>(rules());
-  std::shared_ptr<pool> blocks =
-      pool::create(driver, {.virtual_backing = std::get<1>(GetParam()), .lead_in = granule});
+  std::shared_ptr<suballocator> blocks = std::make_shared<suballocator>(
+      driver, pool_settings{.virtual_backing = std::get<1>(GetParam()), .lead_in = granule});
   client a{*blocks};
 };
 
@@ -42,7 +42,7 @@ TEST_P(ProfileConformance, BlocksOfAnySizeAreAlignedDisjointAndAllGoBack) {
     }
   }
   for (const auto& [start, bytes] : live) a.free(start);
-  blocks->trim(0);
+  blocks->cached.trim(0);
   EXPECT_EQ(driver->in_use(), 0U);
 }
 

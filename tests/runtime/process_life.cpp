@@ -75,6 +75,13 @@ void two_libraries(const char* first, const char* second) {
   EXPECT(reserved > 0 && load(second, "reserved_by_default_pool")() == reserved);
 }
 
+void leak_and_unload(const char* path) {
+  void* const library = dlopen(path, RTLD_NOW | RTLD_LOCAL);
+  EXPECT(library != nullptr);
+  EXPECT(reinterpret_cast<std::size_t (*)()>(dlsym(library, "leak_a_block"))() == 77);
+  EXPECT(dlclose(library) == 0);
+}
+
 void late_error() {
   const queue q{device{}};
   const buffer<int> holds_the_queue{q, 1};
@@ -136,6 +143,7 @@ int main(int argc, char** argv) {
       {"in-flight", exit_with_work_in_flight},
       {"fork", use_after_fork},
       {"libraries", [&] { two_libraries(argv[2], argv[3]); }},
+      {"unload", [&] { leak_and_unload(argv[2]); }},
       {"late-error", late_error},
       {"adopted-error", late_error_on_an_adopted_queue},
       {"bugs", bugs_at_exit},

@@ -17,6 +17,9 @@ exits 0 "$program" in-flight
 cp "$LIB/libplugin.so" second.so
 exits 0 "$program" libraries "$LIB/libplugin.so" "$PWD/second.so"
 
+CISTERN_CHECK=1 exits 0 "$program" unload "$LIB/libplugin.so"
+prints 'leak of the device block of 77 bytes, allocated at .*plugin.cpp:[0-9]+'
+
 for check in 0 1; do
   CISTERN_CHECK=$check exits 0 "$program" late-error
   prints 'a late fault'
@@ -46,7 +49,7 @@ CISTERN_RECORD=/dev/full exits 0 "$program" static
 CISTERN_RECORD=no/such/folder.csv exits 1 "$program" static
 prints 'cannot record'
 
-if [[ -x $BIN/cistern ]]; then
+if needs "the cistern program" test -x "$BIN/cistern"; then
   PMI_RANK=7 CISTERN_RECORD=killed-%r.csv exits 137 "$program" killed
   exits 0 cistern replay killed-7.csv --simulate slabs --json
   (($(json events) > 5000)) || fail "the trace of a killed program is too short"

@@ -184,31 +184,28 @@ TEST(DefaultQueue, ASwitchIsOrderedSeenEverywhereAndKeepsLiveBlocks) {
   const queue before = d.default_queue();
   const queue after{d};
   buffer<int> values{d, 1};
-  const default_allocator unified;
-  void* const block = unified.allocate(64);
+
   {
     const stall held{before};
     write(before, values.data(), 1, 1);
-    set_default_queue(after);
-    EXPECT_TRUE(values.get_queue() == after && default_queue() == after &&
-                device{}.default_queue() == after);
+    device{}.set_default_queue(after);
+    EXPECT_TRUE(values.get_queue() == after && device{}.default_queue() == after);
     EXPECT_EQ(values.get(0), 1);
   }
   if (!is_adaptivecpp)
-    expect_error<context_mismatch>([] { set_default_queue(queue_in_own_context()); },
+    expect_error<context_mismatch>([] { device{}.set_default_queue(queue_in_own_context()); },
                                    {"blocks are live"});
-  unified.deallocate(block);
-  EXPECT_FALSE(lookup(block));
-  set_default_queue(before);
+
+  device{}.set_default_queue(before);
 }
 
 TEST(DefaultQueue, MayMoveToAnotherContextWhenNothingIsLive) {
   const queue before = device{}.default_queue();
   const sycl::queue theirs = queue_in_own_context();
-  set_default_queue(theirs);
+  device{}.set_default_queue(theirs);
   if (!is_adaptivecpp) EXPECT_EQ(queue{device{}}.sycl_queue().get_context(), theirs.get_context());
   EXPECT_EQ((buffer<int>{device{}, 3, 5}).get(2), 5);
-  set_default_queue(before);
+  device{}.set_default_queue(before);
 }
 
 #ifndef CISTERN_TEST_ADAPTIVECPP
@@ -222,18 +219,42 @@ TEST(Graphs, CallsWorkOrAreNamedAndNoMarkerSlipsIn) {
   const sycl::event node = write(recorded, block, 1, 1);
   expect_error<unsupported>([&] { deallocate(recorded, block, {node}); }, {"graph"});
   expect_error<unsupported>([&] { return buffer<int, kind::pinned>{recorded, 1, 7}; }, {"graph"});
-  deallocate(recorded, block);
-  block = p.allocate<int>(recorded, MiB);
   int on_host = 0;
   expect_error<unsupported>(
       [&] { return copy(recorded, view<int>{block, 1}, std::span{&on_host, 1}); }, {"graph"});
-  deallocate(recorded, block);
-  expect_error<unsupported>([&] { return p.allocate<int>(other, MiB); }, {"graph"});
   expect_error<unsupported>([&] { recorded.wait(); }, {"graph"});
   expect_error<unsupported>([&] { other.wait_for(recorded); }, {"graph"});
   graph.end_recording();
   EXPECT_EQ(graph.get_nodes().size(), 1U);
-  deallocate(other, p.allocate<int>(other, MiB));
+  deallocate(recorded, block);
+}
+
+TEST(Graphs, WithoutGraphMemoryATemporaryIsKeptForAsLongAsTheGraphCanRun) {
+  const queue q{device{}};
+  const pool p = plain_pool();
+  buffer<int> source{q, 1000, 5};
+  buffer<int> result{q, 1000, 0};
+  {
+    const auto executable = [&] {
+      sycl::ext::oneapi::experimental::command_graph graph{q.sycl_queue()};
+      graph.begin_recording(q.sycl_queue());
+      int* const temporary = p.allocate<int>(q, 1000);
+      transcribe(q, source.data(), temporary, 1000);
+      transcribe(q, temporary, result.data(), 1000);
+      deallocate(q, temporary);
+      graph.end_recording();
+      return graph.finalize();
+    }();
+    p.trim();
+    const buffer<int> unrelated{{q, p}, 1000, 7};
+    q.sycl_queue().ext_oneapi_graph(executable);
+    EXPECT_EQ(unrelated.get(0), 7);
+    EXPECT_EQ(result.get(999), 5);
+  }
+  q.wait();
+  write(q, result.data(), 1, 0).wait();  // the queue's last event refers to the graph
+  p.trim();
+  EXPECT_EQ(p.stats().reserved_bytes, 0U);
 }
 
 TEST(Graphs, NothingIsRecordedThatWouldOutliveItsMemory) {

@@ -1,4 +1,4 @@
-#include "runtime/selection.hpp"
+#include "engine/selection.hpp"
 
 #include "base/options.hpp"
 #include "support/fixtures.hpp"

@@ -11,9 +11,9 @@
 #include <string>
 
 #include "base/environment.hpp"
-#include "pool/pool.hpp"
+#include "devices/simulated/driver.hpp"
+#include "pool/suballocator.hpp"
 #include "support/expect_error.hpp"
-#include "trace/simulated_device.hpp"
 
 namespace cistern::core {
 
@@ -80,15 +80,19 @@ private:
 
 // One queue's use of a pool.
 struct client {
-  explicit client(pool& p, bool queue_order = true, bool in_order = true)
+  explicit client(suballocator& p, bool queue_order = true, bool in_order = true)
       : from{p},
         queue{std::make_shared<manual_queue>(in_order)},
         own{p.open_heap(queue, queue_order)} {}
 
   address allocate(std::size_t bytes, std::size_t alignment = granule) {
-    return from.allocate(own, {bytes, static_cast<std::uint8_t>(std::countr_zero(alignment))});
+    const request r{bytes, static_cast<std::uint8_t>(std::countr_zero(alignment))};
+    if (const address start = from.try_allocate(own, r)) return start;
+    throw out_of_memory{from.explain_shortage(r, from.stats())};
   }
-  bool free(address start) { return pool::deallocate(own, start) || from.deallocate(queue, start); }
+  bool free(address start) {
+    return suballocator::deallocate(own, start) || from.live.deallocate(queue, start);
+  }
 
   address cycle(std::size_t bytes) {
     const address start = allocate(bytes);
@@ -96,14 +100,15 @@ struct client {
     return start;
   }
 
-  pool& from;
+  suballocator& from;
   std::shared_ptr<manual_queue> queue;
   queue_heap& own;
 };
 
-inline std::shared_ptr<pool> simulated_pool(const pool_settings& settings = {},
-                                            driver_profile rules = {}) {
-  return pool::create(std::make_shared<simulated_memory>(std::move(rules)), settings);
+inline std::shared_ptr<suballocator> simulated_pool(const pool_settings& settings = {},
+                                                    driver_profile rules = {}) {
+  return std::make_shared<suballocator>(std::make_shared<simulated_memory>(std::move(rules)),
+                                        settings);
 }
 
 }  // namespace cistern::core

@@ -2,7 +2,7 @@
 // CISTERN_FUZZ_ROUNDS lengthens the run.
 #include <random>
 
-#include "runtime/selection.hpp"
+#include "engine/selection.hpp"
 #include "support/fixtures.hpp"
 #include "trace/read/reader.hpp"
 #include "trace/simulation.hpp"

@@ -9,10 +9,7 @@ namespace {
 class Pageable : public testing::Test {
 protected:
   Pageable() {
-    set_transfer_options({.threads = 3,
-                          .pinned_bytes = 2 * MiB,
-                          .staging_threshold = 16 * KiB,
-                          .stage_on_cpu = true});
+    set_transfer_options({.threads = 3, .pinned_bytes = 2 * MiB, .staging_threshold = 16 * KiB});
   }
   ~Pageable() override { set_transfer_options(before); }
 
@@ -58,7 +55,7 @@ TEST_F(Pageable, ABlockFreedUnderABackgroundCopyIsNotReused) {
   background_copy running = copy_in_background(q, sent, view<int>{old, MiB});
   deallocate(q, old);
   const buffer<int> fresh{{q, tight}, MiB, -1};
-  EXPECT_THROW(running.wait(), invalid_pointer);
+  EXPECT_NO_THROW(running.wait());
   EXPECT_EQ(fresh.to_vector(), std::vector<int>(MiB, -1));
 }
 

@@ -20,12 +20,9 @@ protected:
     bytes model = bytes(length);
   };
 
-  // Small limits force the staged and batched paths through many rounds, on any device.
+  // Small limits force the batched paths, and on a GPU the staged ones, through many rounds.
   RandomTransfers() {
-    set_transfer_options({.threads = 3,
-                          .pinned_bytes = 384 * KiB,
-                          .staging_threshold = 10 * KiB,
-                          .stage_on_cpu = true});
+    set_transfer_options({.threads = 3, .pinned_bytes = 384 * KiB, .staging_threshold = 10 * KiB});
     for (const kind memory : {kind::device, kind::device, kind::pinned, kind::shared, kind::host}) {
       arrays.push_back({allocate<unsigned char>(q, length, memory), memory});
     }

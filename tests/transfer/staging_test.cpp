@@ -1,4 +1,4 @@
-#include "transfer/staging.hpp"
+#include "engine/transfer/staging.hpp"
 
 #include <sched.h>
 
@@ -7,9 +7,9 @@
 #include <deque>
 #include <random>
 
+#include "engine/transfer/route_timer.hpp"
+#include "engine/transfer/streaming.hpp"
 #include "support/fixtures.hpp"
-#include "transfer/route_timer.hpp"
-#include "transfer/streaming.hpp"
 
 namespace cistern::core {
 namespace {
@@ -17,7 +17,7 @@ namespace {
 // Copies as late as it may, so that a slot reused too early shows as wrong data.
 struct late_link final : link {
   void start(std::size_t offset, std::span<std::byte> slots) override {
-    if (--starts_until_failure == 0) throw error{"the link broke"};
+    if (--starts_until_failure == 0) throw operation_failed{"the link broke"};
     std::byte* const part = memory + offset;
     in_flight.emplace_back([=, up = way == direction::upload] {
       std::memcpy(up ? part : slots.data(), up ? slots.data() : part, slots.size());
@@ -118,7 +118,7 @@ TEST(RouteTimer, MostCopiesTakeTheFasterRouteAndFollowAChange) {
       const auto turn = routes.next(direction::upload, MiB);
       const bool faster = turn.staged == staging_is_faster;
       if (turn.time != nullptr)
-        routes.report(turn, MiB, std::chrono::microseconds{faster ? 50 : 90});
+        routes.report(turn.time, MiB, std::chrono::microseconds{faster ? 50 : 90});
       by_the_faster += faster ? 1 : 0;
     }
     EXPECT_GT(by_the_faster, 8500);

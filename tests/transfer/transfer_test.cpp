@@ -191,7 +191,7 @@ TEST(Transfers, ABatchFindsDeviceMemoryBehindAHostRangeInAnyOrder) {
 
 TEST(Transfers, ALargeBatchIsPackedAndUnpackedBySeveralThreads) {
   const transfer_options before = get_transfer_options();
-  set_transfer_options({.threads = 3, .stage_on_cpu = true});
+  set_transfer_options({.threads = 3});
   const queue q{device{}};
   constexpr std::size_t piece = 251;
   const std::vector<int> values = counting(5000 * piece);
@@ -255,7 +255,7 @@ TEST(Transfers, TheEventTimesTheWholeTransfer) {
   const std::vector<int> values = counting(16 * MiB);
   buffer<int> target{q, values.size()};
   for (const std::size_t threads : {1U, 2U}) {
-    set_transfer_options({threads, 8 * MiB, MiB, true});
+    set_transfer_options({threads, 8 * MiB, MiB});
     const auto start = std::chrono::steady_clock::now();
     const auto reported = copy(q, values, target).duration();
     const auto whole_call = std::chrono::steady_clock::now() - start;
@@ -277,7 +277,7 @@ TEST(Transfers, SharedMemoryCanBePrefetched) {
 
 TEST(Engine, AFinishedBatchDoesNotTieStagingToItsQueue) {
   const transfer_options usual = get_transfer_options();
-  set_transfer_options({3, usual.pinned_bytes, 64 * KiB, true});
+  set_transfer_options({3, usual.pinned_bytes, 64 * KiB});
   const queue compute{device{}};
   const queue copies{device{}};
   const std::vector<int> values = counting(MiB);
@@ -312,12 +312,13 @@ TEST(Engine, ThreadsStartOnFirstNeedWithinTheirLimit) {
   const transfer_options usual = get_transfer_options();
   const queue q{queue_in_own_context()};
   const auto before = copying_threads();
-  set_transfer_options({3, 8 * MiB, MiB, true});
+  set_transfer_options({3, 8 * MiB, MiB});
   EXPECT_EQ((buffer<int>{q, counting(1000)}).get(5), 5);
   EXPECT_EQ(copying_threads(), before);
   EXPECT_EQ((buffer<int>{q, counting(8 * MiB)}).get(5), 5);
   EXPECT_LE(copying_threads(), before + 2);
-  if (!is_adaptivecpp) EXPECT_GT(copying_threads(), before);  // there, contexts share one engine
+  // A CPU device never stages, and under AdaptiveCpp all contexts share one engine.
+  if (on_gpu() && !is_adaptivecpp) EXPECT_GT(copying_threads(), before);
   EXPECT_THROW(set_transfer_options({2, 100, 0}), invalid_argument);
   set_transfer_options(usual);
 }

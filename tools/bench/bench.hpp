@@ -90,7 +90,7 @@ inline std::vector<double> race(unsigned rounds,
 }
 
 inline void require_right_data(bool right, const std::string& where) {
-  if (!right) throw error{"data mismatch in " + where};
+  if (!right) throw operation_failed{"data mismatch in " + where};
 }
 
 void bench_runs(bench_session& s);

@@ -83,24 +83,34 @@ nlohmann::ordered_json to_json(const char* section, const figure& f) {
   return entry;
 }
 
-}  // namespace
-
-std::vector<std::string> bench_sections() {
-  std::vector<std::string> names(sections.size());
-  std::ranges::transform(sections, names.begin(), &section::name);
-  return names;
+// The sections of these names, in their usual order; all if there are no names.
+std::vector<section> sections_named(std::vector<std::string> names) {
+  for (std::string& name : names) {
+    name = core::folded(name);
+    if (std::ranges::find(sections, name, &section::name) != sections.end()) continue;
+    std::string known;
+    for (const section& s : sections) known += fmt::format(" {}", s.name);
+    throw invalid_argument{
+        fmt::format("--only: there is no section {}. There are:{}", printable(name), known)};
+  }
+  std::vector<section> chosen;
+  std::ranges::copy_if(sections, std::back_inserter(chosen), [&](const section& s) {
+    return names.empty() || std::ranges::find(names, s.name) != names.end();
+  });
+  return chosen;
 }
 
+}  // namespace
+
 int bench(const bench_arguments& arguments) {
+  const std::vector<section> chosen = sections_named(arguments.only);
   bench_session session{arguments.device, device{arguments.device}, arguments.quick, {}, {}, {}};
   load_shipped_traces(session);
   nlohmann::ordered_json all{{"device", device_name(arguments.device)},
                              {"figures", nlohmann::json::array()}};
   if (!arguments.json) std::cout << "On " << device_name(arguments.device) << '\n';
 
-  for (const auto& [name, measure] : sections) {
-    if (!arguments.only.empty() && std::ranges::find(arguments.only, name) == arguments.only.end())
-      continue;
+  for (const auto& [name, measure] : chosen) {
     session.figures.clear();
     measure(session);
     for (const kind memory : {kind::device, kind::pinned}) default_pool(session.on, memory).trim();

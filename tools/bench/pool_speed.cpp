@@ -8,10 +8,10 @@
 
 #include "base/text.hpp"
 #include "bench/bench.hpp"
+#include "engine/transfer/thread_pool.hpp"
 #include "replay/device_replay.hpp"
 #include "replay/peers.hpp"
 #include "trace/builder.hpp"
-#include "transfer/thread_pool.hpp"
 
 namespace cistern::cli {
 namespace {
@@ -38,7 +38,7 @@ public:
 
 private:
   static void require(cistern_status status) {
-    if (status != CISTERN_SUCCESS) throw error{cistern_last_error()};
+    if (status != CISTERN_SUCCESS) throw operation_failed{cistern_last_error()};
   }
 
   cistern_queue queue_ = nullptr;

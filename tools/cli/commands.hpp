@@ -1,6 +1,8 @@
 // The commands of `cistern-tools`. Each returns its exit status, or throws.
 #pragma once
 
+#include <cistern/version.h>
+
 #include <optional>
 #include <string>
 #include <vector>
@@ -9,7 +11,10 @@
 
 namespace cistern::cli {
 
-std::string version_text();
+inline std::string version_text() {
+  return fmt::format("{}.{}.{}", CISTERN_VERSION_MAJOR, CISTERN_VERSION_MINOR,
+                     CISTERN_VERSION_PATCH);
+}
 
 int show_devices(bool json);
 int doctor(const std::string& resource, bool json);
@@ -48,7 +53,7 @@ struct bench_arguments {
   bool quick = false;
   bool json = false;
 };
-std::vector<std::string> bench_sections();
+
 int bench(const bench_arguments& arguments);
 
 }  // namespace cistern::cli

@@ -1,4 +1,4 @@
-#include <cistern/device.hpp>
+
 #include <nlohmann/json.hpp>
 
 #include <iostream>
@@ -6,6 +6,7 @@
 #include "base/size.hpp"
 #include "cli/commands.hpp"
 #include "cli/terminal.hpp"
+#include "engine/process.hpp"
 
 namespace cistern::cli {
 namespace {
@@ -29,7 +30,7 @@ int show_devices(bool json) {
   auto list = nlohmann::ordered_json::array();
   std::vector<std::vector<std::string>> rows{
       {"device", "name", "backend", "memory", "capabilities"}};
-  for (const device_info& d : devices()) {
+  for (const device_info& d : engine::process::get().hardware().list()) {
     list.push_back({{"resource", d.resource},
                     {"name", d.name},
                     {"type", d.type},

@@ -19,14 +19,16 @@ int exit_status_of(auto command) {
   };
   try {
     const int status = command();
-    if (!std::cout.flush()) throw error{"cannot write to standard output"};
+    if (!std::cout.flush()) throw operation_failed{"cannot write to standard output"};
     return status;
   } catch (const invalid_argument& failure) {
     return fail(failure, exit_bad_input);
   } catch (const device_not_found& failure) {
     return fail(failure, exit_bad_input);
+  } catch (const out_of_memory& failure) {
+    return fail(failure, exit_failed);
   } catch (const std::bad_alloc&) {
-    return fail(error{"this process ran out of host memory"}, exit_failed);
+    return fail(operation_failed{"this process ran out of host memory"}, exit_failed);
   } catch (const std::exception& failure) {
     return fail(failure, exit_failed);
   }

@@ -26,7 +26,7 @@ core::recording load_recording(const trace_arguments& from, bool details) {
                       reading.show("reading event " + format_number(static_cast<double>(events)));
                     }});
   } catch (const std::bad_alloc&) {
-    throw error{
+    throw operation_failed{
         fmt::format("{}: this process ran out of host memory while reading it; an event takes 16 "
                     "bytes or more. "
                     "Allow it more, or keep part of the trace with --device-id, --stream or --kind",

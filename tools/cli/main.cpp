@@ -1,11 +1,12 @@
 // `cistern-tools`: every command but `run`. The launcher starts it.
-#include <cistern/version.h>
+
 #include <CLI/CLI.hpp>
 
 #include <iostream>
 
 #include "base/text.hpp"
 #include "cli/commands.hpp"
+#include "cli/sycl_tools.hpp"
 #include "launcher/run_command.hpp"
 
 namespace cistern::cli {
@@ -72,7 +73,7 @@ private:
 
   void add_doctor() {
     auto& c = command("doctor", "Check that Cistern works on a device",
-                      [this] { return doctor(device_, json_); });
+                      [this] { return sycl_tools::load().doctor(device_, json_); });
     add_device(c, device_);
     add_json(c, json_);
   }
@@ -129,12 +130,12 @@ private:
   }
 
   void add_bench() {
-    auto& c =
-        command("bench", "Measure Cistern beside its peers", [this] { return bench(bench_); });
+    auto& c = command("bench", "Measure Cistern beside its peers",
+                      [this] { return sycl_tools::load().bench(bench_); });
     add_device(c, bench_.device);
     c.add_option("--only", bench_.only, "Run just these sections")
         ->delimiter(',')
-        ->transform(one_of(bench_sections()));
+        ->type_name("SECTION");
     c.add_flag("--quick", bench_.quick,
                "Small sizes and few repetitions: a check, not a measurement");
     add_json(c, bench_.json);
@@ -158,11 +159,6 @@ private:
 };
 
 }  // namespace
-
-std::string version_text() {
-  return fmt::format("{}.{}.{}", CISTERN_VERSION_MAJOR, CISTERN_VERSION_MINOR,
-                     CISTERN_VERSION_PATCH);
-}
 
 }  // namespace cistern::cli
 

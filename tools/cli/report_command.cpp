@@ -24,7 +24,7 @@ int report(const trace_arguments& from, const std::string& output) {
   };
   std::ofstream out{output, std::ios::binary};
   if (!out) throw invalid_argument{cause()};
-  if (!(out << html).flush()) throw error{cause()};
+  if (!(out << html).flush()) throw operation_failed{cause()};
   return 0;
 }
 

@@ -17,7 +17,7 @@ using core::KiB;
 using core::MiB;
 
 void require_that(bool holds, const std::string& failure) {
-  if (!holds) throw error{failure};
+  if (!holds) throw operation_failed{failure};
 }
 
 // Counts down in the word itself, which takes some milliseconds, and then leaves 1 there.

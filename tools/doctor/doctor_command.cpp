@@ -4,11 +4,11 @@
 
 #include <iostream>
 
-#include "api/hosting.hpp"
 #include "base/options.hpp"
 #include "cli/commands.hpp"
 #include "cli/files.hpp"
 #include "doctor/checks.hpp"
+#include "engine/process.hpp"
 #include "trace/replay.hpp"
 
 namespace cistern::cli {
@@ -20,7 +20,7 @@ nlohmann::ordered_json describe_setup(const device& on) {
   const device_info& d = on.info();
   nlohmann::ordered_json setup{
       {"cistern", version_text()},
-      {"sycl", hosting::sycl_implementation()},
+      {"sycl", engine::process::get().sycl().description()},
       {"system", fmt::format("{} {} {}", system.sysname, system.release, system.machine)},
       {"device", fmt::format("{} ({}, {})", d.name, d.resource, d.backend)},
       {"driver", on.sycl_device().get_info<sycl::info::device::driver_version>()},

@@ -28,7 +28,7 @@ public:
   scratch_folder() {
     std::string name = fs::temp_directory_path() / "cistern-run-XXXXXX";
     if (mkdtemp(name.data()) == nullptr)
-      throw error{"cannot create a temporary folder like " + name};
+      throw operation_failed{"cannot create a temporary folder like " + name};
     path_ = fs::absolute(name);
   }
   scratch_folder(const scratch_folder&) = delete;

@@ -6,7 +6,7 @@ namespace {
 
 void require_umf(umf_result_t result) {
   if (result != UMF_RESULT_SUCCESS)
-    throw error{fmt::format("UMF failed with code {}", static_cast<int>(result))};
+    throw operation_failed{fmt::format("UMF failed with code {}", static_cast<int>(result))};
 }
 
 }  // namespace

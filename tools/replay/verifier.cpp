@@ -84,7 +84,7 @@ void stamper::require_no_mismatch() const {
   std::uint32_t number = 0;
   queues_[0].sycl_queue().memcpy(&number, mismatch_, sizeof number).wait();
   if (number != 0)
-    throw error{
+    throw operation_failed{
         fmt::format("data mismatch: allocation {} was overwritten while it was live", number)};
 }
 

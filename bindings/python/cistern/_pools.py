@@ -1,7 +1,7 @@
 """The default pools. Without a queue, each function means that of the device 'auto'."""
 
 import operator
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from typing import Literal
 
 from . import _core
@@ -12,7 +12,7 @@ type Backing = Literal["slabs", "virtual"]
 
 @dataclass(frozen=True, kw_only=True)
 class Statistics:
-    """A snapshot of one pool."""
+    """A snapshot of a device's pools of one kind."""
 
     live_bytes: int
     live_blocks: int
@@ -49,7 +49,11 @@ def devices() -> list[_core.Device]:
 
 
 def statistics(queue: _core.Queue | None = None, *, kind: KindName = "device") -> Statistics:
-    return Statistics(**_core.statistics(queue_of(queue), kind_of(kind)))
+    """Of all the device's pools of a kind."""
+    figures = _core.statistics(queue_of(queue), kind_of(kind))
+    figures["driver_calls"] = figures["driver_allocations"] + figures["driver_frees"]
+    figures["spill_host_bytes"] = figures["host_bytes"]
+    return Statistics(**{field.name: figures[field.name] for field in fields(Statistics)})
 
 
 def configure(
@@ -84,7 +88,7 @@ def check_memory() -> list[str]:
 
 
 def suspend(queue: _core.Queue | None = None) -> None:
-    """Moves the device pool's live bytes to the host, and gives its memory back."""
+    """Moves the live bytes of the device's pools to the host, and gives their memory back."""
     _core.suspend(queue_of(queue))
 
 

@@ -2,10 +2,7 @@
 #include <cxxabi.h>
 #include <dlfcn.h>
 #include <nanobind/stl/unique_ptr.h>
-#include <cistern/queue_group.hpp>
 
-#include <cstdio>
-#include <list>
 #include <mutex>
 #include <set>
 
@@ -24,36 +21,38 @@ public:
     return *only;
   }
 
-  void* allocate(queue_ref q, std::size_t bytes, const allocation_options& options) {
+  void* allocate(queue_state& q, std::size_t bytes, const allocation_options& options) {
     prepare(q);
-    return collecting_garbage([&] { return untyped::allocate(q, bytes, kind::device, options); });
+    return collecting_garbage([&, kept = q.shared_from_this()] {
+      return engine::allocate(engine::pool_of(q, kind::device), q, bytes, options);
+    });
   }
 
   // Gives a device's pool the backing that the frameworks want, the first time only.
-  void prepare(queue_ref q) {
-    thread_local const void* prepared = nullptr;
-    if (prepared == &q.impl()) return;
-    const queue kept = q.handle();
+  void prepare(const queue_state& q) {
+    device_state* const on = &q.home->device;
+    thread_local const device_state* prepared = nullptr;
+    if (prepared == on) return;
     const std::lock_guard lock{mutex_};
-    if (std::ranges::find(queues_, kept.get_device(), &queue::get_device) == queues_.end()) {
-      if (wants_virtual && kept.get_device().info().virtual_memory &&
-          default_pool(q).backing() == backing::slabs)
-        set_default_pool(pool{q, kind::device, {.backing = backing::virtual_memory}});
-      queues_.push_back(kept);
+    if (!devices_.contains(on) && wants_virtual && on->info.virtual_memory &&
+        !q.home->default_pool(kind::device).is_virtual()) {
+      q.home->replace_default_pool(
+          engine::resource::create(*q.home, kind::device, {.backing = backing::virtual_memory}));
     }
-    prepared = &q.impl();
+    devices_.insert(on);
+    prepared = on;
   }
 
   void trim() {
     const std::lock_guard lock{mutex_};
-    for (const queue& q : queues_) default_pool(q).trim();
+    for (device_state* on : devices_) on->memory.trim(kind::device, 0);
   }
 
   std::atomic<bool> wants_virtual{false};
 
 private:
   std::mutex mutex_;
-  std::vector<queue> queues_;  // one of each device
+  std::set<device_state*> devices_;
 };
 
 // PyTorch's own CUDA streams last for good. An external one may be destroyed while the pool would
@@ -121,7 +120,7 @@ private:
   abi::__cxa_throw(exception, type, [](void* e) { static_cast<std::exception*>(e)->~exception(); });
 }
 
-void* allocate_for_torch(const char* device_type, queue_ref q, std::size_t bytes,
+void* allocate_for_torch(const char* device_type, queue_state& q, std::size_t bytes,
                          readiness ready = readiness::automatic) {
   try {
     return framework_pools::get().allocate(q, bytes,
@@ -135,17 +134,15 @@ void* allocate_for_torch(const char* device_type, queue_ref q, std::size_t bytes
 std::unique_ptr<memory> allocate_for_any_stream(int ordinal, std::size_t bytes) {
   const allocation_options options{.ready = readiness::idle, .place = call_site_if_wanted()};
   const without_gil waits;
-  const queue& q = lasting_stream(ordinal, nullptr);
-  framework_pools::get().prepare(q);
+  const queue q{lasting_stream(ordinal, nullptr).shared_from_this()};
+  framework_pools::get().prepare(*q);
   auto block = std::make_unique<memory>(q, bytes, kind::device, options);
   block->on_any_stream = true;
   return block;
 }
 
-// CuPy's streams come and go. The queues of the latest few are kept, and each keeps its stream.
+// CuPy's streams come and go, so each queue keeps its stream alive.
 class cupy_allocator {
-  using stream_name = std::pair<int, std::uintptr_t>;  // with its device
-
 public:
   explicit cupy_allocator(const nb::module_& cuda)
       : current_device_{cuda.attr("runtime").attr("getDevice")},
@@ -171,24 +168,15 @@ private:
       return allocate_for_any_stream(ordinal, bytes);
 
     const cuda_context_guard keeps_the_device;
-    const queue q = number < per_thread ? lasting_stream(ordinal, nullptr)
-                                        : queue_for({ordinal, number}, stream);
+    queue_state& state = number < per_thread ? lasting_stream(ordinal, nullptr)
+                                             : engine::adopt_native(
+                                                   cuda_device(ordinal), pointer_at(number),
+                                                   [&] { return keep_alive(stream); });
+    const queue q{state.shared_from_this()};
     const allocation_options options{.place = call_site_if_wanted()};
     const without_gil waits;
-    framework_pools::get().prepare(q);
+    framework_pools::get().prepare(*q);
     return std::make_unique<memory>(q, bytes, kind::device, options);
-  }
-
-  queue queue_for(stream_name key, const nb::object& stream) {
-    const auto known = std::ranges::find(recent_, key, &decltype(recent_)::value_type::first);
-    if (known != recent_.end()) {
-      recent_.splice(recent_.begin(), recent_, known);
-    } else {
-      void* const native = pointer_at(key.second);
-      recent_.emplace_front(key, adopt_stream(cuda_device(key.first), native, keep_alive(stream)));
-      if (recent_.size() > 32) recent_.pop_back();
-    }
-    return recent_.front().second;
   }
 
   nb::object current_device_;
@@ -196,8 +184,19 @@ private:
   nb::object external_stream_;  // the class, whose objects do not keep their streams alive
   nb::object unowned_memory_;
   nb::object memory_pointer_;
-  std::list<std::pair<stream_name, queue>> recent_;
 };
+
+queue_state& xpu_stream(const void* sycl_queue) {
+  return engine::adopt(sycl_queue, __builtin_return_address(0));
+}
+
+// The group of a sycl::queue's context, of which it is a member from now on.
+std::shared_ptr<queue_state> group_with(const void* sycl_queue) {
+  queue_state& member = xpu_stream(sycl_queue);
+  auto group = member.home->group();
+  engine::queue_set::join(*group, member);
+  return group;
+}
 
 }  // namespace
 
@@ -205,23 +204,19 @@ void bind_frameworks(nb::module_& m) {
   m.def("frameworks_want_virtual",
         [](bool wanted) { framework_pools::get().wants_virtual = wanted; });
   m.def(
-      "settle_backing", [](const queue& q) { framework_pools::get().prepare(q); }, releases_gil{});
+      "settle_backing", [](const queue& q) { framework_pools::get().prepare(*q); }, releases_gil{});
   m.def("note_external_cuda_stream", [](std::uintptr_t stream) {
     if (stream != 0) external_streams::get().add(pointer_at(stream));
   });
-  m.def(
-      "note_xpu_stream",
-      [](std::uintptr_t q) {
-        std::ignore = queue_group{*static_cast<sycl::queue*>(pointer_at(q))};
-      },
-      releases_gil{});
+  m.def("note_xpu_stream", [](std::uintptr_t q) { group_with(pointer_at(q)); }, releases_gil{});
   m.def("allocate_for_any_stream", allocate_for_any_stream);
   nb::class_<cupy_allocator>{m, "CupyAllocator"}
       .def(nb::init<const nb::module_&>())
       .def("__call__", &cupy_allocator::allocate);
 }
 
-// PyTorch looks these up by name. A `void* stream` is a cudaStream_t.
+// PyTorch looks these up by name. A `void* stream` is a cudaStream_t, and a `void* q` a
+// sycl::queue*.
 #pragma GCC visibility push(default)
 extern "C" {
 
@@ -235,21 +230,18 @@ void* cistern_torch_cuda_allocate(std::size_t bytes, int ordinal, void* stream) 
 void cistern_torch_cuda_free(void* block, std::size_t /*bytes*/, int ordinal, void* stream) {
   const cuda_context_guard keeps_the_device;
   const bool is_external = external_streams::get().contains(stream);
-  const queue& q = lasting_stream(ordinal, is_external ? nullptr : stream);
-  try {
-    if (external_streams::get().unmark(block) || is_external) synchronize(q.get_device());
-  } catch (const error& failure) {  // PyTorch frees from destructors
-    std::fprintf(stderr, "cistern: %s\n", failure.what());
-  }
-  untyped::deallocate_or_warn(q, block);
+  core::warn_on_failure([&] {  // PyTorch frees from destructors
+    if (external_streams::get().unmark(block) || is_external) synchronize(cuda_device(ordinal));
+    engine::deallocate(lasting_stream(ordinal, is_external ? nullptr : stream), block);
+  });
 }
 
 void cistern_torch_cuda_record_stream(void* block, void* stream) {
   const cuda_context_guard keeps_the_device;
-  const auto found = lookup(block);
+  const auto found = engine::lookup(block);
   if (!found) return;
   if (external_streams::get().contains(stream)) return external_streams::get().mark_used(block);
-  used_on(lasting_stream(cuda_ordinal(found->owner), stream), block);
+  engine::used_on(engine::adopt_native(found->pool->device, stream), block);
 }
 
 // Its arguments do not matter. A captured block would be reused between replays.
@@ -263,13 +255,13 @@ void cistern_torch_empty_cache() {
   framework_pools::get().trim();
 }
 
-void* cistern_torch_xpu_allocate(std::size_t bytes, int /*ordinal*/, sycl::queue* q) {
-  return allocate_for_torch("XPU", *q, bytes);
+void* cistern_torch_xpu_allocate(std::size_t bytes, int /*ordinal*/, void* q) {
+  return allocate_for_torch("XPU", xpu_stream(q), bytes);
 }
 
 // Only code compiled against PyTorch hears of record_stream on XPU, so a free follows every stream.
-void cistern_torch_xpu_free(void* block, std::size_t /*bytes*/, int /*ordinal*/, sycl::queue* q) {
-  untyped::deallocate_or_warn(queue_group{*q}, block);
+void cistern_torch_xpu_free(void* block, std::size_t /*bytes*/, int /*ordinal*/, void* q) {
+  core::warn_on_failure([&] { engine::deallocate(*group_with(q), block); });
 }
 }
 #pragma GCC visibility pop

@@ -8,6 +8,8 @@
 #include <unistd.h>
 
 #include "dlpack.hpp"
+#include "engine/memory/sharing.hpp"
+#include "engine/transfer/transfer.hpp"
 #include "streams.hpp"
 
 namespace cistern::python {
@@ -56,91 +58,102 @@ nb::tuple consume(const queue& q, const nb::ndarray<ReadOnly...>& tensor) {
 
 // Nothing for memory that is not USM of the queue's context.
 nb::object kind_at(const queue& q, std::uintptr_t address) {
-  if (const auto pooled = lookup(pointer_at(address))) return nb::cast(pooled->memory);
-  switch (sycl::get_pointer_type(pointer_at(address), q.sycl_queue().get_context())) {
-    case sycl::usm::alloc::device: return nb::cast(kind::device);
-    case sycl::usm::alloc::shared: return nb::cast(kind::shared);
-    case sycl::usm::alloc::host: return nb::cast(kind::pinned);
-    default: return nb::none();
-  }
+  if (const auto pooled = engine::lookup(pointer_at(address)))
+    return nb::cast(pooled->pool->memory);
+  const kind memory = q->home->api.classify(pointer_at(address));
+  return memory != kind::host ? nb::cast(memory) : nb::none();
 }
 
 void copy_bytes(const queue& q, std::uintptr_t from, std::uintptr_t to, std::size_t bytes,
                 bool waits) {
-  untyped::copy(q, untyped::piece{{pointer_at(from), bytes}, {pointer_at(to), bytes}}, {},
-                waits ? untyped::completion::all : untyped::completion::later);
+  engine::copy(*q, {{pointer_at(from), bytes}, {pointer_at(to), bytes}}, nullptr,
+               waits ? engine::completion::all : engine::completion::later);
 }
 
 void fill_bytes(const queue& q, std::uintptr_t to, std::size_t bytes, const nb::bytes& value) {
   const std::span pattern{static_cast<const std::byte*>(value.data()), value.size()};
   const without_gil waits;
-  untyped::fill(q, {pointer_at(to), bytes}, pattern, {});
+  engine::fill(*q, {pointer_at(to), bytes}, pattern, nullptr);
 }
 
 void discard_whole_block(std::uintptr_t address, std::size_t bytes) {
-  if (const auto block = lookup(pointer_at(address)); block && bytes < block->bytes) {
-    throw invalid_argument{"cannot discard " + std::to_string(bytes) + " bytes of a block of " +
-                           std::to_string(block->bytes) +
-                           ": the rest would be lost too; give the part an array of its own"};
+  const auto block = engine::lookup(pointer_at(address));
+  if (block && bytes < block->memory.size) {
+    throw invalid_argument{
+        fmt::format("cannot discard {} bytes of a block of {}: the rest would be lost too; give "
+                    "the part an array of its own",
+                    bytes, block->memory.size)};
   }
-  discard_on_suspend(pointer_at(address));
+  engine::discard_on_suspend(pointer_at(address));
 }
 
 void bind_spilling(nb::module_& m) {
-  nb::class_<untyped::spillable>{m, "Spillable"}
+  nb::class_<spillable>{m, "Spillable"}
       .def("__init__",
-           [](untyped::spillable* self, const queue& q, std::size_t bytes,
-              const std::string& label) {
+           [](spillable* self, const queue& q, std::size_t bytes, const std::string& label) {
              const allocation_options options{.label = label, .place = call_site()};
              const without_gil waits;
-             new (self) untyped::spillable{q, default_pool(q), bytes, options};
+             new (self) spillable{engine::spillable_block::create(
+                 *q, engine::pool_of(*q, kind::device), bytes, options)};
            })
       .def(
           "hold",
-          [](const untyped::spillable& self, const queue& q, bool writes) {
+          [](const spillable& self, const queue& q, bool writes) {
             return std::make_unique<memory>(q, self, writes);
           },
           releases_gil{})
       .def(
           "prefetch",
-          [](const untyped::spillable& self, const queue& q) {
-            collecting_garbage([&] { self.prefetch(q); });
+          [](const spillable& self, const queue& q) {
+            if (self.block) collecting_garbage([&] { self.block->prefetch(*q); });
           },
           releases_gil{})
-      .def("is_spilled", &untyped::spillable::is_spilled, releases_gil{});
+      .def(
+          "is_spilled",
+          [](const spillable& self) { return self.block && self.block->is_spilled(); },
+          releases_gil{});
 }
 
 void bind_sharing(nb::module_& m) {
+  struct exported_block {
+    std::shared_ptr<engine::export_state> state;
+  };
+  using imported_block = std::shared_ptr<engine::import_state>;
+
   nb::class_<exported_block>{m, "Export"}
       .def(
           "__init__",
           [](exported_block* self, const queue& q, std::uintptr_t address) {
-            new (self) exported_block{q, pointer_at(address)};
+            new (self)
+                exported_block{core::make_fork_safe<engine::export_state>(*q, pointer_at(address))};
           },
           releases_gil{})
       .def_prop_ro("handle", [](const exported_block& self) {
-        return nb::bytes{self.handle().data(), self.handle().size()};
+        return nb::bytes{self.state->handle().data(), self.state->handle().size()};
       });
   m.def("import_block", [](const queue& q, const nb::bytes& handle) {
     const std::span bytes{static_cast<const std::byte*>(handle.data()), handle.size()};
     auto* const block = [&] {
       const without_gil waits;
-      return new imported_block{q, bytes};
+      return new imported_block{core::make_fork_safe<engine::import_state>(*q, bytes)};
     }();
     const nb::capsule owner{block,
                             [](void* kept) noexcept { delete static_cast<imported_block*>(kept); }};
-    return nb::make_tuple(std::make_unique<memory>(q, block->data(), owner), block->size());
+    return nb::make_tuple(std::make_unique<memory>(q, (*block)->data(), owner), (*block)->size());
   });
 }
 
 }  // namespace
 
 memory::memory(const queue& q, std::size_t bytes, kind where, const allocation_options& options)
-    : on{q},
-      start{collecting_garbage([&] { return untyped::allocate(q, bytes, where, options); })} {}
+    : on{q}, start{collecting_garbage([&] {
+        return engine::allocate(engine::pool_of(*q, where), *q, bytes, options);
+      })} {}
 
-memory::memory(const queue& q, const untyped::spillable& block, bool writes)
-    : on{q}, start{collecting_garbage([&] { return block.hold(q, writes); })}, held_{block} {}
+memory::memory(const queue& q, const spillable& of, bool writes)
+    : on{q},
+      start{of.block ? collecting_garbage([&] { return of.block->hold(*q, writes); }) : nullptr},
+      held_{of.block} {}
 
 memory::memory(const queue& q, void* first, nb::object owner)
     : on{q}, start{first}, owner_{std::move(owner)} {}
@@ -152,15 +165,15 @@ memory::~memory() {
       const without_gil waits;
       on_any_stream |= is_lent_to_host;
       follow_consumers();
-      if (owner_) on.wait();
+      if (owner_) on->synchronize();
     }
   } catch (const std::exception& failure) {
     PySys_FormatStderr("cistern: %s\n", failure.what());
   }
   if (held_) {
-    held_->let_go(on);
+    held_->let_go(*on);
   } else if (!owner_) {
-    untyped::deallocate_or_warn(on, start);
+    core::warn_on_failure([&] { engine::deallocate(*on, start); });
   }
 }
 
@@ -168,19 +181,20 @@ void memory::hand_to_stream(std::intptr_t stream) {
   constexpr std::intptr_t no_order = -1;
   constexpr std::intptr_t per_thread = 2;
   if (stream == 0 || stream == 1) {
-    default_stream_ = &lasting_stream(cuda_ordinal(on.get_device()), nullptr);
-    default_stream_->wait_for(on);
-    if (!held_ && !owner_) used_on(*default_stream_, start);
+    default_stream_ = engine::adopt_native(on->home->device, nullptr).shared_from_this();
+    default_stream_->follow(*on);
+    if (!held_ && !owner_) engine::used_on(*default_stream_, start);
     return;
   }
   on_any_stream = true;
-  if (stream == per_thread) return on.wait();
-  if (stream != no_order) adopt_stream(on.get_device(), pointer_at(stream)).wait_for(on);
+  if (stream == per_thread) return on->synchronize();
+  if (stream != no_order)
+    queue_state::over_native(on->home->device.home(), pointer_at(stream), {})->follow(*on);
 }
 
 void memory::follow_consumers() const {
-  if (on_any_stream) return synchronize(on.get_device());
-  if (default_stream_ != nullptr) on.wait_for(*default_stream_);
+  if (on_any_stream) return synchronize(on->home->device);
+  if (default_stream_) on->follow(*default_stream_);
 }
 
 void bind_memory(nb::module_& m) {
@@ -198,7 +212,7 @@ void bind_memory(nb::module_& m) {
   m.def("kind_at", kind_at);
   m.def(
       "require_usable",
-      [](const queue& q, std::uintptr_t address) { used_on(q, pointer_at(address)); },
+      [](const queue& q, std::uintptr_t address) { engine::used_on(*q, pointer_at(address)); },
       releases_gil{});
   m.def("discard_on_suspend", discard_whole_block);
   m.def("export_dlpack", export_dlpack);

@@ -1,12 +1,15 @@
 #pragma once
 
-#include <cistern/cistern.hpp>
-
-#include <optional>
-
+#include "engine/memory/spillable_block.hpp"
+#include "handles.hpp"
 #include "interpreter.hpp"
 
 namespace cistern::python {
+
+// Null for 0 bytes.
+struct spillable {
+  std::shared_ptr<engine::spillable_block> block;
+};
 
 // The bytes under an Array and its slices, or under another library's array.
 class memory {
@@ -15,7 +18,7 @@ public:
   memory(const queue& q, std::size_t bytes, kind where, const allocation_options& options);
 
   // Of a spillable block, which is held meanwhile.
-  memory(const queue& q, const untyped::spillable& block, bool writes);
+  memory(const queue& q, const spillable& of, bool writes);
 
   // Somebody else's, for as long as `owner` lives.
   memory(const queue& q, void* first, nb::object owner);
@@ -30,7 +33,7 @@ public:
   // Orders the queue after the work so far of the libraries that have the memory.
   void follow_consumers() const;
 
-  [[nodiscard]] bool is_shared() const { return default_stream_ != nullptr || on_any_stream; }
+  [[nodiscard]] bool is_shared() const { return default_stream_ || on_any_stream; }
 
   const queue on;
   void* const start;
@@ -42,8 +45,8 @@ public:
   bool is_lent_to_host = false;
 
 private:
-  const queue* default_stream_ = nullptr;  // if that uses it
-  std::optional<untyped::spillable> held_;
+  std::shared_ptr<queue_state> default_stream_;  // if that uses it
+  std::shared_ptr<engine::spillable_block> held_;
   nb::object owner_;
 };
 

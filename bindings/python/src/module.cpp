@@ -1,4 +1,5 @@
 // The extension module: errors, devices and queues.
+#include <cistern/version.h>
 #include <nanobind/operators.h>
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
@@ -27,45 +28,56 @@ void bind_errors(nb::module_& m) {
 
 // As DLPack counts devices of its type.
 int dlpack_id(const device& on) {
-  if (on.info().backend == "cuda") return cuda_ordinal(on);
-  const std::vector<sycl::device> all = sycl::device::get_devices();
-  return static_cast<int>(std::ranges::find(all, on.sycl_device()) - all.begin());
+  if (on->info.backend == "cuda") return on->facts.ordinal;
+  const auto& all = process::get().hardware().devices;
+  return static_cast<int>(std::ranges::find(all, &on->api) - all.begin());
 }
 
 void bind_device(nb::module_& m) {
   const auto info = [](auto member) {
-    return [member](const device& d) { return d.info().*member; };
+    return [member](const device& d) { return d->info.*member; };
   };
   nb::class_<device>{m, "Device",
                      "A device, chosen by a string such as 'auto', 'gpu:1' or 'cuda:rank'."}
-      .def(nb::init<const std::string&>(), "resource"_a = "auto", releases_gil{})
+      .def(
+          "__init__",
+          [](device* self, const std::string& resource) {
+            new (self) device{&process::get().open(resource)};
+          },
+          "resource"_a = "auto", releases_gil{})
       .def_prop_ro("resource", info(&device_info::resource))
       .def_prop_ro("name", info(&device_info::name))
       .def_prop_ro("type", info(&device_info::type))
       .def_prop_ro("backend", info(&device_info::backend))
       .def_prop_ro("total_bytes", info(&device_info::memory_bytes))
       .def_prop_ro("has_virtual_memory", info(&device_info::virtual_memory))
-      .def_prop_ro("free_bytes", &device::free_bytes, releases_gil{})
-      .def_prop_ro("default_queue", &device::default_queue, releases_gil{})
+      .def_prop_ro(
+          "free_bytes", [](const device& d) { return d->free_bytes(); }, releases_gil{})
+      .def_prop_ro(
+          "default_queue", [](const device& d) { return queue{d->default_queue()}; },
+          releases_gil{})
       .def_prop_ro("_dlpack_id", dlpack_id)
       .def(nb::self == nb::self)  // NOLINT(misc-redundant-expression)
-      .def("__hash__", [](const device& d) { return std::hash<sycl::device>{}(d.sycl_device()); })
+      .def("__hash__", [](const device& d) { return std::hash<const void*>{}(d.state); })
       .def("__repr__",
-           [](const device& d) { return nb::str{"Device({!r})"}.format(d.info().resource); });
+           [](const device& d) { return nb::str{"Device({!r})"}.format(d->info.resource); });
 
   m.def(
       "device_resources",
       [] {
         std::vector<std::string> resources;
-        for (const device_info& d : devices()) {
+        for (const device_info& d : process::get().hardware().list()) {
           if (d.device_memory) resources.push_back(d.resource);
         }
         return resources;
       },
       releases_gil{});
-  m.def("cuda_device", cuda_device, releases_gil{});
+  m.def("cuda_device", [](int ordinal) { return device{&cuda_device(ordinal)}; }, releases_gil{});
   m.def(
-      "oneapi_device", [](std::size_t id) { return device{sycl::device::get_devices().at(id)}; },
+      "oneapi_device",
+      [](std::size_t id) {
+        return device{&process::get().open(*process::get().hardware().devices.at(id))};
+      },
       releases_gil{});
 }
 
@@ -73,41 +85,54 @@ queue queue_over(std::uintptr_t stream, const device& on, nb::object owner) {
   const std::function<void()> drop = keep_alive(std::move(owner));
   try {
     const without_gil waits;
-    return adopt_stream(on, pointer_at(stream), drop);
+    return {queue_state::over_native(on->home(), pointer_at(stream), drop)};
   } catch (...) {
     drop();
     throw;
   }
 }
 
+void* sycl_queue_of(const queue& q) {
+  core::require_unforked();
+  return q->handle;
+}
+
 void bind_queue(nb::module_& m) {
   nb::class_<queue>{m, "Queue", "An in-order queue. Arrays are used and freed in its order."}
       .def(
           "__init__",
-          [](queue* self, const std::string& resource) { new (self) queue{device{resource}}; },
+          [](queue* self, const std::string& resource) {
+            new (self) queue{queue_state::create(process::get().open(resource).home(), {})};
+          },
           "device"_a = "auto", releases_gil{})
-      .def(nb::init<const device&>(), "device"_a, releases_gil{})
+      .def(
+          "__init__",
+          [](queue* self, const device& on) {
+            new (self) queue{queue_state::create(on->home(), {})};
+          },
+          "device"_a, releases_gil{})
       .def_static(
           "from_stream", queue_over, "stream"_a, "device"_a, "owner"_a = nb::none(),
           "A queue in the order of a native stream. `owner` is kept for as long as that is needed.")
-      .def_prop_ro("device", &queue::get_device)
+      .def_prop_ro("device", [](const queue& q) { return device{&q->home->device}; })
       .def_prop_ro(
-          "stream",
-          [](const queue& q) { return reinterpret_cast<std::uintptr_t>(native_stream(q)); },
+          "stream", [](const queue& q) { return reinterpret_cast<std::uintptr_t>(q->native()); },
           releases_gil{})
       .def_prop_ro(
           "sycl_queue",
-          [](const queue& q) { return reinterpret_cast<std::uintptr_t>(&q.sycl_queue()); },
+          [](const queue& q) { return reinterpret_cast<std::uintptr_t>(sycl_queue_of(q)); },
           "The address of a sycl::queue that lives as long as this object.")
-      .def("wait", &queue::wait, releases_gil{})
       .def(
-          "wait_for", [](const queue& q, const queue& other) { q.wait_for(other); }, "other"_a,
+          "wait", [](const queue& q) { q->synchronize(); }, releases_gil{})
+      .def(
+          "wait_for", [](const queue& q, const queue& other) { q->follow(*other); }, "other"_a,
           releases_gil{})
       .def(nb::self == nb::self)  // NOLINT(misc-redundant-expression)
-      .def("__hash__", [](const queue& q) { return std::hash<const void*>{}(q.impl().get()); })
+      .def("__hash__", [](const queue& q) { return std::hash<const void*>{}(q.state.get()); })
       .def("_get_capsule", [](const queue& q) {  // dpctl's protocol
-        return nb::capsule{new sycl::queue{q.sycl_queue()}, "SyclQueueRef",
-                           [](void* kept) noexcept { delete static_cast<sycl::queue*>(kept); }};
+        static core::platform* const sycl_platform = &process::get().sycl();
+        return nb::capsule{sycl_platform->copy_queue(sycl_queue_of(q)), "SyclQueueRef",
+                           [](void* kept) noexcept { sycl_platform->delete_queue(kept); }};
       });
 }
 

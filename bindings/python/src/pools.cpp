@@ -1,41 +1,33 @@
-// The default pools, check mode and recording.
+// A device's memory as a whole, check mode, recording and graphs.
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
-#include <cistern/cistern.hpp>
 
 #include "bindings.hpp"
+#include "engine/memory/graph_state.hpp"
 #include "streams.hpp"
 
 namespace cistern::python {
 namespace {
 
+struct graph_memory {
+  std::shared_ptr<engine::graph_state> state;
+};
+
+engine::device_memory& memory_of(const queue& q) { return q->home->device.memory; }
+
+// The build reads the lists of fields from <cistern/statistics.h>.
 nb::dict statistics_of(const queue& q, kind memory) {
-  statistics s;
-  spill_statistics spills;
-  {
+  const auto [blocks, spills] = [&] {
     const without_gil waits;
-    const pool p = default_pool(q, memory);
-    s = p.stats();
-    spills = p.spill_stats();
-  }
+    return std::pair{memory_of(q).stats(memory),
+                     memory == kind::device ? memory_of(q).spill_stats() : spill_statistics{}};
+  }();
   nb::dict all;
-  for (const auto& [name, value] : std::initializer_list<std::pair<const char*, std::uint64_t>>{
-           {"live_bytes", s.live_bytes},
-           {"live_blocks", s.live_blocks},
-           {"reserved_bytes", s.reserved_bytes},
-           {"pending_bytes", s.pending_bytes},
-           {"largest_free_bytes", s.largest_free_bytes},
-           {"peak_live_bytes", s.peak_live_bytes},
-           {"peak_reserved_bytes", s.peak_reserved_bytes},
-           {"allocations", s.allocations},
-           {"driver_calls", s.driver_calls()},
-           {"spilled_bytes", spills.spilled_bytes},
-           {"spill_host_bytes", spills.host_bytes},
-           {"spills", spills.spills},
-           {"bytes_copied_out", spills.bytes_copied_out},
-           {"bytes_copied_in", spills.bytes_copied_in}})
-    all[name] = value;
+#define CISTERN_FIELD(name) all[#name] = figures.name;
+  [&](const statistics& figures) { CISTERN_STATISTICS }(blocks);
+  [&](const spill_statistics& figures) { CISTERN_SPILL_STATISTICS }(spills);
+#undef CISTERN_FIELD
   return all;
 }
 
@@ -43,7 +35,12 @@ void replace_pool(const queue& q, kind memory, std::optional<bool> is_virtual,
                   std::optional<bool> check) {
   pool_options options{.check = check};
   if (is_virtual) options.backing = *is_virtual ? backing::virtual_memory : backing::slabs;
-  set_default_pool(pool{q, memory, options});
+  q->home->replace_default_pool(engine::resource::create(*q->home, memory, options));
+}
+
+void suspend(const queue& q) {
+  synchronize(q->home->device);  // other libraries use blocks on streams that they never declare
+  memory_of(q).suspend(q->home->default_pool(kind::device));
 }
 
 }  // namespace
@@ -54,46 +51,41 @@ void bind_pools(nb::module_& m) {
   m.def("replace_pool", replace_pool, nb::arg(), nb::arg(), nb::arg().none(), nb::arg().none(),
         waits);
   m.def(
-      "set_budget", [](const device& on, const std::string& limit) { on.set_budget(limit); },
+      "set_budget", [](const device& on, const std::string& limit) { on->set_budget(limit); },
       waits);
   m.def(
       "trim",
-      [](const queue& q, kind memory, std::size_t keep) {
-        return default_pool(q, memory).trim(keep);
-      },
+      [](const queue& q, kind memory, std::size_t keep) { return memory_of(q).trim(memory, keep); },
       waits);
+  m.def("suspend", suspend, waits);
   m.def(
-      "suspend",
-      [](const queue& q) {
-        synchronize(
-            q.get_device());  // other libraries use blocks on streams that they never declare
-        default_pool(q).suspend();
-      },
-      waits);
-  m.def(
-      "resume", [](const queue& q) { collecting_garbage([&] { default_pool(q).resume(); }); },
-      waits);
+      "resume", [](const queue& q) { collecting_garbage([&] { memory_of(q).resume(); }); }, waits);
   m.def(
       "set_spill_limit",
-      [](const queue& q, const std::string& limit) { default_pool(q).set_spill_limit(limit); },
+      [](const queue& q, const std::string& limit) {
+        q->home->default_pool(kind::device).set_spill_limit(limit);
+      },
       waits);
-  m.def("check_memory", check_memory, waits);
+  m.def("check_memory", [] { return process::get().check_memory(); }, waits);
   m.def("start_recording", [](const nb::bytes& path) {
     const std::string name{path.c_str(), path.size()};
     const without_gil opens;
-    start_recording(name);
+    process::get().trace.start(name);
   });
-  m.def("stop_recording", stop_recording, waits);
+  m.def("stop_recording", [] { process::get().trace.stop(); }, waits);
 
   nb::class_<graph_memory>{
       m, "GraphMemory",
       "Owns the blocks that a queue allocates or frees while it records a SYCL graph."}
       .def(
-          "__init__", [](graph_memory* self, const queue& q) { new (self) graph_memory{q}; },
+          "__init__",
+          [](graph_memory* self, const queue& q) {
+            new (self) graph_memory{engine::graph_state::create(*q)};
+          },
           nb::arg("queue"), waits)
       .def(
-          "add", [](const graph_memory& self, const queue& q) { self.add(q); }, nb::arg("queue"),
-          waits);
+          "add", [](const graph_memory& self, const queue& q) { self.state->add(*q); },
+          nb::arg("queue"), waits);
 }
 
 }  // namespace cistern::python

@@ -1,19 +1,20 @@
 // Devices and streams, as other libraries name them.
 #pragma once
 
-#include <cistern/cistern.hpp>
+#include "handles.hpp"
 
 namespace cistern::python {
 
 // Throws device_not_found, which says what to install.
-device cuda_device(int ordinal);
-int cuda_ordinal(const device& on);
+device_state& cuda_device(int ordinal);
 
-// The one queue over a stream that lives as long as the process. Null is the default stream.
-const queue& lasting_stream(int ordinal, void* stream);
+// The queue over a stream that lives as long as the process. Null is the default stream.
+inline queue_state& lasting_stream(int ordinal, void* stream) {
+  return engine::adopt_native(cuda_device(ordinal), stream);
+}
 
 // Waits for every stream of a CUDA device. SYCL has no such wait, so on any other device it waits
-// for the queue_group, which PyTorch's streams join.
-void synchronize(const device& on);
+// for the queue group, which PyTorch's streams join.
+void synchronize(device_state& on);
 
 }  // namespace cistern::python

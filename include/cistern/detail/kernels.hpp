@@ -16,27 +16,17 @@
 
 namespace cistern::detail {
 
-/// The kernels as one binary has compiled them. Each becomes the command of a group. Programs
-/// contain this interface, so it never changes.
+/// The kernels as one binary has compiled them. Each becomes the command of a group.
 class kernel_set {
 public:
-  static constexpr std::size_t largest_inline_value = 64;
-
-  struct piece {
-    std::byte* to;
-    const std::byte* from;
-    std::size_t bytes;
-  };
+  using piece = byte_copy;
 
   [[nodiscard]] virtual bool runs_on(const sycl::device& device) const = 0;
 
-  /// Repeats a value of at most that size over `bytes` bytes. Neither needs any alignment.
+  /// Repeats a value of at most widest_fill_value bytes over `bytes` bytes. Neither needs any
+  /// alignment.
   virtual void fill(sycl::handler& group, std::byte* to, std::size_t bytes,
                     std::span<const std::byte> value) const = 0;
-
-  /// Repeats the `period` bytes before `to`.
-  virtual void repeat(sycl::handler& group, std::byte* to, std::size_t bytes,
-                      std::size_t period) const = 0;
 
   virtual void copy(sycl::handler& group, const piece& p) const = 0;
 
@@ -67,7 +57,7 @@ public:
   // That kernel must index no captured array: CUDA would copy it to memory for every work-item.
   void fill(sycl::handler& group, std::byte* to, std::size_t bytes,
             std::span<const std::byte> value) const override {
-    std::array<std::byte, largest_inline_value> pattern{};
+    std::array<std::byte, widest_fill_value> pattern{};
     std::ranges::copy(value, pattern.begin());
     const std::size_t period = value.size();
     const std::size_t head = bytes_to_first_word(to, bytes);
@@ -84,16 +74,6 @@ public:
       return n < 2 ? low : high;
     };
     fill_with(group, to, bytes, period, word_at, most_items);
-  }
-
-  void repeat(sycl::handler& group, std::byte* to, std::size_t bytes,
-              std::size_t period) const override {
-    const std::byte* const pattern = to - period;
-    const std::size_t head = bytes_to_first_word(to, bytes);
-    const auto word_at = [=](std::size_t i) {
-      return word_from(pattern, period, (head + i * sizeof(word)) % period);
-    };
-    fill_with(group, to, bytes, period, word_at, few_items);
   }
 
   void copy(sycl::handler& group, const piece& p) const override {

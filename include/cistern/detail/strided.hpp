@@ -7,6 +7,15 @@
 
 namespace cistern::detail {
 
+struct byte_copy {
+  std::byte* to;
+  const std::byte* from;
+  std::size_t bytes;
+};
+
+// The longest value that a kernel takes as an argument.
+inline constexpr std::size_t widest_fill_value = 64;
+
 // Rows of bytes, in slices. Its *stream* is those bytes one after another.
 struct strided {
   std::byte* start;

@@ -43,30 +43,10 @@ cistern_status keep(cistern_status status, const char* message) noexcept {
 cistern_status status_of_current_exception() noexcept {
   try {
     throw;
-  } catch (const invalid_argument& e) {
-    return keep(CISTERN_INVALID_ARGUMENT, e.what());
-  } catch (const out_of_range& e) {
-    return keep(CISTERN_OUT_OF_RANGE, e.what());
-  } catch (const out_of_memory& e) {
-    return keep(CISTERN_OUT_OF_MEMORY, e.what());
+  } catch (const error& e) {
+    return keep(e.status(), e.what());
   } catch (const std::bad_alloc&) {
     return keep(CISTERN_OUT_OF_MEMORY, "the host is out of memory");
-  } catch (const invalid_pointer& e) {
-    return keep(CISTERN_INVALID_POINTER, e.what());
-  } catch (const device_not_found& e) {
-    return keep(CISTERN_DEVICE_NOT_FOUND, e.what());
-  } catch (const context_mismatch& e) {
-    return keep(CISTERN_CONTEXT_MISMATCH, e.what());
-  } catch (const unsupported& e) {
-    return keep(CISTERN_UNSUPPORTED, e.what());
-  } catch (const pool_suspended& e) {
-    return keep(CISTERN_POOL_SUSPENDED, e.what());
-  } catch (const sycl_error& e) {
-    return keep(CISTERN_SYCL_ERROR, e.what());
-  } catch (const sycl::exception& e) {
-    return keep(CISTERN_SYCL_ERROR, e.what());
-  } catch (const async_error& e) {
-    return keep(CISTERN_ASYNC_ERROR, e.what());
   } catch (const std::exception& e) {
     return keep(CISTERN_INTERNAL_ERROR, e.what());
   } catch (...) {
@@ -83,11 +63,7 @@ void reject(const char* argument, const char* fault) {
 const char* cistern_last_error() { return cistern::c_api::last_message(); }
 
 const char* cistern_status_name(cistern_status status) {
-  constexpr std::array names{
-      "CISTERN_SUCCESS",          "CISTERN_INVALID_ARGUMENT", "CISTERN_OUT_OF_RANGE",
-      "CISTERN_OUT_OF_MEMORY",    "CISTERN_INVALID_POINTER",  "CISTERN_DEVICE_NOT_FOUND",
-      "CISTERN_CONTEXT_MISMATCH", "CISTERN_UNSUPPORTED",      "CISTERN_SYCL_ERROR",
-      "CISTERN_ASYNC_ERROR",      "CISTERN_INTERNAL_ERROR",   "CISTERN_POOL_SUSPENDED"};
+  constexpr std::array names{CISTERN_STATUS_NAMES};  // the build reads them from status.h
   const auto index = static_cast<std::size_t>(status);
   return index < names.size() ? names[index] : "not a cistern_status";
 }

@@ -2,14 +2,21 @@
 #pragma once
 
 #include <cistern/cistern.h>
-#include <cistern/memory.hpp>
+
+#include "engine/memory/blocks.hpp"
+#include "engine/process.hpp"
+
+// These files define the functions behind the macros.
+#undef cistern_allocate
+#undef cistern_allocate_with
+#undef cistern_spillable_create
 
 struct cistern_device_s {
-  cistern::device device;
+  cistern::engine::device_state& state;
 };
 
 struct cistern_queue_s {
-  cistern::queue queue;
+  std::shared_ptr<cistern::engine::queue_state> state;
 };
 
 namespace cistern::c_api {
@@ -41,12 +48,36 @@ T& result(T* place, const char* name) {
   return *required(place, name) = T{};
 }
 
-inline const queue& queue_of(cistern_queue handle) { return required(handle, "the queue")->queue; }
+// Gives the caller a new handle to what `make` returns.
+template <class Handle, class Make>
+cistern_status make_handle(Handle** place, Make make) {
+  return guarded([&] {
+    Handle*& handle = result(place, "the place for the handle");
+    handle = new Handle{make()};
+  });
+}
+
+template <class Handle>
+cistern_status release_handle(Handle* handle) {
+  return guarded([&] { delete required(handle, "the handle"); });
+}
+
+inline engine::queue_state& queue_of(cistern_queue handle) {
+  return *required(handle, "the queue")->state;
+}
+
+inline engine::device_memory& memory_of(cistern_queue handle) {
+  return queue_of(handle).home->device.memory;
+}
 
 inline kind kind_of(cistern_kind value) {
   if (static_cast<unsigned>(value) > CISTERN_KIND_HOST)
     reject("the kind", " is not a cistern_kind");
   return static_cast<kind>(value);
+}
+
+inline source_line line_of(const char* file, unsigned line) {
+  return file != nullptr ? source_line{file, line} : source_line{};
 }
 
 }  // namespace cistern::c_api

@@ -64,8 +64,9 @@ public:
 
     const std::size_t most = result.least + tolerance(std::max(need.peak_live, result.least));
     result.wanted = std::max(result.least, is_tight ? 0 : least_growth(worth_a_call));
-    const bool are_much = idle_bytes >= std::max(reserved() / 32, worth_a_call);
-    if (shared_ ? are_much && idle_bytes <= most : are_much || idle.size() > most_idle_blocks) {
+    const bool idle_exceeds_threshold = idle_bytes >= std::max(reserved() / 32, worth_a_call);
+    if (shared_ ? idle_exceeds_threshold && idle_bytes <= most
+                : idle_exceeds_threshold || idle.size() > most_idle_blocks) {
       const std::size_t allowed = need.peak_plus_percent(6 + need.calls_since_peak / 2);
       const std::size_t refill = saturating_sub(allowed, reserved() - idle_bytes);
       result.release = std::move(idle);
@@ -111,7 +112,9 @@ private:
       const std::size_t slack = misaligns_ ? granule : 0;
       const std::size_t charged = least + surplus + slack;
       range got{0, lead_in_ + usable + slack};
-      const auto ask_driver = [&] { return (got.start = source_.allocate(got.size)) != 0; };
+      const auto ask_driver = [&] {
+        return (got.start = source_.allocate(got.size, granule)) != 0;
+      };
       if (!acquire(charged, surplus == 0 ? need.asked.bytes : charged, ask_driver))
         return std::nullopt;
       const range slab{round_up(got.start, granule) + lead_in_, usable};

@@ -54,13 +54,12 @@ alias_table::alias_map::node_type alias_table::extract(alias_map::iterator which
 
 alias_table::alias_map::node_type alias_table::map(const std::vector<range>& units) {
   evict();
-  const std::size_t page = memory_.page_size();
-  alias fresh{{0, page}, units};
+  alias fresh{{0, page_}, units};
   for (const range unit : units) fresh.space.size += unit.size;
   fresh.space.start = memory_.reserve(fresh.space.size);
   if (fresh.space.start == 0) return {};
 
-  const address first = round_up(fresh.space.start, page);
+  const address first = round_up(fresh.space.start, page_);
   address next = first;
   for (std::size_t i = 0; i < units.size(); next += units[i++].size) {
     ++maps_;
@@ -75,7 +74,7 @@ alias_table::alias_map::node_type alias_table::map(const std::vector<range>& uni
 }
 
 void alias_table::unmap(const alias& a, std::size_t count) {
-  address next = round_up(a.space.start, memory_.page_size());
+  address next = round_up(a.space.start, page_);
   for (std::size_t i = 0; i < count; next += a.units[i++].size) {
     ++unmaps_;
     memory_.unmap({next, a.units[i].size});
@@ -112,16 +111,15 @@ std::optional<joined_block> alias_table::find(address where) const {
   return live && live->memory.contains(where) ? live : std::nullopt;
 }
 
-bool alias_table::end_block(address start, dependencies work) {
+std::vector<address> alias_table::end_block(address start, dependencies work) {
   const std::lock_guard lock{mutex_};
   const auto above = aliases_.upper_bound(start);
-  if (above == aliases_.begin()) return false;
+  if (above == aliases_.begin()) return {};
   alias& a = std::prev(above)->second;
-  if (!a.live || a.live->memory.start != start) return false;
+  if (!a.live || a.live->memory.start != start) return {};
   extra_live_parts_ -= a.live->parts.size() - 1;
-  a.live.reset();
   std::swap(a.last_work, work);  // the former dependencies are destroyed after the lock is released
-  return true;
+  return std::exchange(a.live, std::nullopt)->parts;
 }
 
 // A joined block has a part in each of its units. So if one is idle, so is every alias of it.

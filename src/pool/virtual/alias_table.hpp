@@ -7,17 +7,9 @@
 #include <vector>
 
 #include "order/dependencies.hpp"
-#include "pool/memory_source.hpp"
+#include "pool/backing.hpp"
 
 namespace cistern::core {
-
-// A block whose memory lies in several places, and is mapped side by side at a second address.
-// Its parts are ordinary live blocks at their first addresses, so the ordering rules hold for them
-// as for any other.
-struct joined_block {
-  range memory;
-  std::vector<address> parts;
-};
 
 // The second mappings of a pool's units. One outlives its block, so that a program which repeats
 // itself joins the same units again without a driver call. Thread-safe.
@@ -35,8 +27,8 @@ public:
   [[nodiscard]] std::optional<joined_block> find(address where) const;
 
   // Ends the life of the block at `start`, whose address stays in use until `work` has passed.
-  // False if it has ended already.
-  bool end_block(address start, dependencies work);
+  // Returns its parts, or none if it has ended already.
+  std::vector<address> end_block(address start, dependencies work);
 
   // Unmaps every alias of a unit that is idle and unused.
   void forget(range unit);
@@ -62,6 +54,7 @@ private:
   alias_map::node_type extract(alias_map::iterator which);
 
   virtual_memory& memory_;
+  const std::size_t page_ = memory_.page_size();
   std::atomic<std::uint64_t>& maps_;
   std::atomic<std::uint64_t>& unmaps_;
 

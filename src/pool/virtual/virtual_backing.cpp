@@ -8,8 +8,8 @@
 
 #include "base/text.hpp"
 #include "pool/backing.hpp"
-#include "pool/spill/detachable_memory.hpp"
 #include "pool/virtual/alias_table.hpp"
+#include "pool/virtual/detachable_memory.hpp"
 
 namespace cistern::core {
 namespace {
@@ -35,14 +35,25 @@ public:
 
   ~virtual_backing() override {
     release_all();
-    try {
-      memory_.unreserve(space_);
-    } catch (const std::exception& failure) {
-      warn(failure.what());
-    }
+    warn_on_failure([&] { memory_.unreserve(space_); });
   }
 
-  [[nodiscard]] alias_table* aliases() override { return &aliases_; }
+  address join(const std::vector<range>& parts, std::size_t bytes) override {
+    return aliases_.join(units_under(parts), parts, bytes);
+  }
+  [[nodiscard]] std::optional<joined_block> find_joined(address where) const override {
+    return aliases_.find(where);
+  }
+  std::vector<address> end_join(address start, const dependencies& work) override {
+    return aliases_.end_block(start, work);
+  }
+
+  // The heaps count each part of a joined block.
+  void report(statistics& into) const override {
+    backing::report(into);
+    into.live_blocks = saturating_sub(into.live_blocks, aliases_.extra_live_parts());
+    into.allocations -= aliases_.extra_parts();
+  }
 
   void detach() override {
     memory_.detach();
@@ -54,6 +65,7 @@ public:
     const std::lock_guard lock{mutex_};
     if (need.serves == size_class::small) return plan_small_segment(need);
     growth_plan result = plan_extension(need);
+    if (!memory_.can_map_again()) return result;
     if (result.least != 0 && result.least <= room_to_grow(need)) return result;
 
     std::vector<range> pieces = joinable_pieces(need);
@@ -102,6 +114,18 @@ public:
 private:
   // Of all large blocks. It is no unit's start.
   [[nodiscard]] address origin() const { return space_.start + 1; }
+
+  [[nodiscard]] std::vector<range> units_under(const std::vector<range>& parts) const {
+    std::vector<range> found;
+    const std::lock_guard lock{mutex_};
+    for (const range part : parts) {
+      for (auto unit = std::prev(units_.upper_bound(part.start));
+           unit != units_.end() && unit->first < part.end(); ++unit) {
+        found.push_back({unit->first, unit->second.size});
+      }
+    }
+    return found;
+  }
 
   // Only whole units can be joined or released. Small ones waste less, and large ones cost fewer
   // driver calls.

@@ -1,0 +1,25 @@
+/// @file
+/// The description of a device.
+#pragma once
+
+#include <cstddef>
+#include <string>
+
+namespace cistern {
+
+/// What `cistern devices` shows of a device.
+struct device_info {
+  std::string resource;  ///< The string that selects it, such as "gpu:0".
+  std::string name;
+  std::string type;     ///< "gpu", "cpu" or "accelerator".
+  std::string backend;  ///< "cuda", "hip", "level_zero", "opencl", "omp" or "other".
+  std::size_t memory_bytes = 0;
+  bool integrated = false;
+  bool device_memory = false;  ///< Without it, Cistern cannot use the device.
+  bool pinned_memory = false;
+  bool shared_memory = false;
+  bool virtual_memory = false;
+  bool fp64 = false;
+};
+
+}  // namespace cistern

@@ -1,0 +1,43 @@
+// <cistern/memory.hpp>, and the allocations of <cistern/untyped.hpp>
+#include <cistern/memory.hpp>
+
+#include "api/cpp/events.hpp"
+#include "engine/memory/blocks.hpp"
+#include "engine/process.hpp"
+
+namespace cistern {
+
+void* untyped::allocate(queue_ref q, std::size_t bytes, kind memory,
+                        const allocation_options& options) {
+  return engine::allocate(engine::pool_of(q.impl(), memory), q.impl(), bytes, options);
+}
+
+void deallocate(queue_ref q, const void* pointer) { engine::deallocate(q.impl(), pointer); }
+
+void deallocate(queue_ref q, const void* pointer, const event_list& events) {
+  engine::deallocate_anywhere(q.impl(), pointer, detail::marker_of(events));
+}
+
+void untyped::deallocate_or_warn(queue_ref q, const void* pointer) noexcept {
+  core::warn_on_failure([&] { engine::deallocate(q.impl(), pointer); });
+}
+
+void* untyped::reallocate(queue_ref q, void* pointer, std::size_t bytes, std::size_t bytes_to_keep,
+                          const allocation_options& options) {
+  return engine::reallocate(q.impl(), pointer, bytes, bytes_to_keep, options);
+}
+
+void adopt_usm(queue_ref q, void* pointer) { engine::adopt_usm(q.impl(), pointer); }
+void* release_usm(queue_ref q, void* pointer) { return engine::release_usm(q.impl(), pointer); }
+void used_on(queue_ref q, const void* pointer) { engine::used_on(q.impl(), pointer); }
+
+std::optional<block_info> lookup(const void* pointer) {
+  const auto found = engine::lookup(pointer);
+  if (!found) return std::nullopt;
+  return block_info{core::pointer_to(found->memory.start), found->memory.size, found->pool->memory,
+                    device{found->pool->device}};
+}
+
+std::vector<std::string> check_memory() { return engine::process::get().check_memory(); }
+
+}  // namespace cistern

@@ -1,0 +1,65 @@
+// The transfers of <cistern/untyped.hpp>, and <cistern/pageable.hpp>
+#include <cistern/pageable.hpp>
+
+#include "api/cpp/events.hpp"
+#include "engine/process.hpp"
+#include "engine/transfer/settings.hpp"
+#include "engine/transfer/transfer.hpp"
+
+namespace cistern {
+
+using detail::event_of;
+using detail::marker_of;
+
+event untyped::copy(queue_ref q, const piece& p, const event_list& after, completion done) {
+  return event_of(engine::copy(q.impl(), p, marker_of(after), done));
+}
+
+event untyped::copy(queue_ref q, const box_piece& p, const event_list& after, completion done) {
+  return event_of(engine::copy_box(q.impl(), p, marker_of(after), done));
+}
+
+event untyped::copy(queue_ref q, std::span<const piece> pieces, const event_list& after) {
+  return event_of(engine::copy_batch(q.impl(), pieces, marker_of(after)));
+}
+
+std::future<void> untyped::copy_in_background(queue_ref q, std::span<const piece> pieces,
+                                              const event_list& after) {
+  return engine::copy_in_background(q.impl(), pieces, marker_of(after));
+}
+
+event untyped::fill(queue_ref q, region to, std::span<const std::byte> value,
+                    const event_list& after) {
+  return event_of(engine::fill(q.impl(), to, value, marker_of(after)));
+}
+
+event untyped::prefetch(queue_ref q, region memory, const event_list& after) {
+  return event_of(engine::prefetch(q.impl(), memory, marker_of(after)));
+}
+
+transfer_options get_transfer_options() { return engine::transfer_settings(); }
+
+void set_transfer_options(const transfer_options& options) {
+  engine::replace_transfer_settings(options);
+}
+
+bool has_kernels(const device& on) { return on.impl().api.has_kernels(); }
+
+background_copy::~background_copy() {
+  if (!core::forked) core::warn_on_failure([&] { wait(); });
+}
+
+const void* scoped_pin::pin(queue_ref q, untyped::region memory) {
+  return engine::pin(q.impl(), memory);
+}
+
+scoped_pin::~scoped_pin() {
+  if (start_ != nullptr && !core::forked)
+    core::warn_on_failure([&] { engine::unpin(*queue_.impl(), start_); });
+}
+
+bool scoped_pin::is_pinned() const {
+  return engine::process::get().pins.pinned_part_of({core::address_of(start_), 1}).size != 0;
+}
+
+}  // namespace cistern

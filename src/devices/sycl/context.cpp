@@ -1,0 +1,119 @@
+#include "devices/sycl/context.hpp"
+
+#include <unistd.h>
+
+#include "devices/sycl/stream.hpp"
+
+namespace cistern::on_sycl {
+namespace {
+
+using sycl::usm::alloc;
+
+constexpr std::array<alloc, 3> usm_of_kind{alloc::device, alloc::host, alloc::shared};
+
+class usm_source final : public core::memory_source {
+public:
+  usm_source(const backend::place& where, const core::device_facts& facts, kind memory)
+      : where_{where},
+        kind_{memory},
+        capacity_{facts.capacity(memory)},
+        largest_{backend::allocation_limit(where.device, capacity_)},
+        pages_{memory == kind::device ? backend::make_virtual_memory(where) : nullptr} {}
+
+  core::address allocate(std::size_t bytes, std::size_t alignment) override {
+    void* start = nullptr;
+    try {
+      start = sycl::aligned_alloc(alignment, bytes, where_.device, where_.context,
+                                  usm_of_kind[static_cast<std::size_t>(kind_)]);
+    } catch (const sycl::exception&) {  // some backends throw where the specification says null
+      start = nullptr;
+    }
+    if (start == nullptr) backend::discard_allocation_error();
+    return core::address_of(start);
+  }
+
+  void release(core::range slab) override {
+    call_sycl("free memory", [&] { sycl::free(core::pointer_to(slab.start), where_.context); });
+  }
+
+  [[nodiscard]] std::size_t capacity() const override { return capacity_; }
+  [[nodiscard]] std::size_t largest_block() const override { return largest_; }
+  [[nodiscard]] std::string description() const override { return std::string{to_string(kind_)}; }
+  core::virtual_memory* mappable() override { return pages_.get(); }
+
+private:
+  const backend::place& where_;
+  const kind kind_;
+  const std::size_t capacity_;
+  const std::size_t largest_;
+  const std::unique_ptr<core::virtual_memory> pages_;
+};
+
+sycl::async_handler handler_for(std::shared_ptr<core::error_log> log) {
+  return [log = std::move(log)](const sycl::exception_list& errors) {
+    for (const std::exception_ptr& failure : errors) {
+      if (!backend::echoes_failed_allocation(failure)) log->receive(failure);
+    }
+  };
+}
+
+}  // namespace
+
+context::context(on_sycl::device& on, sycl::context c) : handle{std::move(c)}, device_{on} {
+  call_sycl("open the device", [&] {
+    for (const kind memory : {kind::device, kind::pinned, kind::shared})
+      sources_[static_cast<std::size_t>(memory)] =
+          std::make_unique<usm_source>(place_, on.facts(), memory);
+  });
+}
+
+kind context::classify(const void* pointer) const {
+  const alloc type =
+      call_sycl("classify a pointer", [&] { return sycl::get_pointer_type(pointer, handle); });
+  // The kinds are in the order of that table, and host memory comes after them.
+  return static_cast<kind>(std::ranges::find(usm_of_kind, type) - usm_of_kind.begin());
+}
+
+std::shared_ptr<core::stream> context::make_stream(const queue_options& options,
+                                                   std::shared_ptr<core::error_log> errors) {
+  return call_sycl("create a queue", [&] {
+    const sycl::queue q{handle, device_.handle, handler_for(errors),
+                        backend::in_order_properties(options.profiling, options.high_priority)};
+    return std::make_shared<queue_stream>(shared_from_this(), q, errors);
+  });
+}
+
+std::shared_ptr<core::stream> context::wrap(void* native, std::function<void()> on_release) {
+  const auto errors = std::make_shared<core::error_log>();
+  return call_sycl("adopt a stream", [&] {
+    return std::make_shared<queue_stream>(shared_from_this(),
+                                          backend::wrap_stream(place_, native, handler_for(errors)),
+                                          errors, std::move(on_release));
+  });
+}
+
+bool context::pin(core::range memory) {
+  return call_sycl("pin memory", [&] {
+    return backend::pin(place_, core::pointer_to(memory.start), memory.size);
+  });
+}
+
+void context::unpin(core::address start) {
+  call_sycl("unpin memory", [&] { backend::unpin(place_, core::pointer_to(start)); });
+}
+
+std::size_t context::export_allocation(core::address inside, core::driver_handle& name) {
+  return backend::export_allocation(place_, core::pointer_to(inside), name);
+}
+
+core::address context::import_allocation(const core::driver_handle& name, int exporting_process) {
+  if (exporting_process == getpid())  // no driver opens those
+    throw invalid_argument{"this handle is the process's own; use the block's pointer"};
+  return core::address_of(backend::import_allocation(place_, name, exporting_process));
+}
+
+void context::close_import(core::address allocation) {
+  backend::close_import(place_, core::pointer_to(allocation));
+}
+
+}  // namespace cistern::on_sycl

@@ -1,0 +1,234 @@
+#include "devices/sycl/stream.hpp"
+
+#include <cstring>
+
+#include "base/spin.hpp"
+#include "devices/sycl/kernels.hpp"
+#include "devices/sycl/retirement.hpp"
+
+namespace cistern::on_sycl {
+namespace {
+
+using core::marker;
+using core::marker_ptr;
+using std::chrono::microseconds;
+
+// What a command must depend on in order to follow a marker. SYCL cannot wait for work that it does
+// not know of, so then the host does.
+const std::vector<sycl::event>& events_of(marker* point) {
+  static const auto* const none = new std::vector<sycl::event>;
+  if (point == nullptr) return *none;
+  if (const auto* const known = dynamic_cast<event_marker*>(point)) return known->events;
+  point->wait();
+  return *none;
+}
+
+// That part of a box's rows, if it is whole rows at one pitch. Drivers count their span in an int.
+std::optional<core::strided> as_plane(const core::strided& box, std::size_t offset,
+                                      std::size_t bytes) {
+  const std::size_t first = offset / box.row_bytes;
+  const std::size_t rows = bytes / box.row_bytes;
+  const bool whole = offset % box.row_bytes == 0 && bytes % box.row_bytes == 0;
+  const bool even = box.rows == 1 || first % box.rows + rows <= box.rows;
+  if (!whole || !even || rows * box.pitch() > INT32_MAX) return std::nullopt;
+  return core::strided{box.row(first), box.row_bytes, rows, 1, box.pitch()};
+}
+
+bool crosses_the_link(const context& in, const void* one, const void* other) {
+  const std::pair kinds{in.classify(one), in.classify(other)};
+  return kinds == std::pair{kind::pinned, kind::device} ||
+         kinds == std::pair{kind::device, kind::pinned};
+}
+
+}  // namespace
+
+bool event_marker::reached() {
+  return call_sycl("query an event",
+                   [&] { return std::ranges::all_of(events, backend::has_finished); });
+}
+
+// The device's allowance starts once it has the marker.
+bool event_marker::reached_promptly() {
+  constexpr microseconds longest_hand_over{5000};
+  if (latency_ == microseconds::zero()) return reached();
+  core::spin_for(longest_hand_over, [&] {
+    return reached() || std::ranges::none_of(events, backend::is_held_by_scheduler);
+  });
+  return core::spin_for(latency_, [&] { return reached(); });
+}
+
+void event_marker::wait() {
+  call_sycl("wait for an event", [&] {
+    for (sycl::event& e : events) e.wait();
+  });
+}
+
+queue_stream::queue_stream(std::shared_ptr<context> home, sycl::queue q,
+                           std::shared_ptr<core::error_log> log, std::function<void()> on_release)
+    : stream{q.is_in_order(), std::move(log)},
+      home_{std::move(home)},
+      queue_{std::move(q)},
+      is_profiling_{queue_.has_property<sycl::property::queue::enable_profiling>()},
+      on_release_{std::move(on_release)} {}
+
+queue_stream::~queue_stream() {
+  retire(queue_);
+  if (!on_release_) return;
+  // The runtime may touch the native stream as it destroys the queue.
+  std::ignore = sycl::queue{std::move(queue_)};
+  on_release_();
+}
+
+// ---- Commands
+
+// A graph refuses some submissions that a queue accepts, such as one that follows an event from
+// outside it.
+template <class Submit>
+sycl::event queue_stream::submit_or_explain(Submit submit) {
+  return call_sycl("submit a command", [&] {
+    try {
+      return submit();
+    } catch (const sycl::exception& failure) {
+      if (failure.code() == sycl::errc::invalid)
+        require_not_recording(*this, "submit this", failure.what());
+      throw;
+    }
+  });
+}
+
+template <class Submit>
+marker_ptr queue_stream::command(marker* after, Submit submit) {
+  const event_list& earlier = events_of(after);
+  event_list done;
+  done.push_back(submit_or_explain([&] { return submit(earlier); }));
+  return std::make_shared<event_marker>(std::move(done));
+}
+
+template <class Kernel>
+marker_ptr queue_stream::launch(marker* after, Kernel kernel) {
+  const detail::kernel_set& kernels = *kernels_for(home_->device());
+  return command(after, [&](const event_list& earlier) {
+    return queue_.submit([&](sycl::handler& group) {
+      if (!earlier.empty()) group.depends_on(earlier);
+      kernel(kernels, group);
+    });
+  });
+}
+
+sycl::event queue_stream::submit_group(const std::function<void(sycl::handler&)>& commands) {
+  return submit_or_explain([&] { return queue_.submit(commands); });
+}
+
+marker_ptr queue_stream::copy(const core::byte_copy& what, marker* after) {
+  const auto is_on_host = [&](const void* end) {
+    const kind where = home_->classify(end);
+    return where == kind::host || where == kind::pinned;
+  };
+  if (!backend::orders_host_copies(home_->device().handle) && is_on_host(what.from) &&
+      is_on_host(what.to))
+    return copy_between_host_ends(what, after);
+  return command(after, [&](const event_list& earlier) {
+    return earlier.empty() ? queue_.memcpy(what.to, what.from, what.bytes)
+                           : queue_.memcpy(what.to, what.from, what.bytes, earlier);
+  });
+}
+
+// For a runtime whose own copy would leave the queue's order.
+marker_ptr queue_stream::copy_between_host_ends(const core::byte_copy& what, marker* after) {
+  if (home_->device().has_kernels() && home_->classify(what.from) == kind::pinned &&
+      home_->classify(what.to) == kind::pinned) {
+    return launch(after, [&](auto& kernels, sycl::handler& group) { kernels.copy(group, what); });
+  }
+  do_nothing(after, false)->wait();
+  std::memcpy(what.to, what.from, what.bytes);
+  return do_nothing(after, false);
+}
+
+// Runtimes' own fills are up to two hundred times slower than memset for values wider than 4 bytes.
+marker_ptr queue_stream::fill(std::span<std::byte> to, std::span<const std::byte> value,
+                              marker* after) {
+  if (value.size() == 1) {
+    return command(after, [&](const event_list& earlier) {
+      return queue_.memset(to.data(), std::to_integer<int>(value.front()), to.size(), earlier);
+    });
+  }
+  return launch(after, [&](auto& kernels, sycl::handler& group) {
+    kernels.fill(group, to.data(), to.size(), value);
+  });
+}
+
+marker_ptr queue_stream::copy_box(const core::strided& to, const core::strided& from,
+                                  std::size_t offset, std::size_t bytes, marker* after) {
+  // A DMA engine pays for each row, so a kernel packs narrower ones better.
+  constexpr std::size_t narrowest_dma_row = 256;
+  const auto target = as_plane(to, offset, bytes);
+  const auto source = as_plane(from, offset, bytes);
+  const bool by_dma = target && source && to.row_bytes >= narrowest_dma_row &&
+                      backend::has_plane_dma(queue_) &&
+                      crosses_the_link(*home_, target->start, source->start);
+  return launch(after, [&](auto& kernels, sycl::handler& group) {
+    by_dma ? backend::copy_plane(group, *target, *source)
+           : kernels.copy_stream(group, to, from, offset, bytes);
+  });
+}
+
+marker_ptr queue_stream::copy_many(std::span<const core::byte_copy> table, marker* after) {
+  return launch(after,
+                [&](auto& kernels, sycl::handler& group) { kernels.copy_pieces(group, table); });
+}
+
+marker_ptr queue_stream::prefetch(std::span<std::byte> memory, marker* after) {
+  if (!backend::can_prefetch(home_->device().handle)) return do_nothing(after, false);
+  return command(after, [&](const event_list& earlier) {
+    return queue_.prefetch(memory.data(), memory.size(), earlier);
+  });
+}
+
+marker_ptr queue_stream::do_nothing(marker* after, bool timed) {
+  return command(after, [&](const event_list& earlier) {
+    return timed ? backend::submit_timestamp(queue_, earlier)
+                 : backend::submit_nothing(queue_, earlier);
+  });
+}
+
+void queue_stream::flush() { backend::flush(); }
+
+// ---- Progress
+
+// An idle queue finishes a marker within a few microseconds on a GPU, and once a worker thread
+// has woken on a CPU. The allowance is spent only where the alternative is a driver call.
+marker_ptr queue_stream::submit_marker() {
+  if (is_recording()) return nullptr;
+  const microseconds latency{home_->device().is_cpu ? 1000 : 100};
+  return std::make_shared<event_marker>(
+      call_sycl("submit a marker", [&] { return backend::mark(queue_); }), latency);
+}
+
+void queue_stream::submit_wait(marker& point) {
+  require_not_recording(*this, "wait for other queues or events",
+                        "make this call before the recording begins");
+  const event_list& events = events_of(&point);
+  if (events.empty()) return;
+  call_sycl("make one queue wait for another", [&] { backend::hold_until(queue_, events); });
+}
+
+bool queue_stream::is_idle() { return backend::is_known_idle(queue_); }
+
+void queue_stream::synchronize() {
+  call_sycl("wait for a queue", [&] { queue_.wait(); });
+}
+
+bool queue_stream::wait_for_driver() { return backend::wait_for_driver(queue_); }
+void queue_stream::deliver_errors() { queue_.throw_asynchronous(); }
+
+// ---- Facts
+
+bool queue_stream::is_recording() const { return backend::is_recording_graph(queue_); }
+std::weak_ptr<const void> queue_stream::graph() const { return backend::graph_of(queue_); }
+bool queue_stream::is_dropped() const { return backend::is_last_handle(queue_); }
+
+void* queue_stream::native() {
+  return call_sycl("get a native stream", [&] { return backend::stream_of(queue_); });
+}
+
+}  // namespace cistern::on_sycl

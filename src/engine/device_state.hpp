@@ -1,0 +1,57 @@
+#pragma once
+
+#include <memory>
+#include <mutex>
+#include <vector>
+
+#include "engine/context_state.hpp"
+#include "engine/machine.hpp"
+#include "engine/memory/device_memory.hpp"
+#include "engine/transfer/background.hpp"
+
+namespace cistern::engine {
+
+// A device that has been opened: its contexts, its default queue and its memory. It outlives
+// everything that is made on it. Thread-safe.
+class device_state {
+public:
+  // With `by_rank`, the context of Cistern's own queues spans no other device.
+  device_state(core::device_api& d, const machine& here, bool by_rank = false);
+
+  // The context of Cistern's own queues.
+  std::shared_ptr<context_state> home();
+  std::shared_ptr<context_state> context_for(const std::shared_ptr<core::context_api>& context);
+  [[nodiscard]] std::vector<std::shared_ptr<context_state>> contexts();
+  // Lets go of those that no queue, block or handle refers to.
+  void drop_unused_contexts();
+
+  std::shared_ptr<queue_state> default_queue();
+  void set_default_queue(const std::shared_ptr<queue_state>& replacement);
+
+  // The bytes that a budget for memory of this kind stands for.
+  [[nodiscard]] std::size_t resolve(const budget& limit, kind of) const;
+  void set_budget(const budget& limit) { memory.set_budget(resolve(limit, kind::device)); }
+  [[nodiscard]] std::optional<std::size_t> free_bytes() const;
+
+  core::device_api& api;
+  const core::device_facts& facts = api.facts();
+  const device_info info;
+  const bool is_cpu = facts.is_cpu();
+  device_memory memory{facts};
+
+private:
+  std::shared_ptr<context_state> find(const core::context_api& context);  // under the lock
+
+  const std::size_t devices_alike_;
+  const bool own_context_;
+  std::mutex mutex_;
+  std::mutex switching_;  // one change of the default queue at a time
+  std::vector<std::shared_ptr<context_state>> contexts_;
+  std::shared_ptr<context_state> home_;
+  std::shared_ptr<queue_state> default_queue_;
+
+public:
+  background_copier background;  // last, so that its copies end before the rest goes
+};
+
+}  // namespace cistern::engine

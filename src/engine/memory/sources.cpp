@@ -1,0 +1,97 @@
+#include "engine/memory/sources.hpp"
+
+#include <sys/mman.h>
+
+#include <cstdlib>
+
+#include "base/host_memory.hpp"
+#include "engine/process.hpp"
+
+namespace cistern::engine {
+namespace {
+
+class host_source final : public core::memory_source {
+public:
+  // Touching fresh memory page by page is several times slower than a copy into it.
+  core::address allocate(std::size_t bytes, std::size_t alignment) override {
+    constexpr std::size_t huge_page = 2 * core::MiB;
+    const core::address start =
+        core::address_of(std::aligned_alloc(alignment, core::round_up(bytes, alignment)));
+    if (start != 0 && bytes >= 16 * huge_page) {
+      madvise(core::pointer_to(core::round_up(start, huge_page)),
+              core::round_down(bytes, huge_page) - huge_page, MADV_HUGEPAGE);
+    }
+    return start;
+  }
+  void release(core::range slab) override { std::free(core::pointer_to(slab.start)); }
+  [[nodiscard]] std::size_t capacity() const override { return capacity_; }
+  [[nodiscard]] std::string description() const override { return "host memory"; }
+
+private:
+  const std::size_t capacity_ = core::host_memory_size();
+};
+
+class registered_source final : public core::memory_source, core::virtual_memory {
+public:
+  registered_source(std::shared_ptr<core::memory_source> from,
+                    const std::shared_ptr<resource>& pool)
+      : from_{std::move(from)},
+        pages_{from_->mappable()},
+        owner_{pool},
+        description_{
+            fmt::format("{} memory on {}", to_string(pool->memory), pool->device.info.name)} {}
+
+  core::address allocate(std::size_t bytes, std::size_t alignment) override {
+    const core::range slab{from_->allocate(bytes, alignment), bytes};
+    if (slab.start == 0 || process::get().addresses.add(slab, owner_)) return slab.start;
+    from_->release(slab);
+    reject_collision();
+  }
+  void release(core::range slab) override {
+    process::get().addresses.remove(slab.start);
+    from_->release(slab);
+  }
+  [[nodiscard]] std::size_t capacity() const override { return from_->capacity(); }
+  [[nodiscard]] std::size_t largest_block() const override { return from_->largest_block(); }
+  [[nodiscard]] std::string description() const override { return description_; }
+  core::virtual_memory* mappable() override { return pages_ != nullptr ? this : nullptr; }
+
+private:
+  core::address reserve(std::size_t bytes) override {
+    const core::range space{pages_->reserve(bytes), bytes};
+    if (space.start == 0 || process::get().addresses.add(space, owner_)) return space.start;
+    pages_->unreserve(space);
+    reject_collision();
+  }
+  void unreserve(core::range space) override {
+    process::get().addresses.remove(space.start);
+    pages_->unreserve(space);
+  }
+  [[nodiscard]] std::size_t page_size() const override { return pages_->page_size(); }
+  bool map(core::range pages) override { return pages_->map(pages); }
+  [[nodiscard]] bool can_map_again() const override { return pages_->can_map_again(); }
+  bool map_again(core::range mapped, core::address at) override {
+    return pages_->map_again(mapped, at);
+  }
+  void unmap(core::range pages) override { pages_->unmap(pages); }
+
+  [[noreturn]] void reject_collision() const {
+    throw unsupported{"the driver gave " + description_ +
+                      " an address that another context also uses; keep to one of the two"};
+  }
+
+  const std::shared_ptr<core::memory_source> from_;
+  core::virtual_memory* const pages_;
+  const std::weak_ptr<resource> owner_;
+  const std::string description_;
+};
+
+}  // namespace
+
+std::shared_ptr<core::memory_source> make_source(const std::shared_ptr<resource>& pool) {
+  if (pool->memory == kind::host)
+    return std::make_shared<registered_source>(std::make_shared<host_source>(), pool);
+  return std::make_shared<registered_source>(pool->context.source(pool->memory), pool);
+}
+
+}  // namespace cistern::engine

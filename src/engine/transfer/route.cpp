@@ -1,0 +1,126 @@
+#include "engine/transfer/route.hpp"
+
+#include "engine/process.hpp"
+#include "engine/transfer/settings.hpp"
+
+namespace cistern::engine {
+namespace {
+
+using core::direction;
+using by = route::by;
+
+// One thread is slower than the runtime's own staging.
+bool is_worth_staging(const queue_state& q, std::size_t bytes) {
+  const transfer_options limits = transfer_settings();
+  return bytes >= limits.staging_threshold && copying_threads(q, limits) >= 2 &&
+         q.home->device.facts.shares_pinned_allocations;
+}
+
+core::range pinned_part_of(const std::byte* start, std::size_t bytes) {
+  return process::get().pins.pinned_part_of({core::address_of(start), bytes});
+}
+
+route relay_between(queue_state& q, const endpoint& from, const endpoint& to) {
+  route relay{.means = by::relay};
+  const auto context_of = [&](const endpoint& end) {
+    if (!end.is_foreign) return q.home;
+    relay.foreign_work.add(end.pool->users_of(q, end.block.start));
+    return end.pool->context.shared_from_this();
+  };
+  relay.reader = context_of(from);
+  relay.writer = context_of(to);
+  return relay;
+}
+
+void copy_through_host(const core::byte_copy& what, const route& how) {
+  const auto move = [](context_state& in, const core::byte_copy& part) {
+    in.service_queue().stream->copy(part, nullptr)->wait();
+    in.service_queue().report_errors();
+  };
+  how.foreign_work.wait();
+  std::vector<std::byte> bounce(std::min(what.bytes, 8 * core::MiB));
+  for (std::size_t done = 0; done < what.bytes; done += bounce.size()) {
+    const std::size_t size = std::min(bounce.size(), what.bytes - done);
+    move(*how.reader, {bounce.data(), what.from + done, size});
+    move(*how.writer, {what.to + done, bounce.data(), size});
+  }
+}
+
+void submit(queue_state& q, sequence& commands, const core::byte_copy& what, const route& how) {
+  if (how.means == by::nothing) return;
+  if (how.means == by::relay) return commands.on_host([&] { copy_through_host(what, how); });
+  core::strided pageable{const_cast<std::byte*>(what.from), what.bytes};
+  core::strided device{what.to, what.bytes};
+  if (how.way == direction::download) std::swap(pageable, device);
+  if (how.means == by::runtime || !copy_staged(q, commands, how.way, pageable, device))
+    commands.copy(what);
+}
+
+}  // namespace
+
+// A CPU device has better use for them.
+std::size_t copying_threads(const queue_state& q, const transfer_options& limits) {
+  return q.home->device.is_cpu ? 1 : limits.threads;
+}
+
+route route_between(queue_state& q, const endpoint& from, const endpoint& to) {
+  if (from.start == to.start) return {.means = by::nothing};
+  if (from.is_foreign || to.is_foreign) return relay_between(q, from, to);
+
+  // Finding out where an end lies is slow, so it is done only if the answer could matter.
+  const auto is_staging_possible = [&](const endpoint& host, const endpoint& device) {
+    return host.memory.value_or(kind::host) == kind::host &&
+           device.memory.value_or(kind::device) == kind::device &&
+           (pinned_part_of(host.start, host.bytes).size != 0 || is_worth_staging(q, host.bytes)) &&
+           host.is_pageable() && device.is_on_device();
+  };
+  const core::byte_copy what{to.start, from.start, from.bytes};
+  if (is_staging_possible(from, to)) return route_for_pageable(q, what, direction::upload);
+  if (is_staging_possible(to, from)) return route_for_pageable(q, what, direction::download);
+  return {};
+}
+
+route route_for_pageable(const queue_state& q, const core::byte_copy& what, direction way) {
+  const auto staged_if = [&](bool staged) {
+    return route{staged ? by::staging : by::runtime, way};
+  };
+  const std::byte* const pageable = way == direction::upload ? what.from : what.to;
+
+  // A driver refuses a range that is pinned in part.
+  if (const core::range pinned = pinned_part_of(pageable, what.bytes); pinned.size != 0)
+    return staged_if(!covers(pinned, {core::address_of(pageable), what.bytes}));
+  if (!is_worth_staging(q, what.bytes)) return staged_if(false);
+  if (what.bytes >= core::route_timer::always_staged) return staged_if(true);
+  if (q.stream->is_recording()) return staged_if(false);
+
+  const core::route_timer::turn turn = q.home->staging.routes.next(way, what.bytes);
+  route chosen = staged_if(turn.staged);
+  chosen.trial = turn.time;
+  return chosen;
+}
+
+void run(queue_state& q, sequence& commands, const core::byte_copy& what, const route& how) {
+  if (how.trial == nullptr) return submit(q, commands, what, how);
+  commands.wait();
+  const auto start = std::chrono::steady_clock::now();
+  submit(q, commands, what, how);
+  commands.wait();
+  q.home->staging.routes.report(how.trial, what.bytes, std::chrono::steady_clock::now() - start);
+}
+
+bool copy_staged(queue_state& q, sequence& commands, direction way, const core::strided& pageable,
+                 const core::strided& device) {
+  const transfer_options limits = transfer_settings();
+  try {
+    // The wait comes before the stager's lock, where others would be held up by it.
+    commands.on_host([&] {
+      commands.note_finished(
+          q.home->staging.stage(way, pageable, device, limits, copying_threads(q, limits)));
+    });
+    return true;
+  } catch (const out_of_memory&) {
+    return false;
+  }
+}
+
+}  // namespace cistern::engine

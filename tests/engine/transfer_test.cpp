@@ -1,0 +1,123 @@
+// Every route of a transfer, with several copying threads.
+#include <filesystem>
+#include <numeric>
+
+#include "engine/transfer/settings.hpp"
+#include "support/engine.hpp"
+
+namespace cistern::engine {
+namespace {
+
+std::vector<std::byte> noise(std::size_t bytes) {
+  std::vector<std::byte> values(bytes);
+  std::ranges::generate(values, [random = std::minstd_rand{}]() mutable {
+    return static_cast<std::byte>(random() >> 8U);
+  });
+  return values;
+}
+
+region region_of(std::vector<std::byte>& bytes) { return {bytes.data(), bytes.size()}; }
+
+class Routes : public engine_test {
+protected:
+  Routes() { replace_transfer_settings({.threads = 3, .pinned_bytes = MiB}); }
+
+  region uploaded(std::vector<std::byte> values) {
+    const region block{allocate(values.size()), values.size()};
+    copy(*q, {region_of(values), block}, nullptr, completion::host_ends);
+    return block;
+  }
+  std::vector<std::byte> downloaded(region block) {
+    std::vector<std::byte> values(block.bytes);
+    copy(*q, {block, region_of(values)}, nullptr, completion::host_ends);
+    return values;
+  }
+};
+
+TEST_F(Routes, PageableBytesArriveAtEverySize) {
+  for (const std::size_t bytes : {std::size_t{1}, 200 * KiB + 1, 5 * MiB + 3})
+    EXPECT_TRUE(downloaded(uploaded(noise(bytes))) == noise(bytes)) << bytes;
+  EXPECT_NE(gpu.pinned.in_use(), 0U) << "the large one was staged";
+}
+
+TEST_F(Routes, EveryCopyArrivesThoughNothingCanBePinned) {
+  const core::range everything{gpu.pinned.allocate(gpu.pinned.capacity(), 256),
+                               gpu.pinned.capacity()};
+  const region block = uploaded(noise(5 * MiB));
+  std::vector<std::byte> start(KiB);
+  copy_batch(*q, std::array{piece{{block.start, KiB}, region_of(start)}}, nullptr);
+  EXPECT_TRUE(start == noise(KiB) && downloaded(block) == noise(5 * MiB));
+  gpu.pinned.release(everything);
+}
+
+TEST_F(Routes, ARangeThatIsPinnedInPartArrives) {
+  std::vector<std::byte> values = noise(MiB);
+  const void* const pinned = pin(*q, {values.data(), 64 * KiB});
+  const region block{allocate(MiB), MiB};
+  copy(*q, {region_of(values), block}, nullptr, completion::all);
+  unpin(*q, pinned);
+  EXPECT_TRUE(downloaded(block) == values);
+}
+
+TEST_F(Routes, ACopyFromAnotherDeviceFollowsTheWorkThere) {
+  simulated_machine far;
+  const queue_ptr there = far.make_queue();
+  const region source{engine::allocate(pool_of(*there, kind::device), *there, MiB, {}), MiB};
+  far.write(*there, source.start, MiB, 4);
+  const region target{allocate(MiB), MiB};
+  copy(*q, {source, target}, nullptr, completion::later);
+  verify(*q, target.start, MiB, 4);
+}
+
+TEST_F(Routes, ABoxLeavesTheRestOfItsTargetAlone) {
+  constexpr extent box{.x = 700, .y = 500};
+  constexpr layout inside{.offset = 24, .row_pitch = 1024};
+  std::vector<std::byte> rows = noise(box.x * box.y);
+  std::vector<std::byte> expected(MiB);
+  const region block = uploaded(expected);
+  copy_box(*q, {region_of(rows), {}, block, inside, box, 1}, nullptr, completion::host_ends);
+  for (std::size_t y = 0; y < box.y; ++y)
+    std::memcpy(&expected[inside.offset + y * inside.row_pitch], &rows[y * box.x], box.x);
+  EXPECT_TRUE(downloaded(block) == expected);
+}
+
+TEST_F(Routes, AFillRepeatsAValueOfAnyWidth) {
+  for (const std::size_t width : {3, 64, 200}) {
+    const region block{allocate(37 * width), 37 * width};
+    const std::vector<std::byte> value = noise(width);
+    fill(*q, block, value, nullptr);
+    const std::vector<std::byte> filled = downloaded(block);
+    for (std::size_t i = 0; i < filled.size(); ++i) ASSERT_EQ(filled[i], value[i % width]);
+  }
+}
+
+TEST_F(Routes, AnAsynchronousErrorComesOutOfTheNextBlockingCopy) {
+  const region block = uploaded(noise(KiB));
+  stream_of(*q).fail(std::make_exception_ptr(std::runtime_error{"a kernel failed"}));
+  expect_error<async_error>([&] { return downloaded(block); }, {"a kernel failed"});
+}
+
+TEST_F(Routes, BackgroundCopiesShareOneThreadAndOneQueue) {
+  const auto threads = [] {
+    return std::distance(std::filesystem::directory_iterator{"/proc/self/task"}, {});
+  };
+  const region block = uploaded(noise(KiB));
+  const auto gate = gpu.commands.gate();
+  stream_of(*q).launch({}, gate.get());
+  const auto threads_before = threads();
+  const std::size_t queues_before = gpu.streams_made;
+
+  std::vector<std::vector<std::byte>> targets(500, std::vector<std::byte>(KiB));
+  std::vector<std::future<void>> copies;
+  for (auto& target : targets)
+    copies.push_back(copy_in_background(*q, std::array{piece{block, region_of(target)}}, nullptr));
+  EXPECT_LE(threads(), threads_before + 2);  // a sanitizer may start one of its own
+  gpu.commands.open(*gate);
+  gpu.commands.run_all();
+  for (auto& one : copies) one.get();
+  EXPECT_EQ(std::ranges::count(targets, noise(KiB)), 500);
+  EXPECT_LE(gpu.streams_made, queues_before + 1);
+}
+
+}  // namespace
+}  // namespace cistern::engine

@@ -1,0 +1,17 @@
+#!/usr/bin/env bash
+# A trace in each format that a release has written still opens whole.
+# shellcheck source-path=SCRIPTDIR
+source "$(dirname "$0")/../scripts/lib.sh"
+stored=$SOURCE/tests/trace/released
+
+exits 0 cistern replay "$stored/format1.csv" --simulate slabs --json
+prints '"events": 9,' '"peak_live_bytes": 5100,' '"streams": 2,' '"failed_allocations": 1,' '"unmatched_frees": 0,'
+exits 0 cistern report "$stored/format1.csv" -o page.html
+exits 0 cat page.html
+prints '"label":"=halo, \\"west\\"\\n"' '"place":"solver.cpp:[0-9]+"'
+
+exits 0 cistern replay "$stored/format2.csv" --simulate slabs --json
+prints '"events": 3,'
+exits 0 cistern report "$stored/format2.csv" -o page.html
+exits 0 grep -o '"spills":.\{200\}' page.html
+prints '"bytes":4194304' '"label":"tile"'
