@@ -33,7 +33,7 @@ std::string excerpt(std::string_view text);
 void warn(std::string_view message) noexcept;
 
 // For destructors, where a failure can only be printed.
-void warn_on_failure(auto step) noexcept {
+[[gnu::always_inline]] inline void warn_on_failure(auto step) noexcept {
   try {
     step();
   } catch (const std::exception& failure) {

@@ -32,6 +32,8 @@ public:
     for (const item& i : others.items_) add(i.queue, i.due);
   }
 
+  void clear() { items_.clear(); }
+
   [[nodiscard]] dependencies without(const timeline* queue) const {
     dependencies rest = *this;
     std::erase_if(rest.items_, [&](const item& i) { return i.queue.get() == queue; });

@@ -1,7 +1,8 @@
 #pragma once
 
 #include <memory>
-#include <optional>
+
+#include <utility>
 #include <vector>
 
 #include "order/dependencies.hpp"
@@ -15,8 +16,9 @@ struct block_record {
   // What must pass before a further queue may touch the block: a previous life in another heap,
   // or the arrival of its contents.
   dependencies ready;
-  // Set while the users are known to be done with the block, as of these epochs.
-  std::optional<dependencies> last_use;
+  // While the users are known to be done with the block, only their work up to then counts.
+  bool is_at_rest = false;
+  dependencies last_use;
 
   // Graphs and exports hold a block. The program may free it meanwhile, but that takes effect
   // only when the last holder lets go.
@@ -29,17 +31,25 @@ struct block_record {
   bool add_user(const std::shared_ptr<timeline>& user) {
     const bool is_new = std::ranges::find(users, user) == users.end();
     if (is_new) users.push_back(user);
-    last_use.reset();
+    is_at_rest = false;
     return is_new;
+  }
+
+  // The users have submitted all their work for the block, until one is added again.
+  void come_to_rest() {
+    if (std::exchange(is_at_rest, true)) return;
+    last_use.clear();
+    for (const auto& user : users) last_use.add(user, user->now());
   }
 
   // Everything that the users have submitted for the block so far.
   [[nodiscard]] dependencies work() const {
-    dependencies all = last_use.value_or(dependencies{});
-    if (!last_use) {
+    dependencies all = ready;
+    if (is_at_rest) {
+      all.add(last_use);
+    } else {
       for (const auto& user : users) all.add(user, user->now());
     }
-    all.add(ready);
     return all;
   }
 };

@@ -76,23 +76,19 @@ std::optional<live_blocks::description> live_blocks::describe(address where) {
 }
 
 bool live_blocks::edit(address where, const std::function<void(block_record&)>& change) {
-  block_record former;  // may hold the last handle to a queue, so it outlives the lock
-  const auto apply = [&](queue_heap& home, block& b) {
-    former = home.record_of(b);
-    change(home.record_of(b));
-  };
-  return visit_block(where, apply).has_value();
+  return visit_block(where, [&](queue_heap& home, block& b) { change(home.record_of(b)); })
+      .has_value();
 }
 
 std::optional<range> live_blocks::declare(const timeline_ptr& queue, address where) {
   dependencies earlier;
-  std::optional<dependencies> outdated;  // destroyed after the lock is released
+
   std::size_t users = 0;
   const auto found = visit_block(where, [&](queue_heap& home, block& b) {
     if (queue == home.queue()) return;
-    earlier.add(home.previous_life(b));
+    earlier = home.previous_life(b);
     block_record& record = home.record_of(b);
-    outdated = std::move(record.last_use);
+
     if (record.add_user(queue)) users = record.users.size();
   });
   held_.queues.order_after(*queue, earlier);
@@ -105,8 +101,11 @@ void live_blocks::forget_abandoned_users(address start) {
   const auto block = describe(start);
   if (!block) return;
   for (const auto& user : block->record.users) {
-    if (user->abandoned() && user->poll(user->now()))
-      edit(start, [&](block_record& record) { std::erase(record.users, user); });
+    if (!user->abandoned() || !user->poll(user->now())) continue;
+    edit(start, [&](block_record& record) {
+      std::erase(record.users, user);
+      record.last_use = record.last_use.without(user.get());
+    });
   }
 }
 
@@ -132,6 +131,17 @@ bool live_blocks::deallocate(const timeline_ptr& queue, address start, const tim
   if (visit_in_heap(start, false, free)) return true;
   const auto work = work_at_free(queue, start, events);
   return work && free_joined(start, *work);
+}
+
+bool live_blocks::deallocate_quickly(const timeline_ptr& queue, address start) {
+  queue_heap* const home = held_.heaps.guess_holder(start);
+  if (home == nullptr) return false;
+  const std::lock_guard lock{*home};
+  block* const b = home->live_at(start);
+  if (b == nullptr || b->has_record || (home->queue() && home->queue()->is_recording()))
+    return false;
+  home->deallocate_on(*b, queue);
+  return true;
 }
 
 bool live_blocks::deallocate_idle(address start) {

@@ -28,8 +28,8 @@ public:
   };
   std::optional<description> describe(address where);
 
-  // Calls change(record) under a lock. Unlike the others, it also finds a held block that the
-  // program has freed.
+  // Calls change(record) under a lock, so it must not drop the last handle to a queue. Unlike the
+  // others, it also finds a held block that the program has freed.
   bool edit(address where, const std::function<void(block_record&)>& change);
 
   // As find(). It also orders `queue` after all that must pass before the block is touched, and
@@ -42,7 +42,10 @@ public:
   // Frees a block on any queue, or on none. `events`, if given, is further work that uses the
   // block; on an out-of-order queue it stands in for the queue.
   bool deallocate(const timeline_ptr& queue, address start, const timeline_ptr& events = {});
-  // What that free would wait for.
+  // The same without a search, for a block that has no record and whose own queue is not recording
+  // a graph. It may also return false for such a block.
+  bool deallocate_quickly(const timeline_ptr& queue, address start);
+  // What a free would wait for.
   std::optional<dependencies> work_at_free(const timeline_ptr& queue, address where,
                                            const timeline_ptr& events = {});
   // Frees a block that the caller knows to be idle.

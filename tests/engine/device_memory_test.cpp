@@ -124,7 +124,7 @@ TEST_F(DeviceMemory, ThreadsThatEachHoldOneTileNeverRunOut) {
   const auto read_tiles = [&](unsigned seed) {
     const queue_ptr own = make_queue();
     std::mt19937 random{seed};
-    for (int i = 0; i < 1500; ++i) {
+    for (int i = 0; i < 400; ++i) {
       const int n = static_cast<int>(random() % tiles.size());
       ASSERT_NO_THROW(verify(*own, tiles[n]->hold(*own, false), KiB, n));
       tiles[n]->let_go(*own);

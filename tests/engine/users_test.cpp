@@ -63,6 +63,19 @@ TEST_F(Users, AGraphKeepsWhatIsFreedWhileItIsRecordedForAsLongAsItLives) {
   EXPECT_EQ(gpu.memory.in_use(), 0U);
 }
 
+TEST_F(Users, AGraphKeepsWhatAGroupFreesWhileAMemberRecords) {
+  const queue_ptr group = device.home()->group();
+  queue_set::join(*group, *q);
+  void* const block = engine::allocate(pool_of(*group, kind::device), *group, MiB, {});
+  stream_of(*q).begin_recording();
+  write(*q, block, MiB, 1);
+  engine::deallocate(*group, block);
+  const auto graph = stream_of(*q).end_recording();
+  all.trim(kind::device, 0);
+  stream_of(*q).replay(*graph);
+  verify(*q, block, MiB, 1)->wait();
+}
+
 TEST_F(Users, ABlockCanBeFreedWhileABackgroundCopyReadsIt) {
   device.set_budget(MiB);
   void* const block = allocate(MiB);

@@ -29,7 +29,7 @@ resource& pool_of_group(queue_state& group, kind memory);
                                            const core::marker_ptr& events = {});
 
 // `likely` is the pool that the block is probably of, or null.
-[[gnu::always_inline]] inline void deallocate(const resource* likely, queue_state& q,
+[[gnu::always_inline]] inline void deallocate(resource* likely, queue_state& q,
                                               const void* pointer) {
   if (likely == nullptr || !likely->deallocate_quickly(q, pointer)) [[unlikely]] {
     deallocate_anywhere(q, pointer);

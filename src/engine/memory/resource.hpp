@@ -58,11 +58,15 @@ public:
     }
     return core::pointer_to(blocks_->allocate_at_hand(*h, {bytes}));
   }
-  // For a block from this queue's usual heap, which no other queue used.
-  [[gnu::always_inline]] bool deallocate_quickly(const queue_state& q, const void* pointer) const {
+  // For a block that has no record.
+  [[gnu::always_inline]] bool deallocate_quickly(const queue_state& q, const void* pointer) {
+    if (q.is_recording()) [[unlikely]] {
+      return false;
+    }
+    const core::address start = core::address_of(pointer);
     core::queue_heap* const h = fast_heap(q);
-    return h != nullptr && !q.stream->is_recording() &&
-           core::suballocator::deallocate(*h, core::address_of(pointer));
+    if (h != nullptr && core::suballocator::deallocate(*h, start)) return true;
+    return !core::forked && is_plain() && blocks_->live.deallocate_quickly(q.order, start);
   }
   // The live block around `pointer`, if it is of the usual heap and so needs no declaring.
   [[nodiscard]] core::range find_quickly(const queue_state& q, const void* pointer) const;

@@ -33,27 +33,22 @@ void move_contents(queue_state& on, core::address from, core::address to, std::s
 class spiller::unlisted {
 public:
   unlisted(spiller& owner, spill_item& it) : owner_{owner}, it_{it} {
-    if (is_unheld()) {
-      owner_.unheld_.erase(it_.stamp);
-      owner_.unheld_by_need_.erase({host_bytes_needed(it_), it_.stamp});
-      owner_.unheld_bytes_ -= it_.bytes;
-    }
-    owner_.with_host_copy_.erase(it_.stamp);
+    owner_.unheld_bytes_ -= it_.places.unheld.leave(owner_.unheld_) ? it_.bytes : 0;
+    it_.places.by_need.leave(owner_.unheld_by_need_);
+    it_.places.with_host_copy.leave(owner_.with_host_copy_);
   }
   unlisted(const unlisted&) = delete;
   unlisted& operator=(const unlisted&) = delete;
   ~unlisted() {
-    if (is_unheld()) {
-      owner_.unheld_.emplace(it_.stamp, &it_);
-      owner_.unheld_by_need_.emplace(std::pair{host_bytes_needed(it_), it_.stamp}, &it_);
-      owner_.unheld_bytes_ += it_.bytes;
-    }
-    if (it_.device != 0 && it_.host != 0) owner_.with_host_copy_.emplace(it_.stamp, &it_);
+    if (it_.device == 0) return;
+    if (it_.host != 0) it_.places.with_host_copy.enter(owner_.with_host_copy_, {0, it_.stamp}, it_);
+    if (it_.holders != 0) return;
+    it_.places.unheld.enter(owner_.unheld_, {0, it_.stamp}, it_);
+    it_.places.by_need.enter(owner_.unheld_by_need_, {host_bytes_needed(it_), it_.stamp}, it_);
+    owner_.unheld_bytes_ += it_.bytes;
   }
 
 private:
-  [[nodiscard]] bool is_unheld() const { return it_.device != 0 && it_.holders == 0; }
-
   spiller& owner_;
   spill_item& it_;
 };
@@ -107,8 +102,7 @@ void spiller::unpin(spill_item& it) {
   const unlisted changing{*this, it};
   it.stamp = pool_.device.memory.next_spill_stamp();
   if (--it.holders != 0 || it.device == 0) return;
-  pool_.blocks().live.edit(it.device,
-                           [](core::block_record& record) { record.last_use = record.work(); });
+  pool_.blocks().live.edit(it.device, [](core::block_record& record) { record.come_to_rest(); });
 }
 
 void spiller::bring_in(spill_item& it, lock& held) {
@@ -165,7 +159,7 @@ void spiller::spill(spill_item& it) {
   process::get().trace.record(core::recorded_event::action::spill, pool_, outbound,
                               {it.device, it.bytes}, &options);
   // The outbound queue now stands for all the users.
-  pool_.blocks().live.edit(it.device, [](core::block_record& r) { r.last_use.emplace(); });
+  pool_.blocks().live.edit(it.device, [](core::block_record& r) { r.last_use.clear(); });
   it.users_while_away = std::move(record.users);
   free_device_block(it);
   ++totals_.spills;
@@ -237,7 +231,7 @@ bool spiller::is_spilled(const spill_item& it) {
 
 std::optional<std::uint64_t> spiller::oldest_stamp() {
   const lock held{mutex_};
-  return unheld_.empty() ? std::nullopt : std::optional{unheld_.begin()->first};
+  return unheld_.empty() ? std::nullopt : std::optional{unheld_.begin()->second->stamp};
 }
 
 void spiller::set_paused(bool paused) {

@@ -10,6 +10,31 @@
 
 namespace cistern::engine {
 
+struct spill_item;
+
+// Spillable blocks in order of a rank, and then of their stamps.
+using spill_index = std::map<std::pair<std::size_t, std::uint64_t>, spill_item*>;
+
+// A block's entry in one index. It keeps its node while it is out, since that happens at each hold.
+class index_entry {
+public:
+  void enter(spill_index& index, spill_index::key_type key, spill_item& item) {
+    if (!node_) node_ = spill_index{{key, &item}}.extract(key);
+    node_.key() = key;
+    place_ = index.insert(index.end(), std::move(node_));
+  }
+  // False if it was not there.
+  bool leave(spill_index& index) {
+    if (!place_) return false;
+    node_ = index.extract(*std::exchange(place_, {}));
+    return true;
+  }
+
+private:
+  spill_index::node_type node_;
+  std::optional<spill_index::iterator> place_;
+};
+
 // The state of one spillable block. Its spiller's lock guards it.
 struct spill_item {
   const std::size_t bytes;
@@ -23,6 +48,9 @@ struct spill_item {
   std::uint64_t stamp = 0;  // of its latest hold
   // From the record of the block that it had on the device, for that of the next.
   std::vector<std::shared_ptr<core::timeline>> users_while_away{};
+  struct {
+    index_entry unheld, by_need, with_host_copy;
+  } places{};
 };
 
 // Moves a pool's spillable blocks to the host while nobody holds them, and brings them back. The
@@ -76,9 +104,9 @@ private:
   spill_statistics totals_;
   // Blocks on the device: the unheld by stamp, and by the host bytes that they would need; and
   // those with a host copy by stamp.
-  std::map<std::uint64_t, spill_item*> unheld_;
-  std::map<std::pair<std::size_t, std::uint64_t>, spill_item*> unheld_by_need_;
-  std::map<std::uint64_t, spill_item*> with_host_copy_;
+  spill_index unheld_;
+  spill_index unheld_by_need_;
+  spill_index with_host_copy_;
   std::atomic<std::size_t> unheld_bytes_{0};
 };
 

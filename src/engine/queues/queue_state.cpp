@@ -93,6 +93,10 @@ std::vector<std::shared_ptr<resource>> queue_state::pools_in_use() {
   return pools;
 }
 
+bool queue_state::is_group_recording() const {
+  return !core::forked && group->recording_member() != nullptr;
+}
+
 std::shared_ptr<graph_state> queue_state::capturing_memory() {
   if (!is_capturing()) return nullptr;
   const std::lock_guard lock{mutex_};

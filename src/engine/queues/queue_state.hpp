@@ -48,6 +48,10 @@ public:
 
   // ---- Graphs
 
+  // Whether the queue, or any member of the group that it stands for, is recording a graph.
+  [[nodiscard]] bool is_recording() const {
+    return group ? is_group_recording() : stream->is_recording();
+  }
   // Whether the queue is recording a graph that has a graph_memory.
   [[nodiscard]] bool is_capturing() const {
     return has_graph_memory_.load(std::memory_order_relaxed) && stream->is_recording();
@@ -89,6 +93,7 @@ private:
     std::weak_ptr<resource> pool;
   };
 
+  [[nodiscard]] bool is_group_recording() const;
   binding& spare_binding();
   std::vector<std::shared_ptr<resource>> pools_in_use();
 
