@@ -75,6 +75,7 @@ TEST_F(HostTasks, PlainBuffersTakeTurnsInABudget) {
     pause(q, 2ms);
     const buffer<int> values{{q, one_block}, held_count, turn};
     transcribe(q, values.data(), seen.data() + turn, 1);
+    pause(q, 10ms);
   }
   b.wait();
   EXPECT_EQ(seen.to_vector(), counting(20));
@@ -117,7 +118,7 @@ TEST_F(HostTasks, ABusyBlockIsNotHandedOutAgainThoughUsmWasToldOfNoQueue) {
   const queue unknown{queue_in_own_context()};
   const sycl::context context = unknown.sycl_queue().get_context();
   const auto take = [&] {
-    return usm::malloc_device<int>(held_count, device{}.sycl_device(), context);
+    return usm::malloc_device<int>(MiB, device{}.sycl_device(), context);
   };
   int* const first = take();
   const sycl::event use = write(unknown, first, held_count, 1, {pause(unknown, 200ms)});
@@ -158,6 +159,8 @@ TEST_F(HostTasks, EveryWayToWaitKeepsARandomRelayInOrder) {
     last = q.sycl_queue().single_task(after, [step, count = baton.data()] {
       if (*count == step) ++*count;
     });
+    if (random() % 2 == 0) pause(q, 500us);
+    if (random() % 2 == 0) q.wait_for(queues[random() % queues.size()]);
     previous = &q;
   }
   for (const queue& q : queues) q.wait();
