@@ -77,7 +77,7 @@ CISTERN_API void deallocate(queue_ref q, const void* pointer);
 
 /// Also holds the block until `events` have finished. On an out-of-order queue they stand in for
 /// the queue, so they must cover all its uses of the block.
-CISTERN_API void deallocate(queue_ref q, const void* pointer, const event_list& events);
+CISTERN_API void deallocate(queue_ref q, const void* pointer, const after_events& events);
 
 /// Takes over plain USM of the queue's context, so that deallocate() frees it in queue order. A
 /// pooled block needs nothing.

@@ -49,14 +49,14 @@ private:
 template <lasting_range From, class To>
   requires copyable_to<From, To>
 background_copy copy_in_background(queue_ref q, From&& from, To&& to,
-                                   const event_list& after = {}) {
+                                   const after_events& after = {}) {
   const untyped::piece one = detail::piece_of(from, to);
   return background_copy{untyped::copy_in_background(q, {&one, 1}, after)};
 }
 
 /// The same for a batch, which may be changed or destroyed at once.
 inline background_copy copy_in_background(queue_ref q, const batch& pieces,
-                                          const event_list& after = {}) {
+                                          const after_events& after = {}) {
   return background_copy{untyped::copy_in_background(q, pieces.pieces(), after)};
 }
 

@@ -24,11 +24,14 @@ CISTERN_API std::shared_ptr<engine::queue_state> copy_handle(
 CISTERN_API void drop_handle(std::shared_ptr<engine::queue_state>& state) noexcept;
 }  // namespace detail
 
-/// Events that a transfer or a free must follow: one event, a list in braces, or a vector.
-struct event_list : std::vector<sycl::event> {
-  using vector::vector;
-  event_list(const sycl::event& one) : vector{one} {}
-  event_list(std::vector<sycl::event> several) : vector(std::move(several)) {}
+/// Events, as SYCL's own calls take them.
+using event_list = std::vector<sycl::event>;
+
+/// What a call is to follow: one event, a list in braces, or an event_list.
+struct after_events : event_list {
+  using event_list::event_list;
+  after_events(const sycl::event& one) : event_list{one} {}
+  after_events(event_list several) : event_list(std::move(several)) {}
 };
 
 /// A shared handle to a SYCL queue and to its share of the pools. Thread-safe.
@@ -54,7 +57,7 @@ public:
   void wait_for(queue_ref other) const;
 
   /// Makes work submitted here from now on wait for `events`. The host goes on.
-  void wait_for(const event_list& events) const;
+  void wait_for(const after_events& events) const;
 
   /// Moving copies, so that a handle is never empty.
   queue(const queue&) = default;

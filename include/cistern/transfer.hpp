@@ -61,7 +61,7 @@ untyped::box_piece box_of(From& from, const layout& from_layout, To& to, const l
 /// @throws out_of_range for unequal lengths, invalid_argument if the ranges overlap.
 template <class From, class To>
   requires copyable_to<From, To>
-event copy(queue_ref q, From&& from, To&& to, const event_list& after = {}) {
+event copy(queue_ref q, From&& from, To&& to, const after_events& after = {}) {
   return untyped::copy(q, detail::piece_of(from, to), after, untyped::completion::host_ends);
 }
 
@@ -69,7 +69,7 @@ event copy(queue_ref q, From&& from, To&& to, const event_list& after = {}) {
 /// pageable or in another context; for those, see copy_in_background().
 template <lasting_range From, class To>
   requires copyable_to<From, To>
-event copy_async(queue_ref q, From&& from, To&& to, const event_list& after = {}) {
+event copy_async(queue_ref q, From&& from, To&& to, const after_events& after = {}) {
   return untyped::copy(q, detail::piece_of(from, to), after, untyped::completion::later);
 }
 
@@ -77,7 +77,7 @@ event copy_async(queue_ref q, From&& from, To&& to, const event_list& after = {}
 template <class From, class To>
   requires copyable_to<From, To>
 event copy(queue_ref q, From&& from, const layout& from_layout, To&& to, const layout& to_layout,
-           const extent& box, const event_list& after = {}) {
+           const extent& box, const after_events& after = {}) {
   return untyped::copy(q, detail::box_of(from, from_layout, to, to_layout, box), after,
                        untyped::completion::host_ends);
 }
@@ -86,20 +86,20 @@ event copy(queue_ref q, From&& from, const layout& from_layout, To&& to, const l
 template <lasting_range From, class To>
   requires copyable_to<From, To>
 event copy_async(queue_ref q, From&& from, const layout& from_layout, To&& to,
-                 const layout& to_layout, const extent& box, const event_list& after = {}) {
+                 const layout& to_layout, const extent& box, const after_events& after = {}) {
   return untyped::copy(q, detail::box_of(from, from_layout, to, to_layout, box), after,
                        untyped::completion::later);
 }
 
 /// Sets every element to `value`, which may be of any size. It blocks only for pageable memory.
 template <writable_range To>
-event fill(queue_ref q, To&& to, const element_of<To>& value, const event_list& after = {}) {
+event fill(queue_ref q, To&& to, const element_of<To>& value, const after_events& after = {}) {
   return untyped::fill(q, detail::region_of(to), std::as_bytes(std::span{&value, 1}), after);
 }
 
 /// Starts moving shared memory to the queue's device.
 template <lasting_range R>
-event prefetch(queue_ref q, R&& range, const event_list& after = {}) {
+event prefetch(queue_ref q, R&& range, const after_events& after = {}) {
   return untyped::prefetch(q, detail::region_of(range), after);
 }
 
@@ -124,7 +124,7 @@ private:
 };
 
 /// Waits for the queue's earlier work, makes every copy of a batch, and returns as copy() does.
-inline event copy(queue_ref q, const batch& pieces, const event_list& after = {}) {
+inline event copy(queue_ref q, const batch& pieces, const after_events& after = {}) {
   return untyped::copy(q, pieces.pieces(), after);
 }
 

@@ -33,24 +33,24 @@ namespace untyped {
 CISTERN_API void deallocate_or_warn(queue_ref q, const void* pointer) noexcept;
 
 /// One range.
-CISTERN_API event copy(queue_ref q, const piece& p, const event_list& after, completion done);
+CISTERN_API event copy(queue_ref q, const piece& p, const after_events& after, completion done);
 
 /// A box.
-CISTERN_API event copy(queue_ref q, const box_piece& p, const event_list& after, completion done);
+CISTERN_API event copy(queue_ref q, const box_piece& p, const after_events& after, completion done);
 
 /// A batch.
-CISTERN_API event copy(queue_ref q, std::span<const piece> pieces, const event_list& after);
+CISTERN_API event copy(queue_ref q, std::span<const piece> pieces, const after_events& after);
 
 /// One range or a batch.
 CISTERN_API std::future<void> copy_in_background(queue_ref q, std::span<const piece> pieces,
-                                                 const event_list& after);
+                                                 const after_events& after);
 
 /// `to` holds a whole number of values.
 CISTERN_API event fill(queue_ref q, region to, std::span<const std::byte> value,
-                       const event_list& after);
+                       const after_events& after);
 
 /// Only a hint.
-CISTERN_API event prefetch(queue_ref q, region memory, const event_list& after);
+CISTERN_API event prefetch(queue_ref q, region memory, const after_events& after);
 
 }  // namespace untyped
 }  // namespace cistern

@@ -66,7 +66,7 @@ TEST(BufferMap, AHostArrayMayTakeThePlaceOfADeadOne) {
   int* const seen = map.allocate<int>(16);
   std::array<int, 16> storage{};
   int first = 0;
-  for (const auto [offset, count] :
+  for (const auto& [offset, count] :
        {std::pair{4U, 5U}, {4U, 7U}, {4U, 12U}, {6U, 2U}, {0U, 16U}, {4U, 5U}}) {
     const std::vector<int> values = counting(count, first += 100);
     std::ranges::copy(values, storage.data() + offset);

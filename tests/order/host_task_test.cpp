@@ -117,9 +117,7 @@ TEST_F(HostTasks, ABufferThatMovesIsStillFreedAfterItsDeclaredQueue) {
 TEST_F(HostTasks, ABusyBlockIsNotHandedOutAgainThoughUsmWasToldOfNoQueue) {
   const queue unknown{queue_in_own_context()};
   const sycl::context context = unknown.sycl_queue().get_context();
-  const auto take = [&] {
-    return usm::malloc_device<int>(MiB, device{}.sycl_device(), context);
-  };
+  const auto take = [&] { return usm::malloc_device<int>(MiB, device{}.sycl_device(), context); };
   int* const first = take();
   const sycl::event use = write(unknown, first, held_count, 1, {pause(unknown, 200ms)});
   usm::free(first, context);

@@ -14,7 +14,7 @@ void* untyped::allocate(queue_ref q, std::size_t bytes, kind memory,
 
 void deallocate(queue_ref q, const void* pointer) { engine::deallocate(q.impl(), pointer); }
 
-void deallocate(queue_ref q, const void* pointer, const event_list& events) {
+void deallocate(queue_ref q, const void* pointer, const after_events& events) {
   engine::deallocate_anywhere(q.impl(), pointer, detail::marker_of(events));
 }
 

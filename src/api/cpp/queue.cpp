@@ -68,7 +68,7 @@ device queue::get_device() const noexcept { return device{state_->home->device};
 void queue::wait() const { state_->synchronize(); }
 void queue::wait_for(queue_ref other) const { state_->follow(other.impl()); }
 
-void queue::wait_for(const event_list& events) const {
+void queue::wait_for(const after_events& events) const {
   core::require_unforked();
   if (const auto point = detail::marker_of(events))
     state_->order->follow(*core::timeline_of(point), 1);

@@ -11,29 +11,29 @@ namespace cistern {
 using detail::event_of;
 using detail::marker_of;
 
-event untyped::copy(queue_ref q, const piece& p, const event_list& after, completion done) {
+event untyped::copy(queue_ref q, const piece& p, const after_events& after, completion done) {
   return event_of(engine::copy(q.impl(), p, marker_of(after), done));
 }
 
-event untyped::copy(queue_ref q, const box_piece& p, const event_list& after, completion done) {
+event untyped::copy(queue_ref q, const box_piece& p, const after_events& after, completion done) {
   return event_of(engine::copy_box(q.impl(), p, marker_of(after), done));
 }
 
-event untyped::copy(queue_ref q, std::span<const piece> pieces, const event_list& after) {
+event untyped::copy(queue_ref q, std::span<const piece> pieces, const after_events& after) {
   return event_of(engine::copy_batch(q.impl(), pieces, marker_of(after)));
 }
 
 std::future<void> untyped::copy_in_background(queue_ref q, std::span<const piece> pieces,
-                                              const event_list& after) {
+                                              const after_events& after) {
   return engine::copy_in_background(q.impl(), pieces, marker_of(after));
 }
 
 event untyped::fill(queue_ref q, region to, std::span<const std::byte> value,
-                    const event_list& after) {
+                    const after_events& after) {
   return event_of(engine::fill(q.impl(), to, value, marker_of(after)));
 }
 
-event untyped::prefetch(queue_ref q, region memory, const event_list& after) {
+event untyped::prefetch(queue_ref q, region memory, const after_events& after) {
   return event_of(engine::prefetch(q.impl(), memory, marker_of(after)));
 }
 
