@@ -12,7 +12,7 @@ namespace cistern {
 /// When a new block may first be touched.
 enum class readiness : std::uint8_t {
   automatic,    ///< In queue order for device memory; idle for memory that the host can touch.
-  queue_order,  ///< Only by work submitted to the allocating queue afterwards. The fastest.
+  queue_order,  ///< Only by work submitted to the allocating queue afterwards.
   idle,         ///< At once, by anyone.
 };
 

@@ -71,7 +71,8 @@ template <class T>
 }
 
 /// Frees a block of any pool, once the work submitted to `q` so far is done with it. Never blocks,
-/// and submits nothing except in check mode. Null does nothing.
+/// except on a queue_group without members, and submits nothing except in check mode. Null does
+/// nothing.
 /// @throws invalid_pointer for a double or foreign free, which changes nothing.
 CISTERN_API void deallocate(queue_ref q, const void* pointer);
 

@@ -101,7 +101,7 @@ void process::drop_unused() {
 
 std::size_t process::release_pools(const void* context) {
   const std::vector<std::size_t> spaces = sycl().address_spaces_of(context);
-  foreign_blocks.release(true);
+  adopted_blocks.release(true);
   std::size_t released = 0;
   for (device_state* state : open_devices()) {
     for (const auto& home : state->contexts()) {

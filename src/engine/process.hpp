@@ -69,7 +69,7 @@ public:
 
   queue_cache queues;
   directory addresses;
-  adopted_usm foreign_blocks;
+  adopted_usm adopted_blocks;
   call_sites sites;
   pinned_ranges pins;
   recording trace;

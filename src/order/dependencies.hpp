@@ -73,7 +73,7 @@ public:
   }
 
   // Makes work submitted to `follower` from now on wait for them, on the device.
-  void make_wait(timeline& follower) const {
+  void order_before(timeline& follower) const {
     for (const item& i : items_) follower.follow(*i.queue, i.due);
   }
 
@@ -86,8 +86,8 @@ private:
   std::vector<item> items_;
 };
 
-// A timeline that stands for several queues. An epoch of it has passed once all has that
-// `work_so_far` returned when it was first asked after that epoch.
+// A timeline that stands for several queues. Each of its markers calls `work_so_far`, and is
+// reached when the work that this returned has finished.
 std::shared_ptr<timeline> joint_timeline(std::function<dependencies()> work_so_far);
 
 }  // namespace cistern::core

@@ -100,7 +100,8 @@ private:
   epoch followed_until_ = 0;
 };
 
-// Work that is known only by its marker, such as a user's events. Its epoch is 1.
+// Work that is known only by its marker, such as a user's events. It has one epoch.
+inline constexpr epoch only_epoch = 1;
 std::shared_ptr<timeline> timeline_of(marker_ptr point);
 
 }  // namespace cistern::core

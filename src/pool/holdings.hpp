@@ -34,7 +34,7 @@ public:
   }
   // Makes work submitted to `queue` from now on wait for `work`, on the device.
   void order_after(timeline& queue, const dependencies& work) {
-    if (!work.precede(queue) && count(work)) work.make_wait(queue);
+    if (!work.precede(queue) && count(work)) work.order_before(queue);
   }
   [[nodiscard]] std::uint64_t total() const { return total_; }
 

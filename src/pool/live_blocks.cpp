@@ -14,7 +14,7 @@ free_order order_of_free(const queue_heap& home, const block& b,
                          const std::shared_ptr<timeline>& queue,
                          const std::shared_ptr<timeline>& events) {
   free_order result{home.now(), home.work_of_users(b)};
-  result.others.add(events, 1);
+  result.others.add(events, only_epoch);
   // A marker on an out-of-order queue is a barrier, which given events make unnecessary.
   const bool replaced = !queue || (events && !queue->in_order());
   if (queue != home.queue()) {

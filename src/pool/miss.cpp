@@ -49,11 +49,11 @@ constexpr std::array remedies{
     remedy{wait_for_backlog, caching},
     remedy{return_freed_blocks, not_caching},
     remedy{grow, within_limit},
-    // The pool may not grow.
+    // Growth was refused.
     remedy{take_from_any_heap, cache_could_fit},
     remedy{take_over_pending, cache_could_fit},
     remedy{release_and_grow, could_fit},
-    remedy{take_from_other_class, cache_could_fit},
+    remedy{take_from_any_class, cache_could_fit},
     // The pool can do no more by itself.
     remedy{ask_owner_for_room, within_limit},
     remedy{look_again_if_memory_moved, within_limit},

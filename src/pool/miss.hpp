@@ -48,7 +48,7 @@ outcome release_and_grow(miss& m);
 // pressure.cpp: memory that other queues have yet to finish with
 outcome take_from_any_heap(miss& m);
 outcome take_over_pending(miss& m);
-outcome take_from_other_class(miss& m);
+outcome take_from_any_class(miss& m);
 
 // The smallest run that holds the request, unless it would leave more than `tolerance` bytes of
 // an otherwise unused slab pinned.

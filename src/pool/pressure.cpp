@@ -64,6 +64,6 @@ outcome take_over_pending(miss& m) {
 }
 
 // This may pin a large slab with a small block, so it comes last.
-outcome take_from_other_class(miss& m) { return take_best_run(m, std::nullopt, unlimited); }
+outcome take_from_any_class(miss& m) { return take_best_run(m, std::nullopt, unlimited); }
 
 }  // namespace cistern::core

@@ -50,7 +50,7 @@ block_record queue_heap::deallocate(block& b, epoch own, const dependencies& oth
   if (b.has_record) spent = std::move(records_.extract(&b).mapped());
   take_back(live_blocks_.locate(b.start));
   b.epoch = own;
-  free_or_hold(b, others);
+  free_or_defer(b, others);
   return spent;
 }
 
@@ -66,7 +66,7 @@ void queue_heap::deallocate_on(block& b, const std::shared_ptr<timeline>& other)
   }
   take_back(live_blocks_.locate(b.start));
   b.epoch = now();
-  hold_in_last_batch(b);
+  add_to_last_batch(b);
 }
 
 bool queue_heap::resize(block& b, std::size_t bytes, const dependencies& others) {
@@ -80,7 +80,7 @@ bool queue_heap::resize(block& b, std::size_t bytes, const dependencies& others)
   } else if (size < b.size) {
     block& tail = heap_.split_back(b, b.size - size);
     tail.epoch = now();
-    free_or_hold(tail, others);
+    free_or_defer(tail, others);
   }
   b.padding = static_cast<std::uint8_t>(size - bytes);
   live_.set(live_.get() - before + bytes);
@@ -105,24 +105,24 @@ void queue_heap::free_after_prefetch(block& b) {
   }
   __builtin_prefetch(b.before, 1);
   __builtin_prefetch(b.after, 1);
-  hold(own_pending_, b);
+  make_pending(own_pending_, b);
 }
 
-void queue_heap::free_or_hold(block& b, const dependencies& others) {
+void queue_heap::free_or_defer(block& b, const dependencies& others) {
   if (others.empty() && (ordered_ || has_passed(b.epoch))) {
     heap_.free(b);
     return;
   }
   if (batches_.empty() || batches_.back().others != others)
     batches_.push_back({.others = others, .number = ++batches_made_});
-  hold_in_last_batch(b);
+  add_to_last_batch(b);
 }
 
-void queue_heap::hold_in_last_batch(block& b) {
+void queue_heap::add_to_last_batch(block& b) {
   pending_batch& batch = batches_.back();
   batch.latest = std::max(batch.latest, b.epoch);
   batch.bytes += b.size;
-  hold(batch.blocks, b);
+  make_pending(batch.blocks, b);
 }
 
 std::uint64_t queue_heap::add_pending_work(dependencies& to, std::size_t bytes) const {
@@ -179,7 +179,7 @@ address queue_heap::allocate_exactly(segment memory, epoch busy_until, request r
 void queue_heap::receive_pending(segment memory, const dependencies& others) {
   assert(is_held());
   heap_.prepare();
-  free_or_hold(heap_.add(memory), others);
+  free_or_defer(heap_.add(memory), others);
 }
 
 segment queue_heap::surrender(block& hole, range part) {

@@ -97,7 +97,7 @@ public:
     if (live_blocks_.size() + pending_blocks_ < free_at_once_below_) [[likely]] {
       heap_.free(*b);
     } else if (!ordered_) {
-      hold(own_pending_, *b);
+      make_pending(own_pending_, *b);
     } else {
       free_after_prefetch(*b);
     }
@@ -239,7 +239,7 @@ private:
     }
   }
 
-  void hold(block_fifo& list, block& b) {
+  void make_pending(block_fifo& list, block& b) {
     b.state = block::status::taken;
     list.push(b);
     pending_bytes_ += b.size;
@@ -256,8 +256,8 @@ private:
   address allocate_aligned(request r);
   void push_on_stack();
   void free_after_prefetch(block& b);
-  void free_or_hold(block& b, const dependencies& others);
-  void hold_in_last_batch(block& b);
+  void free_or_defer(block& b, const dependencies& others);
+  void add_to_last_batch(block& b);
 
   relaxed<notice> notice_;
   bool ordered_ = false;

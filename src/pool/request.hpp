@@ -20,6 +20,11 @@ struct request {
   }
   [[nodiscard]] bool fits(range memory) const { return place_in(memory).end() <= memory.end(); }
 
+  // What must fit under a limit. Rounding up to a page is forgiven, but a larger alignment is not.
+  [[nodiscard]] std::size_t least_room() const {
+    return bytes + saturating_sub(alignment(), 2 * MiB);
+  }
+
   // Any free block this large can serve the request.
   [[nodiscard]] std::size_t span() const { return size() + saturating_sub(alignment(), granule); }
 };

@@ -1,11 +1,11 @@
-// The remedies for a miss that find memory within the pool, without making a queue wait for it.
+// The remedies for a miss that find finished blocks within the pool. Only a backlog is waited for.
 #include "pool/miss.hpp"
 
 namespace cistern::core {
 namespace {
 
 // Asking a queue how far it has come costs as much as hundreds of pool operations. After so many
-// polls of one kind, the pool grows a little in order to poll less often.
+// polls, loans or fruitless searches, the pool grows a little in order to poll less often.
 constexpr unsigned polls_before_growing = 16;
 // A queue that is still busy stays listed, and has its turn in a later miss.
 constexpr unsigned most_busy_lenders = 8;

@@ -75,10 +75,14 @@ std::string suballocator::explain_shortage(request r, const statistics& s) {
       "out of memory: asked for {} of {}; {} live in {} blocks, {} cached, largest free block {}",
       format_size(r.bytes), held.source->description(), format_size(s.live_bytes), s.live_blocks,
       format_size(unused), format_size(s.largest_free_bytes));
+  if (r.least_room() != r.bytes) message += ", alignment " + format_size(r.alignment());
   for (const auto& [whose, b] : {std::pair{"pool", &bounds.own}, {"device", bounds.device.get()}}) {
     if (b->limit() != unlimited)
       message += fmt::format(", {}'s budget {}", whose, format_size(b->limit()));
   }
+  if (r.least_room() > bounds.capacity->limit())
+    return fmt::format("{}. There is only {} in all", message,
+                       format_size(bounds.capacity->limit()));
   if (r.bytes > held.source->largest_block() && r.bytes <= bounds.limit()) {
     return fmt::format("{}. The device's limit for one allocation is {}", message,
                        format_size(held.source->largest_block()));
@@ -88,7 +92,7 @@ std::string suballocator::explain_shortage(request r, const statistics& s) {
     return message + ". The cached memory is in pieces; CISTERN_BACKING=virtual can join them";
   }
   const bool budget_refused =
-      r.bytes > std::min(bounds.own.room(), bounds.device->room()) ||
+      r.least_room() > std::min(bounds.own.room(), bounds.device->room()) ||
       (r.bytes <= bounds.limit() && held.units->last_refusal() == backing::refusal::budget);
   return message + (budget_refused ? ". Free memory or raise the budget"
                                    : ". The driver has no more; free memory first");

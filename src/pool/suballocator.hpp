@@ -11,7 +11,7 @@ namespace cistern::core {
 // call returns true if the request is worth trying again.
 class relief {
 public:
-  virtual bool make_room() { return false; }
+  virtual bool make_room() = 0;
   // Called only when nothing else is left.
   virtual bool last_resort() { return false; }
 
@@ -20,8 +20,8 @@ protected:
 };
 
 // Cuts a driver's memory into blocks, and decides which block is safe to hand out on which queue.
-// A hit takes one heap's lock and nothing else; miss.cpp says what happens otherwise. No lock is
-// held across a call to a device. Thread-safe.
+// A hit takes one heap's lock and nothing else; miss.cpp says what happens otherwise. No heap's
+// lock is held across a call to a device. Thread-safe.
 class suballocator {
 public:
   suballocator(std::shared_ptr<memory_source> source, const pool_settings& settings);

@@ -37,6 +37,28 @@ TEST_F(DeviceMemory, ARequestThatCannotFitSpillsNothing) {
   deallocate(fixed);
 }
 
+TEST_F(DeviceMemory, ARequestThatOnlyItsOwnPoolCouldFitSpillsNothing) {
+  device.set_budget(100 * MiB);
+  allocate(40 * MiB);
+  configure({.budget = 64 * MiB});
+  const auto tile = make_tile(56 * MiB, 1);
+  EXPECT_THROW(allocate(62 * MiB), out_of_memory);
+  EXPECT_EQ(all.spill_stats().spills, 0U);
+}
+
+TEST_F(DeviceMemory, AHugeAlignmentIsNoWayRoundTheBudget) {
+  device.set_budget(64 * MiB);
+  const auto ask = [&] { return allocate(MiB, kind::device, {.alignment = 256 * MiB}); };
+  expect_error<out_of_memory>(ask, {"alignment 256 MiB", "raise the budget"});
+  const auto tile = make_tile(MiB, 1);
+  EXPECT_THROW(ask(), out_of_memory);
+  EXPECT_EQ(all.spill_stats().spills, 0U);
+}
+
+TEST_F(DeviceMemory, ARequestBeyondTheCardIsToldItsSize) {
+  expect_error<out_of_memory>([&] { return allocate(2 * core::GiB); }, {"only 1 GiB in all"});
+}
+
 TEST_F(DeviceMemory, AShortageNamesWhatEveryPoolHolds) {
   device.set_budget(32 * MiB);
   void* const held = allocate(24 * MiB, kind::device, {.label = "weights"});

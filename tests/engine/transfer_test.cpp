@@ -97,6 +97,15 @@ TEST_F(Routes, AnAsynchronousErrorComesOutOfTheNextBlockingCopy) {
   expect_error<async_error>([&] { return downloaded(block); }, {"a kernel failed"});
 }
 
+TEST_F(Routes, APageableCopyOfAnySizeCanBeRecorded) {
+  std::vector<std::byte> values = noise(5 * MiB);
+  const region block{allocate(values.size()), values.size()};
+  stream_of(*q).begin_recording();
+  copy(*q, {region_of(values), block}, nullptr, completion::later);
+  stream_of(*q).replay(*stream_of(*q).end_recording());
+  EXPECT_TRUE(downloaded(block) == values);
+}
+
 TEST_F(Routes, BackgroundCopiesShareOneThreadAndOneQueue) {
   const auto threads = [] {
     return std::distance(std::filesystem::directory_iterator{"/proc/self/task"}, {});

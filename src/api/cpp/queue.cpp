@@ -71,7 +71,7 @@ void queue::wait_for(queue_ref other) const { state_->follow(other.impl()); }
 void queue::wait_for(const after_events& events) const {
   core::require_unforked();
   if (const auto point = detail::marker_of(events))
-    state_->order->follow(*core::timeline_of(point), 1);
+    state_->order->follow(*core::timeline_of(point), core::only_epoch);
 }
 
 queue queue_ref::handle() const { return queue{state_->shared_from_this()}; }

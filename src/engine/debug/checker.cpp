@@ -240,7 +240,7 @@ void checker::set_size_in_use(queue_state& q, core::address start, std::size_t b
   if (bytes == r.in_use || q.stream->is_recording() || block->record.holds != 0 ||
       pool_.sleep.is_asleep())
     return;
-  pool_.users_of(q, start).wait();
+  pool_.work_on(q, start).wait();
 
   const std::shared_lock not_inspecting{retiring_};
   if (bytes < r.in_use) {

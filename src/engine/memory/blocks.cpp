@@ -28,7 +28,7 @@ void copy_contents(queue_state& q, const moving_block& old, void* to, std::size_
                    completion done) {
   const auto graph = q.capturing_memory();
   if (!graph || !graph->is_used_only_by(*old.pool, q, old.memory.start))
-    old.pool->users_of(q, old.memory.start).make_wait(*q.stream);
+    old.pool->work_on(q, old.memory.start).order_before(*q.stream);
   const kind memory = old.pool->memory;
   copy(q, {{core::pointer_to(old.memory.start), bytes, memory}, {to, bytes, memory}}, nullptr,
        done);
@@ -65,8 +65,8 @@ void deallocate_anywhere(queue_state& q, const void* pointer, const core::marker
   require_not_recording(*q.stream, "free memory that is not pooled");
   core::dependencies work;
   work.add(q.order, q.order->now());
-  work.add(after, 1);
-  if (process::get().foreign_blocks.free_after(pointer, std::move(work))) return;
+  work.add(after, core::only_epoch);
+  if (process::get().adopted_blocks.free_after(pointer, std::move(work))) return;
   if (process::get().checking_pools != 0)
     process::get().report_finding(fmt::format("foreign or double free at {}", pointer));
   throw invalid_pointer{fmt::format(
@@ -152,12 +152,12 @@ void adopt_usm(queue_state& q, void* pointer) {
     throw invalid_pointer{
         fmt::format("cannot adopt {}: it is not USM of the queue's context", pointer)};
   }
-  process::get().foreign_blocks.add(pointer, q.home->source(memory));
+  process::get().adopted_blocks.add(pointer, q.home->source(memory));
 }
 
 void* release_usm(queue_state& q, void* pointer) {
   core::require_unforked();
-  if (pointer == nullptr || process::get().foreign_blocks.remove(pointer)) return pointer;
+  if (pointer == nullptr || process::get().adopted_blocks.remove(pointer)) return pointer;
   const moving_block old = require_block(q, pointer, "release");
   if (old.pool->memory == kind::host)
     throw invalid_pointer{"cannot release host memory: it is not USM"};

@@ -103,20 +103,20 @@ resource_list device_memory::rivals_of(resource& needy, std::size_t bytes) const
 bool device_memory::make_room(resource& needy, std::size_t bytes, bool may_spill) {
   const resource_list rivals = rivals_of(needy, bytes);
   const auto for_any_rival = [&](auto step) { return std::ranges::any_of(rivals, step); };
-  if (process::get().foreign_blocks.release(true)) return true;
+  if (process::get().adopted_blocks.release(true)) return true;
   if (for_any_rival([](const auto& pool) { return pool->finish_deferred_frees(); })) return true;
   if (may_spill && needy.memory == kind::pinned) {
     const auto drop_copy = [](const auto& pool) { return pool->spills.drop_spare_host_copy(); };
     if (std::ranges::any_of(resources(kind::device), drop_copy)) return true;
   }
-  if (!would_fit_after_spilling(needy, bytes, rivals)) return false;
+  if (!would_fit_after_spilling(needy, bytes, rivals_of(needy, 0))) return false;
   if (for_any_rival([&](const auto& pool) { return pool.get() != &needy && pool->trim(0) != 0; }))
     return true;
   return may_spill && spill_least_recently_held(rivals);
 }
 
-std::string device_memory::explain_shortage(resource& needy, std::size_t bytes) const {
-  resource_list rivals = rivals_of(needy, bytes);
+std::string device_memory::explain_shortage(resource& needy, core::request asked) const {
+  resource_list rivals = rivals_of(needy, asked.least_room());
   std::erase_if(rivals, [](const auto& pool) { return pool->sleep.is_asleep(); });
   std::map<std::uint16_t, std::size_t> bytes_by_tag;
   for (const auto& pool : rivals) {
@@ -124,7 +124,7 @@ std::string device_memory::explain_shortage(resource& needy, std::size_t bytes) 
       bytes_by_tag[b.tag] += b.requested();
     });
   }
-  return needy.blocks().explain_shortage({bytes}, sum_of(rivals)) +
+  return needy.blocks().explain_shortage(asked, sum_of(rivals)) +
          process::get().sites.describe_largest(bytes_by_tag);
 }
 
@@ -152,7 +152,7 @@ spill_statistics device_memory::spill_stats() const {
 // The oldest pools give first, since they are the ones that may have been replaced.
 std::size_t device_memory::trim(kind memory, std::size_t keep) const {
   const resource_list pools = resources(memory);
-  process::get().foreign_blocks.release(true);
+  process::get().adopted_blocks.release(true);
   std::size_t reserved = sum_of(pools).reserved_bytes;
   std::size_t released = 0;
   for (const auto& pool : pools) {

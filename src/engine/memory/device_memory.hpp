@@ -7,6 +7,7 @@
 #include "base/registry.hpp"
 #include "device/device.hpp"
 #include "pool/budget.hpp"
+#include "pool/request.hpp"
 
 namespace cistern::engine {
 
@@ -43,7 +44,7 @@ public:
   // Does one thing that may let `needy` have `bytes` more. False if there is nothing left to do.
   bool make_room(resource& needy, std::size_t bytes, bool may_spill);
   // The message of out_of_memory.
-  [[nodiscard]] std::string explain_shortage(resource& needy, std::size_t bytes) const;
+  [[nodiscard]] std::string explain_shortage(resource& needy, core::request asked) const;
   // Orders spillable blocks by when they were last held, across pools.
   std::uint64_t next_spill_stamp() { return ++spill_stamp_; }
 

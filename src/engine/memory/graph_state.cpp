@@ -21,7 +21,7 @@ graph_state::graph_state(std::shared_ptr<context_state> home)
 graph_state::~graph_state() {
   for (const auto& q : queues_) q->forget_dead_graph_memory();
   for (const auto& entry : kept_)
-    core::warn_on_failure([&] { entry.second.pool->held.let_go(entry.first); });
+    core::warn_on_failure([&] { entry.second.pool->holds.let_go(entry.first); });
 }
 
 void graph_state::add(queue_state& q) {
@@ -43,7 +43,7 @@ void* graph_state::allocate(resource& pool, queue_state& q, std::size_t bytes,
   std::unique_lock lock{mutex_};
   auto& spares = spare_[{&pool, &q}];
   for (auto spare = spares.lower_bound(bytes); is_reusable && spare != spares.end(); ++spare) {
-    if (spare->second % options.alignment == 0 && pool.held.revive(spare->second))
+    if (spare->second % options.alignment == 0 && pool.holds.revive(spare->second))
       return core::pointer_to(spares.extract(spare).mapped());
   }
   lock.unlock();
@@ -67,7 +67,7 @@ void graph_state::deallocate(resource& pool, queue_state& q, core::address start
   const kept_block& kept = keep(pool, start);
   if (kept.reusable_on == &q && has_one_user(pool, q, start))
     spare_[{&pool, &q}].emplace(kept.bytes, start);
-  pool.held.defer_free(q, start);
+  pool.holds.defer_free(q, start);
 }
 
 bool graph_state::is_used_only_by(resource& pool, const queue_state& q, core::address start) {
@@ -84,7 +84,7 @@ bool graph_state::has_one_user(resource& pool, const queue_state& q, core::addre
 graph_state::kept_block& graph_state::keep(resource& pool, core::address start) {
   const auto [entry, is_new] = kept_.try_emplace(start, kept_block{pool.shared_from_this()});
   if (is_new) {
-    pool.held.hold(start);
+    pool.holds.hold(start);
     pool.blocks().live.edit(start, [&](core::block_record& record) { record.add_user(replays_); });
   }
   return entry->second;

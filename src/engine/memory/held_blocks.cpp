@@ -47,7 +47,7 @@ bool held_blocks::defer_free(queue_state& q, core::address start,
     if (!is_held) return;
     record.is_freed = true;
     record.add_user(q.order);
-    record.ready.add(events, 1);
+    record.ready.add(events, core::only_epoch);
     freed_bytes_ += bytes;
     ++freed_blocks_;
   });
@@ -90,12 +90,12 @@ bool held_blocks::give_to_driver(std::size_t bytes_to_keep) {
     lock.unlock();
     if (!end_hold(oldest.start)) continue;
     queue_state& service = pool_.context.service_queue();
-    pool_.users_of(service, oldest.start).wait();
+    pool_.work_on(service, oldest.start).wait();
     if (!pool_.free_by_driver(service, oldest.start)) pool_.free_now(service, oldest.start);
   }
 }
 
-// Asking after as many calls as there are holds keeps the cost of each call constant.
+// Asking once in a number of calls that grows with the holds keeps the cost of each call constant.
 bool held_blocks::let_go_of_ended() {
   if (empty()) return false;
   const std::size_t left = calls_until_asking_;

@@ -40,6 +40,10 @@ core::pool_settings settings_for(const resource& pool, const pool_options& optio
           .lead_in = pool.memory != kind::host ? core::granule : 0};
 }
 
+core::request request_for(std::size_t bytes, const allocation_options& options) {
+  return {bytes, static_cast<std::uint8_t>(std::countr_zero(options.alignment))};
+}
+
 }  // namespace
 
 void require_kind(const device_info& device, kind memory) {
@@ -144,10 +148,11 @@ void* resource::allocate(queue_state& q, std::size_t bytes, const allocation_opt
   if (const auto graph = q.capturing_memory())
     return graph->allocate(*this, q, bytes, options, how);
   sleep.require_awake();
-  held.let_go_of_ended();
+  holds.let_go_of_ended();
 
   const auto take = [&](std::size_t size, const allocation_options& particulars, effort at_most) {
-    helper help{*this, bytes, size, how == effort::best ? how : at_most};
+    helper help{*this, bytes, request_for(size, particulars).least_room(),
+                how == effort::best ? how : at_most};
     return take_block(q, size, particulars, help);
   };
   const core::address start =
@@ -155,16 +160,17 @@ void* resource::allocate(queue_state& q, std::size_t bytes, const allocation_opt
   if (start == 0 && how == effort::best) return nullptr;
   process::get().trace.record(start != 0 ? action::allocate : action::failure, *this, q,
                               {start, bytes}, &options);
-  if (start == 0) throw out_of_memory{device.memory.explain_shortage(*this, bytes)};
+  if (start == 0)
+    throw out_of_memory{device.memory.explain_shortage(*this, request_for(bytes, options))};
   return core::pointer_to(start);
 }
 
-// Off the fast paths, speed matters less than an error that can name every holder.
+// A block that is labelled, checked or traced gets a tag, so that a shortage can name its holder.
 core::address resource::take_block(queue_state& q, std::size_t bytes,
                                    const allocation_options& options, core::relief& help) {
   const bool named = !options.label.empty() || !is_plain();
-  const core::request r{bytes, static_cast<std::uint8_t>(std::countr_zero(options.alignment)),
-                        named ? process::get().sites.tag_of(options) : std::uint16_t{0}};
+  core::request r = request_for(bytes, options);
+  if (named) r.tag = process::get().sites.tag_of(options);
   return blocks_->try_allocate(heap_for(q, wants_queue_order(options)), r, &help);
 }
 
@@ -175,9 +181,9 @@ core::queue_heap& resource::heap_for(queue_state& q, bool queue_order) {
   return q.open_heap(key, *this, queue_order);
 }
 
-// In check mode a block always moves, so that stale pointers to it show. While recording, one that
-// shrinks must move, or another thread could record its tail as allocated before it was recorded as
-// freed.
+// In check mode a block always moves, so that stale pointers to it show. While a trace is written,
+// one that shrinks must move, or another thread could record its tail as allocated before it was
+// recorded as freed.
 bool resource::resize(queue_state& q, core::range block, std::size_t bytes,
                       const allocation_options& options) {
   recording& trace = process::get().trace;
@@ -195,15 +201,15 @@ void resource::deallocate(queue_state& q, core::address start, const timeline_pt
   if (events) require_not_recording(*q.stream, "free after events", "they never finish");
   const auto graph = q.capturing_memory();
   const timeline_ptr recording = graph ? nullptr : recording_user(q, start);
-  if (!graph && !recording && layout_ != slab_layout::freed_by_driver && held.empty())
+  if (!graph && !recording && layout_ != slab_layout::freed_by_driver && holds.empty())
     return free_now(q, start, events);
 
   if (const auto block = find(start); !block || block->start != start) reject_free(start);
   if (graph) return graph->deallocate(*this, q, start);
   // Without a graph_memory, the graph itself keeps what is freed while it is recorded.
-  if (recording) held.hold_while_alive(start, static_cast<core::stream&>(*recording).graph());
-  if (layout_ == slab_layout::freed_by_driver) return held.free_by_driver_later(q, start, events);
-  if (!held.defer_free(q, start, events)) free_now(q, start, events);
+  if (recording) holds.hold_while_alive(start, static_cast<core::stream&>(*recording).graph());
+  if (layout_ == slab_layout::freed_by_driver) return holds.free_by_driver_later(q, start, events);
+  if (!holds.defer_free(q, start, events)) free_now(q, start, events);
 }
 
 timeline_ptr resource::recording_user(const queue_state& q, core::address start) {
@@ -282,7 +288,7 @@ call_site resource::site_of(core::address start) {
   return process::get().sites.site_of(block ? block->tag : std::uint16_t{0});
 }
 
-core::dependencies resource::users_of(queue_state& q, core::address where) {
+core::dependencies resource::work_on(queue_state& q, core::address where) {
   return blocks_->live.work_at_free(q.order, where).value_or(core::dependencies{});
 }
 
@@ -299,14 +305,14 @@ void resource::mark_discardable(const void* start) {
 // ---- The pool as a whole
 
 bool resource::finish_deferred_frees() {
-  const bool any = held.let_go_of_all_possible();
+  const bool any = holds.let_go_of_all_possible();
   return (checker_ && checker_->empty_quarantine()) || any;
 }
 
 std::size_t resource::trim(std::size_t keep) {
   core::require_unforked();
   const std::size_t before = blocks_->held.units->reserved();
-  process::get().foreign_blocks.release(true);
+  process::get().adopted_blocks.release(true);
   finish_deferred_frees();
   const std::size_t by_driver = core::saturating_sub(before, blocks_->held.units->reserved());
   return by_driver + blocks_->cached.trim(keep);
@@ -317,7 +323,7 @@ void resource::reserve(std::size_t bytes) {
   sleep.require_awake();
   while (const std::size_t missing = blocks_->cached.reserve(bytes)) {
     if (bytes > blocks_->held.bounds.limit() || !device.memory.make_room(*this, missing, true))
-      throw out_of_memory{device.memory.explain_shortage(*this, missing)};
+      throw out_of_memory{device.memory.explain_shortage(*this, {missing})};
   }
 }
 
@@ -336,12 +342,12 @@ statistics resource::stats() {
   core::require_unforked();
   statistics s = blocks_->stats();
   if (checker_) checker_->correct(s);
-  held.correct(s);
+  holds.correct(s);
   return s;
 }
 
 void resource::after_synchronizing() {
-  held.let_go_of_ended();
+  holds.let_go_of_ended();
   if (checker_) checker_->advance();
   blocks_->cached.release_surplus();
 }
@@ -352,7 +358,7 @@ bool resource::release_if_unused() {
   blocks_->cached.release_idle(0);
   // Freed blocks that are still set aside go with the pool, unless a graph may yet use them.
   const statistics s = blocks_->stats();
-  return !held.has_holders() && (s.reserved_bytes == 0 || s.live_blocks != 0);
+  return !holds.has_holders() && (s.reserved_bytes == 0 || s.live_blocks != 0);
 }
 
 void resource::inspect() {

@@ -51,7 +51,7 @@ public:
                                                 const allocation_options& options) {
     const bool ordinary = bytes - 1 < blocks_->largest_block &&
                           options.alignment == core::granule &&
-                          options.ready == readiness::automatic && options.label.empty();
+                          options.ready != unusual_readiness_ && options.label.empty();
     core::queue_heap* const h = fast_heap(q);
     if (h == nullptr || !ordinary || q.is_capturing()) [[unlikely]] {
       return nullptr;
@@ -93,7 +93,7 @@ public:
   // The label and the line of a live block, as far as they are known.
   call_site site_of(core::address start);
   // Everything submitted so far by `q` and by the queues that use the block around `where`.
-  core::dependencies users_of(queue_state& q, core::address where);
+  core::dependencies work_on(queue_state& q, core::address where);
   void mark_discardable(const void* start);
 
   // ---- The pool as a whole
@@ -154,6 +154,8 @@ private:
   [[noreturn]] void reject_free(core::address start);
 
   const slab_layout layout_;
+  const readiness unusual_readiness_ =
+      memory == kind::device ? readiness::idle : readiness::queue_order;
   std::shared_ptr<context_state> kept_context_ = context.shared_from_this();
   // A queue has up to two heaps here. This names the usual one, whose readiness is the automatic
   // one for the pool's kind, and the next number names the other.
@@ -167,7 +169,7 @@ private:
   std::mutex mutex_;
 
 public:
-  held_blocks held{*this};
+  held_blocks holds{*this};
   spiller spills{*this};
   sleeper sleep{*this};
 };

@@ -20,21 +20,21 @@ export_state::export_state(queue_state& q, const void* start) : pool_{resource::
   block_ = pool_->require_live(start);
   if (pool_->memory != kind::device || pool_->is_virtual())
     throw unsupported{"only device memory in slabs can be exported; see CISTERN_BACKING"};
-  pool_->held.let_go_of_ended();
+  pool_->holds.let_go_of_ended();
 
   core::shared_block shared{.driver_handle = {},
                             .offset = 0,
                             .bytes = block_.end() - core::address_of(start),
                             .device = identity_of(pool_->device)};
   shared.offset = q.home->api.export_allocation(core::address_of(start), shared.driver_handle);
-  pool_->users_of(q, block_.start).wait();
+  pool_->work_on(q, block_.start).wait();
   lease_ = std::make_shared<core::export_lease>(shared);
-  pool_->held.hold(block_.start);
+  pool_->holds.hold(block_.start);
 }
 
 export_state::~export_state() {
   core::warn_on_failure(
-      [&] { pool_->held.let_go_when(block_.start, [lease = lease_] { return lease->end(); }); });
+      [&] { pool_->holds.let_go_when(block_.start, [lease = lease_] { return lease->end(); }); });
 }
 
 import_state::import_state(queue_state& q, std::span<const std::byte> handle)

@@ -54,12 +54,12 @@ private:
 };
 
 core::address spiller::hold(spill_item& it, queue_state& q, bool writes) {
-  lock held{mutex_};
-  pin(it, held);
+  lock guard{mutex_};
+  begin_use(it, guard);
   try {
     pool_.blocks().live.declare(q.order, it.device);
   } catch (...) {
-    unpin(it);
+    end_use(it);
     throw;
   }
   it.is_dirty = it.is_dirty || writes;
@@ -69,47 +69,47 @@ core::address spiller::hold(spill_item& it, queue_state& q, bool writes) {
 // Under pressure the end of each use is marked at once. A later marker would make the block's
 // download wait for kernels that have nothing to do with it.
 void spiller::let_go(spill_item& it, queue_state& q) {
-  lock held{mutex_};
-  unpin(it);
+  lock guard{mutex_};
+  end_use(it);
   if (totals_.spilled_bytes == 0) return;
-  held.unlock();
+  guard.unlock();
   q.order->mark_now();
 }
 
 void spiller::prefetch(spill_item& it) {
-  lock held{mutex_};
-  pin(it, held);
-  unpin(it);
+  lock guard{mutex_};
+  begin_use(it, guard);
+  end_use(it);
 }
 
-void spiller::pin(spill_item& it, lock& held) {
+void spiller::begin_use(spill_item& it, lock& guard) {
   {
     const unlisted changing{*this, it};
     ++it.holders;
     it.stamp = pool_.device.memory.next_spill_stamp();
   }
   try {
-    if (it.device == 0) bring_in(it, held);
+    if (it.device == 0) bring_in(it, guard);
   } catch (...) {
-    if (!held) held.lock();
-    unpin(it);
+    if (!guard) guard.lock();
+    end_use(it);
     throw;
   }
 }
 
 // Work that uses a block is submitted while it is held, so later work of its users does not count.
-void spiller::unpin(spill_item& it) {
+void spiller::end_use(spill_item& it) {
   const unlisted changing{*this, it};
   it.stamp = pool_.device.memory.next_spill_stamp();
   if (--it.holders != 0 || it.device == 0) return;
   pool_.blocks().live.edit(it.device, [](core::block_record& record) { record.come_to_rest(); });
 }
 
-void spiller::bring_in(spill_item& it, lock& held) {
+void spiller::bring_in(spill_item& it, lock& guard) {
   queue_state& inbound = pool_.context.service_queue(service::inbound);
-  held.unlock();  // the allocation may spill, or run the user's callback
+  guard.unlock();  // the allocation may spill, or run the user's callback
   const core::address fresh = core::address_of(pool_.allocate(inbound, it.bytes, options_of(it)));
-  held.lock();
+  guard.lock();
   core::budget::transfer_guard moving{*pool_.blocks().held.bounds.device};
   moving.note_movement();
   if (it.device != 0) return pool_.free_now(inbound, fresh);  // another thread was first
@@ -134,7 +134,7 @@ void spiller::bring_in(spill_item& it, lock& held) {
 }
 
 bool spiller::spill_one() {
-  const lock held{mutex_};
+  const lock guard{mutex_};
   if (unheld_.empty() || is_paused_) return false;
   for (const bool oldest : {true, false}) {
     spill_item& it = oldest ? *unheld_.begin()->second : *unheld_by_need_.begin()->second;
@@ -149,7 +149,7 @@ void spiller::spill(spill_item& it) {
   queue_state& outbound = pool_.context.service_queue(service::outbound);
   const unlisted changing{*this, it};
   core::block_record record = pool_.blocks().live.describe(it.device)->record;
-  record.work().make_wait(*outbound.order);
+  record.work().order_before(*outbound.order);
   if (it.is_dirty) {
     move_contents(outbound, it.device, it.host, it.bytes);
     totals_.bytes_copied_out += it.bytes;
@@ -172,7 +172,7 @@ void spiller::free_device_block(spill_item& it) {
   moving.note_movement();
   queue_state& outbound = pool_.context.service_queue(service::outbound);
   const core::address block = std::exchange(it.device, 0);
-  if (pool_.held.empty() || !pool_.held.defer_free(outbound, block))
+  if (pool_.holds.empty() || !pool_.holds.defer_free(outbound, block))
     pool_.free_now(outbound, block);
 }
 
@@ -193,7 +193,7 @@ bool spiller::give_host_block(spill_item& it) {
 }
 
 bool spiller::drop_spare_host_copy() {
-  const lock held{mutex_};
+  const lock guard{mutex_};
   return drop_a_spare();
 }
 
@@ -216,7 +216,7 @@ void spiller::drop_host_block(spill_item& it) {
 }
 
 void spiller::remove(spill_item& it) {
-  const lock held{mutex_};
+  const lock guard{mutex_};
   assert(it.holders == 0);
   const unlisted changing{*this, it};
   if (it.device == 0 && it.host != 0) totals_.spilled_bytes -= it.bytes;
@@ -225,22 +225,22 @@ void spiller::remove(spill_item& it) {
 }
 
 bool spiller::is_spilled(const spill_item& it) {
-  const lock held{mutex_};
+  const lock guard{mutex_};
   return it.device == 0 && it.host != 0;
 }
 
 std::optional<std::uint64_t> spiller::oldest_stamp() {
-  const lock held{mutex_};
+  const lock guard{mutex_};
   return unheld_.empty() ? std::nullopt : std::optional{unheld_.begin()->second->stamp};
 }
 
 void spiller::set_paused(bool paused) {
-  const lock held{mutex_};
+  const lock guard{mutex_};
   is_paused_ = paused;
 }
 
 spill_statistics spiller::stats() {
-  const lock held{mutex_};
+  const lock guard{mutex_};
   return totals_;
 }
 

@@ -88,9 +88,9 @@ private:
   using lock = std::unique_lock<std::mutex>;
   class unlisted;
 
-  void pin(spill_item& it, lock& held);
-  void unpin(spill_item& it);
-  void bring_in(spill_item& it, lock& held);
+  void begin_use(spill_item& it, lock& guard);
+  void end_use(spill_item& it);
+  void bring_in(spill_item& it, lock& guard);
   void spill(spill_item& it);
   bool give_host_block(spill_item& it);
   bool drop_a_spare();

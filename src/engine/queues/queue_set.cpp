@@ -113,7 +113,8 @@ core::dependencies queue_set::work_so_far() const {
   // A borrowed stream may be gone by the time that somebody asks, so it gets its marker now.
   for (const weak_stream& weak : m->borrowed) {
     const auto s = weak();
-    if (auto point = s ? s->submit_marker() : nullptr) work.add(core::timeline_of(point), 1);
+    if (auto point = s ? s->submit_marker() : nullptr)
+      work.add(core::timeline_of(point), core::only_epoch);
   }
   return work;
 }

@@ -142,7 +142,7 @@ void queue_state::drain() const {
 void queue_state::synchronize() {
   drain();
   if (group) order->wait(order->now());
-  process::get().foreign_blocks.release(false);
+  process::get().adopted_blocks.release(false);
   for (const auto& pool : pools_in_use()) pool->after_synchronizing();
 }
 

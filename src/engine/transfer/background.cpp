@@ -83,7 +83,7 @@ std::future<void> copy_in_background(queue_state& q, std::span<const piece> piec
   copy->earlier.add(q.order, q.order->now());
   q.order->mark_now();
   copy->earlier.poll();
-  if (after) copy->earlier.add(core::timeline_of(after), 1);
+  if (after) copy->earlier.add(core::timeline_of(after), core::only_epoch);
 
   const auto user = std::make_shared<copy_timeline>(copy->ended.get_future().share());
   for (const auto& [from, to] : pieces) {

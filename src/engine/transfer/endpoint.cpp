@@ -31,7 +31,7 @@ kind endpoint::classified() const {
   return *classified_;
 }
 
-// A range that the program has pinned is only for the runtime's copies, whatever that calls it.
+// A range that the program has pinned counts as pageable, even if the runtime calls it USM.
 bool endpoint::is_pageable() const {
   if (memory) return memory == kind::host;
   return process::get().pins.pinned_part_of({core::address_of(start), bytes}).size != 0 ||

@@ -24,7 +24,7 @@ route relay_between(queue_state& q, const endpoint& from, const endpoint& to) {
   route relay{.means = by::relay};
   const auto context_of = [&](const endpoint& end) {
     if (!end.is_foreign) return q.home;
-    relay.foreign_work.add(end.pool->users_of(q, end.block.start));
+    relay.foreign_work.add(end.pool->work_on(q, end.block.start));
     return end.pool->context.shared_from_this();
   };
   relay.reader = context_of(from);
@@ -58,7 +58,7 @@ void submit(queue_state& q, sequence& commands, const core::byte_copy& what, con
 
 }  // namespace
 
-// A CPU device has better use for them.
+// A CPU device has better use for its cores.
 std::size_t copying_threads(const queue_state& q, const transfer_options& limits) {
   return q.home->device.is_cpu ? 1 : limits.threads;
 }
@@ -89,9 +89,8 @@ route route_for_pageable(const queue_state& q, const core::byte_copy& what, dire
   // A driver refuses a range that is pinned in part.
   if (const core::range pinned = pinned_part_of(pageable, what.bytes); pinned.size != 0)
     return staged_if(!covers(pinned, {core::address_of(pageable), what.bytes}));
-  if (!is_worth_staging(q, what.bytes)) return staged_if(false);
+  if (!is_worth_staging(q, what.bytes) || q.stream->is_recording()) return staged_if(false);
   if (what.bytes >= core::route_timer::always_staged) return staged_if(true);
-  if (q.stream->is_recording()) return staged_if(false);
 
   const core::route_timer::turn turn = q.home->staging.routes.next(way, what.bytes);
   route chosen = staged_if(turn.staged);
@@ -111,16 +110,16 @@ void run(queue_state& q, sequence& commands, const core::byte_copy& what, const 
 bool copy_staged(queue_state& q, sequence& commands, direction way, const core::strided& pageable,
                  const core::strided& device) {
   const transfer_options limits = transfer_settings();
-  try {
-    // The wait comes before the stager's lock, where others would be held up by it.
-    commands.on_host([&] {
-      commands.note_finished(
-          q.home->staging.stage(way, pageable, device, limits, copying_threads(q, limits)));
-    });
-    return true;
-  } catch (const out_of_memory&) {
-    return false;
-  }
+  core::marker_ptr last_trip;
+  // The wait comes before the stager's lock, where others would be held up by it.
+  commands.on_host([&] {
+    try {
+      last_trip = q.home->staging.stage(way, pageable, device, limits, copying_threads(q, limits));
+      commands.note_finished(last_trip);
+    } catch (const out_of_memory&) {  // NOLINT(bugprone-empty-catch): the caller goes direct
+    }
+  });
+  return last_trip != nullptr;
 }
 
 }  // namespace cistern::engine

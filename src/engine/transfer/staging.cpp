@@ -83,7 +83,7 @@ public:
   }
 
 private:
-  // With fewer, the driver's own copying is worth more than its quick reactions.
+  // With fewer helpers, the calling thread copies too, and so reacts to the device less quickly.
   static constexpr std::size_t enough_helpers = 4;
 
   [[nodiscard]] std::size_t slots() const { return host_done_.size(); }
@@ -159,7 +159,8 @@ private:
 
 }  // namespace
 
-std::size_t threads_to_stage(std::size_t bytes, std::size_t threads) {
+// How many of at most `threads` are worth having for so many bytes.
+static std::size_t threads_to_stage(std::size_t bytes, std::size_t threads) {
   return bytes < 4 * smallest_chunk ? 1 : std::min(threads, bytes / smallest_chunk + 1);
 }
 

@@ -32,9 +32,6 @@ public:
 
 enum class direction : bool { upload, download };
 
-// How many of at most `threads` are worth having for so many bytes.
-std::size_t threads_to_stage(std::size_t bytes, std::size_t threads);
-
 // Returns, or throws, only when no trip is in flight. `threads` includes the caller.
 void stage(direction way, const strided& pageable, link& device, std::span<std::byte> pinned,
            thread_pool& helpers, std::size_t threads);

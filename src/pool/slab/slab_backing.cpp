@@ -115,7 +115,7 @@ private:
       const auto ask_driver = [&] {
         return (got.start = source_.allocate(got.size, granule)) != 0;
       };
-      if (!acquire(charged, surplus == 0 ? need.asked.bytes : charged, ask_driver))
+      if (!acquire(charged, surplus == 0 ? need.asked.least_room() : charged, ask_driver))
         return std::nullopt;
       const range slab{round_up(got.start, granule) + lead_in_, usable};
       if (slab.end() <= got.end()) {

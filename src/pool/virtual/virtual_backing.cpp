@@ -88,7 +88,7 @@ public:
     if (!claim_gap(pages, need.serves)) return std::nullopt;
 
     // All at once, so that the budget's verdict comes before the first driver call.
-    const std::size_t asked = size == how.least ? std::min(need.asked.bytes, size) : size;
+    const std::size_t asked = size == how.least ? std::min(need.asked.least_room(), size) : size;
     const std::size_t step = need.serves == size_class::small ? size : unit_size(size);
     std::vector<range> mapped;
     const auto map_all = [&] {
