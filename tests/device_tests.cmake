@@ -32,6 +32,14 @@ cistern_suite(sycl_without_kernels *Transfers*:Buffers.*:Pageable.* CISTERN_KERN
 add_test(NAME own_kernels COMMAND own_kernels)
 set_tests_properties(own_kernels PROPERTIES ENVIRONMENT CISTERN_KERNELS=off)
 
+if(cistern_sycl STREQUAL adaptivecpp)
+  add_executable(instant_submission order/instant_submission.cpp)
+  cistern_sycl_target(instant_submission)
+  target_include_directories(instant_submission PRIVATE .)
+  target_link_libraries(instant_submission PRIVATE cistern::c)
+  add_test(NAME instant_submission COMMAND instant_submission)
+endif()
+
 if(TARGET Eigen3::Eigen)
   add_executable(eigen_test adapters/eigen_test.cpp)
   cistern_sycl_target(eigen_test)

@@ -2,6 +2,7 @@
 #include <filesystem>
 #include <numeric>
 
+#include "base/spin.hpp"
 #include "engine/transfer/settings.hpp"
 #include "support/engine.hpp"
 
@@ -106,7 +107,7 @@ TEST_F(Routes, APageableCopyOfAnySizeCanBeRecorded) {
   EXPECT_TRUE(downloaded(block) == values);
 }
 
-TEST_F(Routes, BackgroundCopiesShareOneThreadAndOneQueue) {
+TEST_F(Routes, BackgroundCopiesShareOneQueueAndOneThreadThatEnds) {
   const auto threads = [] {
     return std::distance(std::filesystem::directory_iterator{"/proc/self/task"}, {});
   };
@@ -120,12 +121,14 @@ TEST_F(Routes, BackgroundCopiesShareOneThreadAndOneQueue) {
   std::vector<std::future<void>> copies;
   for (auto& target : targets)
     copies.push_back(copy_in_background(*q, std::array{piece{block, region_of(target)}}, nullptr));
-  EXPECT_LE(threads(), threads_before + 2);  // a sanitizer may start one of its own
+  const auto while_copying = threads();
+  EXPECT_LE(while_copying, threads_before + 2);  // a sanitizer may start one of its own
   gpu.commands.open(*gate);
   gpu.commands.run_all();
   for (auto& one : copies) one.get();
   EXPECT_EQ(std::ranges::count(targets, noise(KiB)), 500);
   EXPECT_LE(gpu.streams_made, queues_before + 1);
+  EXPECT_TRUE(core::spin_for(std::chrono::seconds{20}, [&] { return threads() < while_copying; }));
 }
 
 }  // namespace

@@ -22,6 +22,38 @@ def test_a_pool_sleeps_and_wakes(python):
     """)
 
 
+@pytest.mark.skipif(not cistern.Device().has_virtual_memory, reason="no virtual memory")
+def test_a_pool_that_is_replaced_in_its_sleep_wakes_and_leaves_no_host_copy(python):
+    python("""
+        cistern.configure(backing="virtual")
+        x, dropped = cistern.full(5 << 20, 3, "u1"), cistern.empty(40 << 20, "u1")
+        cistern.suspend()
+        cistern.configure(backing="virtual")
+        del dropped
+        cistern.set_budget("20MiB")
+        cistern.resume()
+        assert x.to_numpy()[-1] == 3
+        assert cistern.statistics(kind="host").reserved_bytes == 0
+    """)
+
+
+def test_arrays_of_a_replaced_pool_spill_for_shared_memory_and_are_trimmed(python):
+    python("""
+        cistern.set_budget("128MiB")
+        tiles = [cistern.SpillableArray(24 << 20, "u1") for _ in range(5)]
+        for number in range(5):
+            tiles[number].hold().fill(number)
+        pinned = cistern.empty(8 << 20, "u1", kind="pinned")
+        cistern.configure()
+        cistern.empty(64 << 20, "u1", kind="shared")
+        assert [t.hold(read_only=True).to_numpy()[-1] for t in tiles] == list(range(5))
+        del tiles, pinned
+        for kind in ("device", "pinned"):
+            assert cistern.trim(kind=kind) > 0
+            assert cistern.statistics(kind=kind).reserved_bytes == 0
+    """)
+
+
 def test_arrays_spill_and_the_trace_says_so(q, budget, tmp_path):
     budget("16MiB")
     with cistern.record(tmp_path / "spills.csv"):
