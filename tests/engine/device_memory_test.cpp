@@ -93,6 +93,7 @@ TEST_F(DeviceMemory, WhatIsFreedDuringSleepNeedsNoRoomToWake) {
   device.set_budget(20 * MiB);
   all.resume();
   verify(*q, kept, 5 * MiB, 3);
+  all.trim(kind::device, 0);
   EXPECT_EQ(all.stats(kind::host).reserved_bytes, 0U) << "the host's copy is gone";
 }
 

@@ -1,6 +1,6 @@
-// <cistern/pool.hpp>, <cistern/recording.hpp> and <cistern/spillable_buffer.hpp>
+// <cistern/pool.hpp> and <cistern/spillable_buffer.hpp>
 #include <cistern/pool.hpp>
-#include <cistern/recording.hpp>
+
 #include <cistern/spillable_buffer.hpp>
 
 #include "engine/memory/blocks.hpp"
@@ -60,9 +60,6 @@ void discard_on_suspend(const void* block) { engine::discard_on_suspend(block); 
 std::size_t release_pools(const sycl::context& context) {
   return engine::process::get().release_pools(&context);
 }
-
-void start_recording(const std::string& path) { engine::process::get().trace.start(path); }
-void stop_recording() { engine::process::get().trace.stop(); }
 
 untyped::spillable::spillable(queue_ref q, const pool& from, std::size_t bytes,
                               const allocation_options& options)

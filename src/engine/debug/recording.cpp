@@ -1,5 +1,7 @@
 #include "engine/debug/recording.hpp"
 
+#include <cistern/recording.hpp>
+
 #include "base/options.hpp"
 #include "engine/memory/resource.hpp"
 #include "engine/process.hpp"
@@ -66,3 +68,7 @@ void recording::record(core::recorded_event::action what, const resource& pool,
 }
 
 }  // namespace cistern::engine
+
+// These need no SYCL, so a C++17 program that links only the engine can call them.
+void cistern::start_recording(const std::string& path) { engine::process::get().trace.start(path); }
+void cistern::stop_recording() { engine::process::get().trace.stop(); }

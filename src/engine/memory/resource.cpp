@@ -314,6 +314,7 @@ std::size_t resource::trim(std::size_t keep) {
   const std::size_t before = blocks_->held.units->reserved();
   process::get().adopted_blocks.release(true);
   finish_deferred_frees();
+  sleep.trim_host_copy();
   const std::size_t by_driver = core::saturating_sub(before, blocks_->held.units->reserved());
   return by_driver + blocks_->cached.trim(keep);
 }

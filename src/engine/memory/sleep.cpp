@@ -34,7 +34,8 @@ void sleeper::suspend() {
   try {
     pool_.blocks().all_work().wait();
     pool_.inspect();
-    pool_.trim(0);
+    pool_.finish_deferred_frees();
+    pool_.blocks().cached.trim(0);
     set_asleep(true);
     const std::vector<core::range> ranges = ranges_worth_keeping();
     allocate_host_copy(ranges);
@@ -127,13 +128,19 @@ void sleeper::allocate_host_copy(const std::vector<core::range>& ranges) {
   for (const core::range r : ranges) saved_.push_back({r, std::exchange(next, next + r.size)});
 }
 
-// The host's pool would keep the memory, which may be as much as the card has.
 void sleeper::free_host_copy() {
   saved_.clear();
   const core::range gone = std::exchange(host_copy_, {});
   if (gone.size == 0 || core::exiting) return;
   host_pool_->free_now(pool_.context.service_queue(), gone.start);
-  host_pool_->trim(core::saturating_sub(host_pool_->stats().reserved_bytes, gone.size));
+  cached_on_host_ = gone.size;
+}
+
+void sleeper::trim_host_copy() {
+  const std::size_t bytes = cached_on_host_.exchange(0);
+  if (bytes == 0) return;
+  resource& host = pool_.context.default_pool(kind::host);
+  host.trim(core::saturating_sub(host.stats().reserved_bytes, bytes));
 }
 
 void sleeper::copy(const std::vector<core::range>& ranges, core::direction way) const {

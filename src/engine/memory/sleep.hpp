@@ -26,6 +26,10 @@ public:
   void suspend();
   void resume();
 
+  // The memory of the host's copy is cached for the next sleep, which it makes twice as fast. This
+  // gives it back.
+  void trim_host_copy();
+
   [[nodiscard]] bool is_asleep() const { return is_asleep_; }
   void require_awake() const;     // throws pool_suspended
   void require_possible() const;  // throws unsupported
@@ -47,6 +51,7 @@ private:
   std::atomic<bool> is_asleep_{false};
   std::shared_ptr<resource> host_pool_;
   core::range host_copy_;
+  std::atomic<std::size_t> cached_on_host_{0};
   std::vector<saved_range> saved_;  // in address order
 };
 

@@ -33,7 +33,8 @@ void move_contents(queue_state& on, core::address from, core::address to, std::s
 class spiller::unlisted {
 public:
   unlisted(spiller& owner, spill_item& it) : owner_{owner}, it_{it} {
-    owner_.unheld_bytes_ -= it_.places.unheld.leave(owner_.unheld_) ? it_.bytes : 0;
+    if (it_.places.unheld.leave(owner_.unheld_))
+      owner_.unheld_bytes_.set(owner_.unheld_bytes() - it_.bytes);
     it_.places.by_need.leave(owner_.unheld_by_need_);
     it_.places.with_host_copy.leave(owner_.with_host_copy_);
   }
@@ -45,7 +46,7 @@ public:
     if (it_.holders != 0) return;
     it_.places.unheld.enter(owner_.unheld_, {0, it_.stamp}, it_);
     it_.places.by_need.enter(owner_.unheld_by_need_, {host_bytes_needed(it_), it_.stamp}, it_);
-    owner_.unheld_bytes_ += it_.bytes;
+    owner_.unheld_bytes_.set(owner_.unheld_bytes() + it_.bytes);
   }
 
 private:
@@ -86,7 +87,6 @@ void spiller::begin_use(spill_item& it, lock& guard) {
   {
     const unlisted changing{*this, it};
     ++it.holders;
-    it.stamp = pool_.device.memory.next_spill_stamp();
   }
   try {
     if (it.device == 0) bring_in(it, guard);

@@ -45,7 +45,7 @@ struct spill_item {
   core::address host = 0;
   bool is_dirty = false;  // the device has what the host does not
   std::size_t holders = 0;
-  std::uint64_t stamp = 0;  // of its latest hold
+  std::uint64_t stamp = 0;  // of the end of its latest hold
   // From the record of the block that it had on the device, for that of the next.
   std::vector<std::shared_ptr<core::timeline>> users_while_away{};
   struct {
@@ -70,7 +70,7 @@ public:
 
   // Of the block that has gone longest without being held; nothing if none could be spilled.
   [[nodiscard]] std::optional<std::uint64_t> oldest_stamp();
-  [[nodiscard]] std::size_t unheld_bytes() const { return unheld_bytes_; }
+  [[nodiscard]] std::size_t unheld_bytes() const { return unheld_bytes_.get(); }
   // Spills that block or, if the host has no room for it, the one that needs least. False if it
   // cannot spill any.
   bool spill_one();
@@ -107,7 +107,7 @@ private:
   spill_index unheld_;
   spill_index unheld_by_need_;
   spill_index with_host_copy_;
-  std::atomic<std::size_t> unheld_bytes_{0};
+  core::relaxed<std::size_t> unheld_bytes_;
 };
 
 }  // namespace cistern::engine

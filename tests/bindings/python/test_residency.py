@@ -33,6 +33,7 @@ def test_a_pool_that_is_replaced_in_its_sleep_wakes_and_leaves_no_host_copy(pyth
         cistern.set_budget("20MiB")
         cistern.resume()
         assert x.to_numpy()[-1] == 3
+        cistern.trim()
         assert cistern.statistics(kind="host").reserved_bytes == 0
     """)
 
