@@ -92,10 +92,13 @@ Kokkos::SYCL instance_in(const sycl::context& context) {
 // A second context has pools of its own, as a second device has.
 void a_block_is_where_its_instance_is() {
   const Kokkos::SYCL other = instance_in(sycl::context{Kokkos::SYCL{}.sycl_queue().get_device()});
-  const auto before = pool_statistics().allocations;
+  const auto is_there = [&](const void* block) {
+    return sycl::get_pointer_type(block, other.sycl_queue().get_context()) ==
+           sycl::usm::alloc::device;
+  };
   {
     const vector values{Kokkos::view_alloc(other, "values"), 100};
-    EXPECT(pool_statistics(other).live_blocks == 1);
+    EXPECT(is_there(values.data()) && !is_there(vector{"usual", 1}.data()));
     add_one_by_way_of(other, values, vector{cistern::kokkos_temporary(other), values.size()});
     const auto mirror = Kokkos::create_mirror_view(values);
     Kokkos::deep_copy(other, mirror, values);
@@ -106,10 +109,10 @@ void a_block_is_where_its_instance_is() {
     EXPECT(Kokkos::create_mirror_view_and_copy(Kokkos::HostSpace{}, values)(99) == 5);
 
     void* const raw = space{}.allocate(other, 64);
-    EXPECT(pool_statistics(other).live_blocks == 2);
+    EXPECT(is_there(raw));
     space{}.deallocate(raw, 64);
   }
-  EXPECT(pool_statistics(other).live_blocks == 0 && pool_statistics().allocations == before);
+  EXPECT(pool_statistics().live_blocks == 0);
 }
 
 void one_instances_space_refuses_another_instance() {

@@ -141,8 +141,8 @@ TEST_F(DeviceMemory, SleepAndSpillingMakeNoFurtherQueues) {
 TEST_F(DeviceMemory, ThreadsThatEachHoldOneTileNeverRunOut) {
   constexpr std::size_t bytes = 64 * KiB;
   device.set_budget(16 * bytes);
-  std::vector<std::shared_ptr<spillable_block>> tiles;
-  for (int i = 0; i < 160; ++i) tiles.push_back(make_tile(bytes, i));
+  std::array<std::shared_ptr<spillable_block>, 160> tiles;
+  for (int i = 0; i < 160; ++i) tiles[i] = make_tile(bytes, i);
   q->synchronize();
   const auto read_tiles = [&](unsigned seed) {
     const queue_ptr own = make_queue();
@@ -153,8 +153,8 @@ TEST_F(DeviceMemory, ThreadsThatEachHoldOneTileNeverRunOut) {
       tiles[n]->let_go(*own);
     }
   };
-  std::vector<std::jthread> threads;
-  for (unsigned seed = 0; seed < 8; ++seed) threads.emplace_back(read_tiles, seed);
+  std::array<std::jthread, 8> threads;
+  for (unsigned seed = 0; seed < 8; ++seed) threads[seed] = std::jthread{read_tiles, seed};
 }
 
 TEST_F(DeviceMemory, NoThreadRunsOutWhileAnotherPoolsMemoryIsOnItsWayBack) {

@@ -119,6 +119,7 @@ TEST_F(Routes, BackgroundCopiesShareOneQueueAndOneThreadThatEnds) {
 
   std::vector<std::vector<std::byte>> targets(500, std::vector<std::byte>(KiB));
   std::vector<std::future<void>> copies;
+  copies.reserve(targets.size());
   for (auto& target : targets)
     copies.push_back(copy_in_background(*q, std::array{piece{block, region_of(target)}}, nullptr));
   const auto while_copying = threads();

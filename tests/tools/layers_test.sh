@@ -10,7 +10,8 @@ for layer in base heap order pool device devices/simulated trace engine api/c de
 done
 
 [[ $(cached CMAKE_GENERATOR) == Ninja ]] || skip "only Ninja says which headers each object has read"
-"$(cached CMAKE_MAKE_PROGRAM)" -C "$BUILD" -t deps >deps
-exits 0 awk '/^[^ ]/ { object = $1 } /\/sycl\.hpp$/ && object ~ /^(src|bindings|tools)\// { print object }' deps
+"$(cached CMAKE_MAKE_PROGRAM)" -C "$BUILD" -t deps >headers
+# shellcheck disable=SC2016
+exits 0 awk '/^[^ ]/ { object = $1 } /\/sycl\.hpp$/ && object ~ /^(src|bindings|tools)\// { print object }' headers
 prints '/cistern\.dir/'
 ! grep -Ev '/cistern(_router|_router_preview|_sycl_tools)?\.dir/' output || fail "an object includes SYCL"
