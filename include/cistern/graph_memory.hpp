@@ -14,7 +14,7 @@ class graph_state;
 }  // namespace engine
 
 /// Owns the blocks that a queue allocates or frees while it records a graph. Their addresses serve
-/// nothing else for as long as this object or a copy lives, so keep it beside the graph.
+/// nothing else for as long as this object, a copy of it or one of those graphs lives.
 ///
 /// On an in-order queue, a device block that is allocated and freed in the recording serves later
 /// requests in it. So allocate what you fill between replays before the recording begins.

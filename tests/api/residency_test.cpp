@@ -241,6 +241,9 @@ TEST(GraphMemory, TemporariesShareAndTheirAddressesStayTheGraphs) {
   EXPECT_EQ(check_memory().size(), variable_is_set("CISTERN_CHECK") ? 1U : 0U);
   memory.reset();
   EXPECT_EQ(p.stats().live_blocks, 1U);
+  p.trim();
+  q.sycl_queue().ext_oneapi_graph(replay);  // the graph itself keeps them now
+  EXPECT_EQ(read(kept + 9), 3);
 }
 
 TEST_F(Sleep, ItWaitsForEveryQueueThatMayReplayAGraph) {

@@ -235,9 +235,6 @@ private:
   void record() {
     const queue_ptr q = queues_[pick(2)];
     graph g{q, pick(2) == 0 ? engine::graph_state::create(*q) : nullptr};
-    for (const graph& other : graphs_) {  // a graph_memory serves all that its queue records
-      if (!g.memory && other.queue == q) g.memory = other.memory;
-    }
     stream_of(*q).begin_recording();
     try {
       for (std::size_t n = 1 + pick(3); n != 0; --n) {

@@ -20,8 +20,12 @@ graph_state::graph_state(std::shared_ptr<context_state> home)
 
 graph_state::~graph_state() {
   for (const auto& q : queues_) q->forget_dead_graph_memory();
+  const auto graphs_are_gone = [graphs = graphs_] {
+    return std::ranges::all_of(graphs, [](const auto& graph) { return graph.expired(); });
+  };
   for (const auto& entry : kept_)
-    core::warn_on_failure([&] { entry.second.pool->holds.let_go(entry.first); });
+    core::warn_on_failure(
+        [&] { entry.second.pool->holds.let_go_when(entry.first, graphs_are_gone); });
 }
 
 void graph_state::add(queue_state& q) {
@@ -41,6 +45,7 @@ void* graph_state::allocate(resource& pool, queue_state& q, std::size_t bytes,
                             const allocation_options& options, effort how) {
   const bool is_reusable = pool.wants_queue_order(options) && q.order->in_order();
   std::unique_lock lock{mutex_};
+  graphs_.insert(q.stream->graph());
   auto& spares = spare_[{&pool, &q}];
   for (auto spare = spares.lower_bound(bytes); is_reusable && spare != spares.end(); ++spare) {
     if (spare->second % options.alignment == 0 && pool.holds.revive(spare->second))
@@ -64,6 +69,7 @@ void* graph_state::allocate(resource& pool, queue_state& q, std::size_t bytes,
 
 void graph_state::deallocate(resource& pool, queue_state& q, core::address start) {
   const std::lock_guard lock{mutex_};
+  graphs_.insert(q.stream->graph());
   const kept_block& kept = keep(pool, start);
   if (kept.reusable_on == &q && has_one_user(pool, q, start))
     spare_[{&pool, &q}].emplace(kept.bytes, start);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 
 #include "base/guarded.hpp"
 #include "engine/memory/resource.hpp"
@@ -44,6 +45,8 @@ private:
 
   std::mutex mutex_;
   std::vector<std::shared_ptr<queue_state>> queues_;
+  // Those that its queues have recorded. Its blocks are held until these are gone too.
+  std::set<std::weak_ptr<const void>, std::owner_less<>> graphs_;
   std::map<core::address, kept_block> kept_;
   // The freed ones that may be used again, by pool and queue, and then by size.
   std::map<std::pair<const resource*, const queue_state*>,
