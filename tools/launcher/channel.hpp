@@ -1,5 +1,6 @@
 #pragma once
 
+#include <poll.h>
 #include <sys/socket.h>
 
 #include <array>
@@ -33,6 +34,12 @@ public:
   template <class T>
   void send(const T& value) const {
     ::send(ends_[own_]->get(), &value, sizeof value, MSG_NOSIGNAL);
+  }
+
+  // Whether receive() would return at once. It waits a few milliseconds for that.
+  [[nodiscard]] bool is_ready() const {
+    pollfd end{ends_[own_]->get(), POLLIN, 0};
+    return poll(&end, 1, 10) != 0;
   }
 
   // Empty once the other process has ended, or has started another program.

@@ -49,9 +49,12 @@ group_witness::~group_witness() {
 }
 
 bool group_witness::also_received(const siginfo_t& signal) const {
-  // After SIGSTOP to the group, this process may be the only one that was continued.
-  if (stop_signal_of(process_) != 0) kill(process_, SIGCONT);
   questions_.send(signal);
+  // After SIGSTOP to the group, this process may be the only one that was continued. The witness
+  // may not even have stopped yet.
+  while (!questions_.is_ready()) {
+    if (stop_signal_of(process_) != 0) kill(process_, SIGCONT);
+  }
   return questions_.receive<bool>().value_or(false);
 }
 
