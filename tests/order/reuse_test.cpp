@@ -231,7 +231,7 @@ TEST(Stress, ThreadsAndQueuesUnderATightBudgetNeverShareAByte) {
     workers[static_cast<std::size_t>(id)] = std::async(std::launch::async, work, id);
   for (auto& worker : workers) {
     while (worker.wait_for(1ms) != std::future_status::ready)
-      EXPECT_LE(p.stats().live_blocks, static_cast<std::size_t>(threads));
+      EXPECT_LE(p.stats().reserved_bytes, static_cast<std::size_t>(threads) * 3 * MiB);
     worker.get();
   }
   EXPECT_EQ(mismatches.get(0), 0);
