@@ -133,14 +133,14 @@ void sleeper::free_host_copy() {
   const core::range gone = std::exchange(host_copy_, {});
   if (gone.size == 0 || core::exiting) return;
   host_pool_->free_now(pool_.context.service_queue(), gone.start);
-  cached_on_host_ = gone.size;
+  cached_on_host_.with([&](auto& by_pool) { by_pool[host_pool_] = gone.size; });
 }
 
 void sleeper::trim_host_copy() {
-  const std::size_t bytes = cached_on_host_.exchange(0);
-  if (bytes == 0) return;
-  resource& host = pool_.context.default_pool(kind::host);
-  host.trim(core::saturating_sub(host.stats().reserved_bytes, bytes));
+  const auto cached =
+      cached_on_host_.with([](auto& by_pool) { return std::exchange(by_pool, {}); });
+  for (const auto& [host, bytes] : cached)
+    host->trim(core::saturating_sub(host->stats().reserved_bytes, bytes));
 }
 
 void sleeper::copy(const std::vector<core::range>& ranges, core::direction way) const {

@@ -1,10 +1,12 @@
 #pragma once
 
 #include <atomic>
+#include <map>
 #include <memory>
 #include <mutex>
 #include <vector>
 
+#include "base/guarded.hpp"
 #include "engine/transfer/staging.hpp"
 #include "heap/block.hpp"
 
@@ -51,7 +53,7 @@ private:
   std::atomic<bool> is_asleep_{false};
   std::shared_ptr<resource> host_pool_;
   core::range host_copy_;
-  std::atomic<std::size_t> cached_on_host_{0};
+  core::guarded<std::map<std::shared_ptr<resource>, std::size_t>> cached_on_host_;
   std::vector<saved_range> saved_;  // in address order
 };
 
