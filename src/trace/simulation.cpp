@@ -2,6 +2,8 @@
 
 #include <cistern/error.hpp>
 
+#include "pool/sum.hpp"
+
 namespace cistern::core {
 
 simulation::simulation(std::size_t streams, simulation_options options)
@@ -64,14 +66,7 @@ statistics simulation::sum_of_stats(bool budgeted_only) const {
   statistics sum;
   for (std::size_t i = 0; i < pools_.size(); ++i) {
     if (!pools_[i].blocks || (budgeted_only && !is_budgeted(static_cast<kind>(i)))) continue;
-    const statistics s = pools_[i].blocks->stats();
-    sum.live_bytes += s.live_bytes;
-    sum.live_blocks += s.live_blocks;
-    sum.reserved_bytes += s.reserved_bytes;
-    sum.peak_reserved_bytes += s.peak_reserved_bytes;
-    sum.largest_free_bytes = std::max(sum.largest_free_bytes, s.largest_free_bytes);
-    sum.driver_allocations += s.driver_allocations;
-    sum.driver_frees += s.driver_frees;
+    add_to(sum, pools_[i].blocks->stats());
   }
   return sum;
 }

@@ -2,6 +2,7 @@
 
 #include "engine/memory/resource.hpp"
 #include "engine/process.hpp"
+#include "pool/sum.hpp"
 
 namespace cistern::engine {
 namespace {
@@ -10,19 +11,7 @@ using resource_list = device_memory::resource_list;
 
 statistics sum_of(const resource_list& pools) {
   statistics sum;
-  for (const auto& pool : pools) {
-    const statistics s = pool->stats();
-    sum.live_bytes += s.live_bytes;
-    sum.live_blocks += s.live_blocks;
-    sum.reserved_bytes += s.reserved_bytes;
-    sum.pending_bytes += s.pending_bytes;
-    sum.largest_free_bytes = std::max(sum.largest_free_bytes, s.largest_free_bytes);
-    sum.peak_live_bytes = std::max({sum.peak_live_bytes, s.peak_live_bytes, sum.live_bytes});
-    sum.allocations += s.allocations;
-    sum.driver_allocations += s.driver_allocations;
-    sum.driver_frees += s.driver_frees;
-    sum.queue_calls += s.queue_calls;
-  }
+  for (const auto& pool : pools) core::add_to(sum, pool->stats());
   return sum;
 }
 
