@@ -37,10 +37,15 @@ void queue_set::join(const queue_state& group, queue_state& member) {
   if (!member.group) group.group->add(member.shared_from_this());
 }
 
+// Some callers name their queue at every free, and an edit copies the whole list.
 void queue_set::add(std::shared_ptr<queue_state> member) {
+  const auto is_in = [&](const membership& m) {
+    return std::ranges::find(m.kept, member) != m.kept.end();
+  };
+  if (is_in(*members())) return;
   if (members()->kept.size() >= next_sweep_) forget_dropped();
   edit([&](membership& m) {
-    if (std::ranges::find(m.kept, member) == m.kept.end()) m.kept.push_back(std::move(member));
+    if (!is_in(m)) m.kept.push_back(std::move(member));
   });
 }
 
