@@ -125,6 +125,18 @@ def test_cupy_works_on_the_per_thread_stream_and_is_refused_in_a_capture(python)
     """)
 
 
+def test_cupy_collects_garbage_before_it_runs_out(python):
+    python("""
+        import cupy, cistern.cupy
+        cistern.cupy.install()
+        cistern.set_budget("256MiB")
+        for _ in range(100):
+            cycle = [cupy.empty(32 << 20, "u1")]
+            cycle.append(cycle)
+        assert cistern.statistics().allocations >= 100
+    """)
+
+
 def test_numba_allocates_from_the_pool(python):
     python("""
         import gc, numpy as np, cistern.numba
