@@ -1,6 +1,6 @@
 cmake_minimum_required(VERSION 3.25)
 
-# pip names no compiler, and the default one has no SYCL.
+# pip names no compiler. Without one for SYCL, the wheel has NVIDIA's driver alone.
 if(SKBUILD AND NOT DEFINED ENV{CXX})
   find_program(CMAKE_CXX_COMPILER icpx)
 endif()
@@ -18,7 +18,7 @@ option(CISTERN_BUILD_FORTRAN "Build the Fortran module, if there is a compiler" 
 option(CISTERN_BUILD_PYTHON "Build the Python package" OFF)
 option(CISTERN_BUILD_PRELOAD "Build the libraries of `cistern run`, with the program" ON)
 option(CISTERN_WARNINGS_AS_ERRORS "Treat compiler warnings as errors" OFF)
-set(CISTERN_SYCL auto CACHE STRING "auto, dpcpp, adaptivecpp, or none for the engine and the trace tools alone")
+set(CISTERN_SYCL auto CACHE STRING "auto, dpcpp, adaptivecpp, or none for NVIDIA's driver alone, without the C++ interface")
 set(CISTERN_SYCL_FLAGS "" CACHE STRING "DPC++ flags that choose device targets, such as -fsycl-targets=...")
 set(CISTERN_SANITIZE "" CACHE STRING "Sanitizers for a SYCL-free build, such as address,undefined")
 

@@ -18,6 +18,9 @@ dependencies:
   - sundials=7.9.0
   - eigen=5.0.1
   - mpich=5.0.0
+  - cuda-cudart-dev_linux-64=13.2.75 # CUDA's headers, against which the stand-in driver is built
+  - cuda-crt-dev_linux-64=13.2.78
+  - cccl=3.2.0
   - python=3.12
   - pip=26.2.1
   - nanobind=2.12.0

@@ -1,9 +1,18 @@
 # A parent project may have built a dependency itself. Cistern then uses the parent's target.
 
-# cistern_require(TARGET PACKAGE [ARGUMENT...])
-macro(cistern_require target)
+# cistern_require(TARGET DEBIAN_NAME CONDA_NAME PACKAGE [ARGUMENT...])
+macro(cistern_require target debian conda package)
   if(NOT TARGET ${target})
-    find_package(${ARGN} REQUIRED)
+    find_package(${package} ${ARGN} QUIET)
+  endif()
+  if(NOT TARGET ${target})
+    string(REGEX MATCH "^[0-9.]+" least "${ARGN}")
+    if(least)
+      set(least " ${least} or later")
+    endif()
+    message(FATAL_ERROR "Cistern needs ${package}${least} to build, and CMake did not find it. Install it with one of\n"
+      "  apt install ${debian}\n  conda install -c conda-forge ${conda}\n"
+      "or add its prefix to CMAKE_PREFIX_PATH.")
   endif()
 endmacro()
 
@@ -18,4 +27,4 @@ foreach(compiled fmt::fmt fmt)
       $<TARGET_PROPERTY:${compiled},INTERFACE_INCLUDE_DIRECTORIES>)
   endif()
 endforeach()
-cistern_require(fmt::fmt-header-only fmt 9 CONFIG)
+cistern_require(fmt::fmt-header-only libfmt-dev fmt fmt 9 CONFIG)

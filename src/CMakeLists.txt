@@ -21,7 +21,8 @@ add_library(cistern_base OBJECT ${base_sources})
 target_link_libraries(cistern_base PUBLIC cistern_internals)
 
 # The other layers below the engine. They compile beside it.
-file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS heap/*.cpp order/*.cpp pool/*.cpp device/*.cpp)
+file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS heap/*.cpp order/*.cpp pool/*.cpp device/*.cpp
+  devices/cuda/*.cpp)
 file(GLOB trace_sources CONFIGURE_DEPENDS trace/*.cpp)
 add_library(cistern_core OBJECT ${core_sources} devices/simulated/driver.cpp ${trace_sources})
 
@@ -41,8 +42,8 @@ target_include_directories(cistern_engine INTERFACE
   $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
 
 if(CISTERN_BUILD_TOOLS OR CISTERN_BUILD_TESTS)
-  cistern_require(ZLIB::ZLIB ZLIB)
-  cistern_require(nlohmann_json::nlohmann_json nlohmann_json CONFIG)
+  cistern_require(ZLIB::ZLIB zlib1g-dev zlib ZLIB)
+  cistern_require(nlohmann_json::nlohmann_json nlohmann-json3-dev nlohmann_json nlohmann_json CONFIG)
   file(GLOB reader_sources CONFIGURE_DEPENDS trace/read/*.cpp)
   add_library(cistern_reader STATIC EXCLUDE_FROM_ALL ${reader_sources})
   cistern_target(cistern_reader)
@@ -82,7 +83,6 @@ cistern_sycl_target(cistern)
 cistern_shared_library(cistern cistern_sycl)
 target_link_libraries(cistern PUBLIC cistern_engine PRIVATE $<BUILD_INTERFACE:cistern_internals>)
 add_dependencies(cistern_c cistern)  # which it loads
-target_compile_definitions(cistern_engine PRIVATE CISTERN_SYCL_LIBRARY="libcistern_sycl.so.${PROJECT_VERSION_MAJOR}")
 
 # What a user of the C++ headers needs, and no more.
 target_compile_features(cistern INTERFACE $<$<BOOL:$<CXX_COMPILER_ID>>:cxx_std_20>)

@@ -1,4 +1,4 @@
-cistern_require(GTest::gtest_main GTest)
+cistern_require(GTest::gtest_main libgtest-dev gtest GTest)
 include(scripts/results.cmake)
 
 add_executable(core_tests engine/check_test.cpp engine/device_memory_test.cpp engine/transfer_test.cpp
@@ -39,18 +39,20 @@ if(NOT CISTERN_SANITIZE)
 endif()
 
 # A script gets the folders of the build, and exits with 77 if it cannot run here.
+set(script_environment "BUILD=${PROJECT_BINARY_DIR}" "BIN=${CMAKE_RUNTIME_OUTPUT_DIRECTORY}"
+  "LIB=${CMAKE_LIBRARY_OUTPUT_DIRECTORY}" "SYCL=${cistern_sycl}" "MPIEXEC=${MPIEXEC_EXECUTABLE}" "PYTHON=${Python_EXECUTABLE}")
 function(cistern_script_test name script)
   add_test(NAME ${name} COMMAND bash "${CMAKE_CURRENT_SOURCE_DIR}/${script}")
-  set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77 ENVIRONMENT
-    "BUILD=${PROJECT_BINARY_DIR};BIN=${CMAKE_RUNTIME_OUTPUT_DIRECTORY};LIB=${CMAKE_LIBRARY_OUTPUT_DIRECTORY};SYCL=${cistern_sycl};MPIEXEC=${MPIEXEC_EXECUTABLE};PYTHON=${Python_EXECUTABLE}")
+  set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77 ENVIRONMENT "${script_environment}")
 endfunction()
 
 if(TARGET cistern_program)
   cistern_script_test(released_traces trace/released_test.sh)
+  include(device_tests.cmake)
 endif()
 if(TARGET cistern_program AND cistern_sycl STREQUAL none)
   cistern_script_test(without_sycl tools/without_sycl_test.sh)
 endif()
 if(NOT cistern_sycl STREQUAL none)
-  include(device_tests.cmake)
+  include(sycl_tests.cmake)
 endif()

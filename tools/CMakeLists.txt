@@ -1,6 +1,5 @@
-cistern_require(CLI11::CLI11 CLI11 CONFIG)
-cistern_require(nlohmann_json::nlohmann_json nlohmann_json CONFIG)
-find_package(umf CONFIG QUIET)
+cistern_require(CLI11::CLI11 libcli11-dev cli11 CLI11 CONFIG)
+cistern_require(nlohmann_json::nlohmann_json nlohmann-json3-dev nlohmann_json nlohmann_json CONFIG)
 
 # The report's page is compiled in, so that the program needs no file beside it.
 foreach(part page.css model.js tables.js summary.js charts.js pointer.js main.js page.html)
@@ -45,48 +44,56 @@ if(TARGET cistern_intercept)
   target_link_options(cistern_program PRIVATE -static-libstdc++ -static-libgcc)  # to start sooner
 endif()
 
-add_library(cistern_cli STATIC cli/files.cpp cli/terminal.cpp)
-cistern_target(cistern_cli)
-target_include_directories(cistern_cli PUBLIC .)
-target_link_libraries(cistern_cli PUBLIC cistern_reader)
+# What runs kernels on any device. The tests use it too.
+add_library(cistern_rig STATIC rig/delay.cpp rig/rig.cpp)
+cistern_target(cistern_rig)
+target_include_directories(cistern_rig PUBLIC .)
+target_link_libraries(cistern_rig PUBLIC cistern_engine cistern_internals)
+
+# The commands that use a device. They compile beside the others.
+add_library(cistern_device_tools OBJECT
+  cli/chosen_device.cpp doctor/checks.cpp doctor/doctor_command.cpp
+  replay/device_replay.cpp replay/kernel_targets.cpp replay/peers.cpp replay/umf_peer.cpp
+  bench/bench_command.cpp bench/footprint.cpp bench/paths.cpp bench/pool_speed.cpp bench/residency.cpp bench/runs.cpp
+  bench/sizes.cpp bench/transfers.cpp)
+cistern_target(cistern_device_tools)
+target_link_libraries(cistern_device_tools PUBLIC cistern_rig cistern_reader)
 
 add_executable(cistern_tools
-  cli/compare_command.cpp cli/devices_command.cpp cli/fit_command.cpp cli/main.cpp cli/replay_command.cpp
-  cli/report_command.cpp cli/sycl_tools.cpp report/report.cpp)
+  cli/compare_command.cpp cli/devices_command.cpp cli/files.cpp cli/fit_command.cpp cli/main.cpp cli/replay_command.cpp
+  cli/report_command.cpp cli/terminal.cpp report/report.cpp)
 cistern_target(cistern_tools)
 cistern_place_program(cistern_tools lib/cistern "${CMAKE_INSTALL_LIBDIR}/cistern")
 set_target_properties(cistern_tools PROPERTIES OUTPUT_NAME cistern-tools)
 target_include_directories(cistern_tools SYSTEM PRIVATE "${CMAKE_CURRENT_BINARY_DIR}/generated")
-target_link_libraries(cistern_tools PRIVATE cistern_cli CLI11::CLI11)
+target_link_libraries(cistern_tools PRIVATE cistern_device_tools CLI11::CLI11)
 
-if(cistern_sycl STREQUAL none)
-  return()
+# UMF comes with DPC++. Without that, a program that needed it would not start on other machines.
+if(cistern_sycl STREQUAL dpcpp)
+  find_package(umf CONFIG QUIET)
 endif()
-
-add_library(cistern_sycl_tools MODULE
-  cli/sycl_module.cpp doctor/checks.cpp doctor/doctor_command.cpp
-  replay/busy.cpp replay/device_replay.cpp replay/umf_peer.cpp replay/verifier.cpp
-  bench/bench_command.cpp bench/footprint.cpp bench/paths.cpp bench/pool_speed.cpp bench/residency.cpp bench/runs.cpp
-  bench/sizes.cpp bench/transfers.cpp)
-cistern_sycl_target(cistern_sycl_tools)
-set_target_properties(cistern_sycl_tools PROPERTIES LIBRARY_OUTPUT_DIRECTORY "${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/cistern")
-target_link_libraries(cistern_sycl_tools PRIVATE cistern cistern_cli cistern_tools_place)
-add_dependencies(cistern_tools cistern_sycl_tools)
 if(umf_FOUND)
-  target_compile_definitions(cistern_sycl_tools PRIVATE CISTERN_HAVE_UMF)
-  target_link_libraries(cistern_sycl_tools PRIVATE umf::umf umf::umf_headers)
+  target_compile_definitions(cistern_device_tools PRIVATE CISTERN_HAVE_UMF)
+  target_link_libraries(cistern_device_tools PRIVATE umf::umf umf::umf_headers)
 endif()
 
-# NVIDIA's allocators are a module, so that the program runs where there is no CUDA.
-option(CISTERN_CUDA_PEERS "Measure against cudaMallocAsync and, if it is found, RMM" OFF)
+# cistern_tools_module(TARGET SOURCE LIBRARY)
+function(cistern_tools_module target source library)
+  add_library(${target} MODULE ${source})
+  set_target_properties(${target} PROPERTIES LIBRARY_OUTPUT_DIRECTORY "${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/cistern")
+  target_include_directories(${target} PRIVATE .)
+  target_link_libraries(${target} PRIVATE ${library} cistern_engine cistern_internals)
+  add_dependencies(cistern_tools ${target})
+endfunction()
+
+if(NOT cistern_sycl STREQUAL none)
+  cistern_tools_module(cistern_sycl_tools rig/sycl_rig.cpp cistern)
+  cistern_sycl_target(cistern_sycl_tools)
+endif()
+
+option(CISTERN_CUDA_PEERS "Measure against RMM too" OFF)
 if(CISTERN_CUDA_PEERS)
-  find_package(CUDAToolkit 11.2 REQUIRED)
-  find_package(rmm 25.10 CONFIG QUIET)
-  add_library(cistern_cuda_peers MODULE replay/cuda_peers.cpp)
-  cistern_target(cistern_cuda_peers)
-  set_target_properties(cistern_cuda_peers PROPERTIES LIBRARY_OUTPUT_DIRECTORY "${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/cistern")
-  target_include_directories(cistern_cuda_peers PRIVATE .)
-  target_link_libraries(cistern_cuda_peers PRIVATE $<IF:$<TARGET_EXISTS:rmm::rmm>,rmm::rmm,CUDA::cudart>)
-  target_compile_definitions(cistern_cuda_peers PRIVATE $<$<TARGET_EXISTS:rmm::rmm>:CISTERN_HAVE_RMM>)
-  add_dependencies(cistern_program cistern_cuda_peers)
+  find_package(rmm 26.06 CONFIG REQUIRED)
+  cistern_tools_module(cistern_rmm_peer replay/rmm_peer.cpp rmm::rmm)
+  cistern_target(cistern_rmm_peer)
 endif()

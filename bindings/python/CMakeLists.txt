@@ -1,12 +1,15 @@
 # The package `cistern`. In the build tree it lies in python/, with links to its sources.
 
-if(NOT cistern_sycl STREQUAL dpcpp OR NOT TARGET cistern_program)
-  message(FATAL_ERROR "The Python package needs DPC++ (set CXX to icpx) and CISTERN_BUILD_TOOLS")
+if(NOT TARGET cistern_program)
+  message(FATAL_ERROR "The Python package needs CISTERN_BUILD_TOOLS")
 endif()
-find_package(Python 3.12 REQUIRED COMPONENTS Interpreter Development.Module)
+cistern_require(Python::SABIModule python3-dev python Python 3.12 COMPONENTS Interpreter Development.Module Development.SABIModule)
 execute_process(COMMAND "${Python_EXECUTABLE}" -m nanobind --cmake_dir
-  OUTPUT_VARIABLE nanobind_ROOT OUTPUT_STRIP_TRAILING_WHITESPACE)
-find_package(nanobind 2.10 CONFIG REQUIRED)
+  OUTPUT_VARIABLE nanobind_ROOT OUTPUT_STRIP_TRAILING_WHITESPACE ERROR_QUIET)
+find_package(nanobind 2.10 CONFIG QUIET)
+if(NOT nanobind_FOUND)
+  message(FATAL_ERROR "The Python package needs nanobind 2.10 or later. Install it with\n  ${Python_EXECUTABLE} -m pip install nanobind")
+endif()
 
 set(CISTERN_PYTHON_DESTINATION lib/python${Python_VERSION_MAJOR}.${Python_VERSION_MINOR}/site-packages/cistern
   CACHE STRING "Where the package is installed: below the prefix, or absolute")
@@ -17,18 +20,19 @@ foreach(type statistics spill_statistics)
   list(JOIN fields " " ${type})
 endforeach()
 
-nanobind_add_module(cistern_python NOMINSIZE NB_SUPPRESS_WARNINGS
-  src/cuda_context.cpp src/frameworks.cpp src/interpreter.cpp src/memory.cpp src/module.cpp src/pools.cpp
-  src/streams.cpp)
+nanobind_add_module(cistern_python STABLE_ABI NOMINSIZE NB_SUPPRESS_WARNINGS
+  src/arguments.cpp src/array.cpp src/dlpack.cpp src/frameworks.cpp src/interpreter.cpp src/memory.cpp src/module.cpp
+  src/pools.cpp src/streams.cpp)
 cistern_target(cistern_python)
 target_link_libraries(cistern_python PRIVATE cistern_engine cistern_internals)
 target_compile_definitions(cistern_python PRIVATE "CISTERN_STATISTICS=${statistics}"
   "CISTERN_SPILL_STATISTICS=${spill_statistics}")
 set_target_properties(cistern_python PROPERTIES OUTPUT_NAME _core LIBRARY_OUTPUT_DIRECTORY "${package}")
-set_target_properties(nanobind-static PROPERTIES EXPORT_COMPILE_COMMANDS OFF UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+set_target_properties(nanobind-static-abi3 PROPERTIES EXPORT_COMPILE_COMMANDS OFF UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 add_dependencies(cistern_python cistern_program)
 
 file(GLOB modules CONFIGURE_DEPENDS cistern/*.py cistern/*.pyi cistern/py.typed)
+file(REMOVE_RECURSE "${package}")  # what an earlier configuration left could shadow the new
 file(MAKE_DIRECTORY "${package}")
 foreach(module ${modules})
   cmake_path(GET module FILENAME name)

@@ -53,7 +53,8 @@ CISTERN_API const char* cistern_status_name(cistern_status status);
 
 /** @name Devices
  *  @{ */
-/** Selects by resource string, such as "auto", "gpu:rank" or "/gpu/sycl/ref:device_id=1". */
+/** Selects by resource string, such as "auto", "gpu:rank" or "/gpu/sycl/ref:device_id=1". A program
+ *  that has loaded no SYCL runtime reaches NVIDIA's cards through their driver alone. */
 CISTERN_API cistern_status cistern_device_open(const char* resource, cistern_device* device);
 CISTERN_API cistern_status cistern_device_release(cistern_device device);
 /** The name lives as long as the process. */
@@ -76,7 +77,8 @@ CISTERN_API cistern_status cistern_device_set_default_queue(cistern_device devic
 CISTERN_API cistern_status cistern_queue_create(cistern_device device, cistern_queue* queue);
 /** Adopts a `sycl::queue*`, which need not outlive the handle. */
 CISTERN_API cistern_status cistern_queue_adopt(void* sycl_queue, cistern_queue* queue);
-/** Adopts a native stream, which must stay valid for good: see cistern::adopt_stream. */
+/** Adopts a native stream, which must stay valid for good: see cistern::adopt_stream. On a device
+ * of NVIDIA's driver, `cudaStreamPerThread` stands for the default stream of the calling thread. */
 CISTERN_API cistern_status cistern_queue_adopt_stream(cistern_device device, void* stream,
                                                       cistern_queue* queue);
 /** Gives an in-order queue's native stream. */
@@ -89,7 +91,8 @@ CISTERN_API cistern_status cistern_queue_join_group(cistern_queue queue);
 CISTERN_API cistern_status cistern_queue_leave_group(cistern_queue queue);
 /** Blocks allocated on the queue stay valid. */
 CISTERN_API cistern_status cistern_queue_release(cistern_queue queue);
-/** Gives a `sycl::queue*` that lives as long as the handle. */
+/** Gives a `sycl::queue*` that lives as long as the handle. A device of NVIDIA's driver has none:
+ *  see cistern_queue_stream(). */
 CISTERN_API cistern_status cistern_queue_native(cistern_queue queue, void** sycl_queue);
 /** Waits for all work so far, and reports asynchronous errors. */
 CISTERN_API cistern_status cistern_synchronize(cistern_queue queue);
@@ -143,6 +146,24 @@ CISTERN_API cistern_status cistern_copy_async(cistern_queue queue, const void* f
 /** Writes `count` copies of a value, in queue order. The value is read before the call returns. */
 CISTERN_API cistern_status cistern_fill(cistern_queue queue, void* to, size_t count,
                                         const void* value, size_t value_size);
+/** @} */
+
+/** @name CUDA streams that may be destroyed at any time
+ *  These are like `cudaMallocAsync` and its kin, and need no handle. `stream` is a `cudaStream_t`,
+ *  which Cistern touches only during the call. They use the default pools of its card, through
+ *  NVIDIA's driver. The default streams are those of the current device.
+ *  @{ */
+/** As cistern_allocate_at(). */
+CISTERN_API cistern_status cistern_stream_allocate(void* stream, cistern_kind kind, size_t bytes,
+                                                   const cistern_allocation_options* options,
+                                                   const char* file, unsigned line, void** pointer);
+/** It follows the work so far of this stream alone, so make that wait for any other that uses the
+ * block. */
+CISTERN_API cistern_status cistern_stream_deallocate(void* stream, void* pointer);
+CISTERN_API cistern_status cistern_stream_copy(void* stream, const void* from, void* to,
+                                               size_t bytes);
+CISTERN_API cistern_status cistern_stream_copy_async(void* stream, const void* from, void* to,
+                                                     size_t bytes);
 /** @} */
 
 /** @name Sleeping: see cistern::device::suspend. These act on the queue's device.

@@ -20,6 +20,8 @@ struct device_info {
   bool shared_memory = false;
   bool virtual_memory = false;
   bool fp64 = false;
+  /// What leads to it: "sycl", or "driver" for NVIDIA's driver alone. C++ has only the first.
+  std::string runtime = "sycl";
 };
 
 }  // namespace cistern

@@ -106,6 +106,12 @@ struct CISTERN_API sycl_error : operation_failed {
   explicit sycl_error(const std::string& message) : operation_failed{message, CISTERN_SYCL_ERROR} {}
 };
 
+/// NVIDIA's driver, or another that Cistern calls itself, refused a call.
+struct CISTERN_API driver_error : operation_failed {
+  explicit driver_error(const std::string& message)
+      : operation_failed{message, CISTERN_DRIVER_ERROR} {}
+};
+
 /// Every asynchronous error that a queue has collected since it last reported.
 class CISTERN_API async_error : public operation_failed {
 public:

@@ -11,7 +11,7 @@ std::atomic<bool> exiting{false};
 
 void throw_forked() {
   throw unsupported{
-      "this process was forked after a device was opened, and SYCL does not survive "
+      "this process was forked after a device was opened, and no runtime survives "
       "that; fork before using Cistern, or exec in the child"};
 }
 

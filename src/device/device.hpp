@@ -2,6 +2,7 @@
 // own exceptions.
 #pragma once
 
+#include <unistd.h>
 #include <cistern/device_info.hpp>
 #include <cistern/kind.hpp>
 #include <cistern/options.hpp>
@@ -17,7 +18,8 @@ namespace cistern::core {
 struct device_facts {
   device_info info;  // without its resource string, which the engine gives it
   std::string uuid;  // empty if unknown
-  int ordinal = 0;   // as its driver counts devices, where that matters to other libraries
+  std::string driver_version{};
+  int ordinal = 0;  // as its driver counts devices, where that matters to other libraries
 
   bool knows_memory_size = true;
   // The host may touch one part of an allocation of this kind while the device uses another.
@@ -44,6 +46,12 @@ struct device_facts {
 
 using driver_handle = std::array<std::byte, 64>;  // names an allocation to another process
 
+// No driver opens a handle in the process that made it.
+inline void require_other_process(int exporter) {
+  if (exporter == getpid())
+    throw invalid_argument{"this handle is the process's own; use the block's pointer"};
+}
+
 class device_api;
 
 // One device in one of its runtime's contexts: where streams and memory come from.
@@ -51,7 +59,7 @@ class context_api {
 public:
   virtual ~context_api() = default;
 
-  [[nodiscard]] virtual device_api& device() const = 0;
+  [[nodiscard]] virtual device_api& owner() const = 0;
   // The contexts of two devices give the same number if a pointer of one is valid in the other.
   [[nodiscard]] virtual std::size_t address_space() const = 0;
 

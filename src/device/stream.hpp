@@ -43,7 +43,7 @@ public:
 
   // A marker behind all work so far, or null while the stream records a graph.
   marker_ptr submit_marker() override = 0;
-  // Whether all that the runtime was given has finished. False if it cannot tell. Never blocks.
+  // Whether all work so far has finished. False if it cannot tell. Never blocks.
   [[nodiscard]] virtual bool is_idle() = 0;
   // Blocks until it has.
   virtual void synchronize() = 0;
@@ -51,14 +51,15 @@ public:
   // back behind the program's host tasks. False, at once, if it cannot tell them apart.
   virtual bool wait_for_driver() { return false; }
   // Hands the asynchronous errors so far to `errors`, or to the program's handler.
-  virtual void deliver_errors() = 0;
+  virtual void deliver_errors() {}
 
   // ---- Facts
 
   [[nodiscard]] virtual bool is_profiling() const { return false; }
   // While is_recording(): an object that lives as long as the graph can be replayed.
   [[nodiscard]] virtual std::weak_ptr<const void> graph() const = 0;
-  // The driver's own stream, such as a CUstream. Throws unsupported if there is none.
+  // The driver's own stream, such as a CUstream, to which the caller may submit from now on. Throws
+  // unsupported if there is none.
   [[nodiscard]] virtual void* native() = 0;
   // The runtime's object for it, which is a sycl::queue, or null if there is none.
   [[nodiscard]] virtual void* handle() { return nullptr; }
@@ -67,14 +68,12 @@ public:
   [[nodiscard]] bool abandoned() const final { return !has_owner && is_dropped(); }
 
   const std::shared_ptr<error_log> errors;
-  // Work may reach the driver's stream past the runtime. Only a marker can then tell how far it is.
-  std::atomic<bool> has_native_work{false};
   // The program can reach the stream through Cistern.
   std::atomic<bool> has_owner{false};
 
 private:
   // On an out-of-order queue the question may cost more than a marker.
-  bool is_known_idle() final { return in_order() && !has_native_work && is_idle(); }
+  bool is_known_idle() final { return in_order() && is_idle(); }
 };
 
 // On a stream that is recording a graph, a call works or throws this. `action` completes "cannot",

@@ -17,12 +17,15 @@ bool wants_own_context(const core::device_facts& facts, bool by_rank) {
 
 }  // namespace
 
-device_state::device_state(core::device_api& d, const machine& here, bool by_rank)
-    : api{d},
+device_state::device_state(core::device_api& d, const machine& here, bool by_rank,
+                           device_state* twin)
+    : owned_memory_{twin != nullptr ? twin->owned_memory_
+                                    : std::make_shared<device_memory>(d.facts())},
+      api{d},
       info{here.describe(d)},
       devices_alike_{here.count_alike(info)},
       own_context_{wants_own_context(facts, by_rank)} {
-  set_budget(core::options::budget.read());
+  if (twin == nullptr) set_budget(core::options::budget.read());
 }
 
 std::size_t device_state::resolve(const budget& limit, kind of) const {

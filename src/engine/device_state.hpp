@@ -14,9 +14,13 @@ namespace cistern::engine {
 // A device that has been opened: its contexts, its default queue and its memory. It outlives
 // everything that is made on it. Thread-safe.
 class device_state {
+  const std::shared_ptr<device_memory> owned_memory_;
+
 public:
-  // With `by_rank`, the context of Cistern's own queues spans no other device.
-  device_state(core::device_api& d, const machine& here, bool by_rank = false);
+  // With `by_rank`, the context of Cistern's own queues spans no other device. A `twin` is the
+  // same card through another runtime or backend, and the two have one device_memory.
+  device_state(core::device_api& d, const machine& here, bool by_rank = false,
+               device_state* twin = nullptr);
 
   // The context of Cistern's own queues.
   std::shared_ptr<context_state> home();
@@ -33,11 +37,17 @@ public:
   void set_budget(const budget& limit) { memory.set_budget(resolve(limit, kind::device)); }
   [[nodiscard]] std::optional<std::size_t> free_bytes() const;
 
+  // Whether another runtime leads to this very driver and card. Pointers are then valid in both.
+  [[nodiscard]] bool is_reached_also_as(const device_state& other) const {
+    return &memory == &other.memory && info.backend == other.info.backend &&
+           info.runtime != other.info.runtime;
+  }
+
   core::device_api& api;
   const core::device_facts& facts = api.facts();
   const device_info info;
   const bool is_cpu = facts.is_cpu();
-  device_memory memory{facts};
+  device_memory& memory = *owned_memory_;
 
 private:
   std::shared_ptr<context_state> find(const core::context_api& context);  // under the lock

@@ -4,12 +4,20 @@
 
 namespace cistern::engine {
 
-machine::machine(std::vector<core::device_api*> present) : devices{std::move(present)} {
+machine::machine(std::vector<core::device_api*> present, std::string why_no_more)
+    : devices{std::move(present)}, absences{std::move(why_no_more)} {
   for (const core::device_api* d : devices) {
     const device_info& info = d->facts().info;
-    candidates.push_back(
-        {info.name, info.type, info.backend, d->facts().uuid, info.integrated, info.device_memory});
+    candidates.push_back({info.name, info.type, info.backend, d->facts().uuid, info.integrated,
+                          info.device_memory, info.runtime});
   }
+}
+
+machine machine::followed_by(const machine& others) const {
+  std::vector<core::device_api*> both = devices;
+  both.insert(both.end(), others.devices.begin(), others.devices.end());
+  const char* const separator = absences.empty() || others.absences.empty() ? "" : ".\n";
+  return machine{both, absences + separator + others.absences};
 }
 
 device_info machine::describe(const core::device_api& d) const {

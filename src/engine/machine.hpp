@@ -7,9 +7,11 @@
 
 namespace cistern::engine {
 
-// The devices that are present, in the terms that selection uses.
+// Some devices, in the terms that selection uses.
 struct machine {
-  explicit machine(std::vector<core::device_api*> present);
+  // `why_no_more` is a clause that says why a runtime has no devices.
+  explicit machine(std::vector<core::device_api*> present, std::string why_no_more = {});
+  [[nodiscard]] machine followed_by(const machine& others) const;
 
   // With the string that selects it.
   [[nodiscard]] device_info describe(const core::device_api& d) const;
@@ -19,6 +21,7 @@ struct machine {
   [[nodiscard]] std::size_t count_alike(const device_info& d) const;
 
   const std::vector<core::device_api*> devices;
+  const std::string absences;
   std::vector<core::candidate> candidates;
 };
 

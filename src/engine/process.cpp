@@ -1,11 +1,7 @@
 #include "engine/process.hpp"
 
-#include <dlfcn.h>
-#include <pthread.h>
-
 #include <fstream>
 
-#include "base/library.hpp"
 #include "base/options.hpp"
 #include "engine/memory/resource.hpp"
 
@@ -17,16 +13,9 @@ namespace {
   if (!core::forked) process::get().finish();
 }
 
-// It lies beside this library, and offers its platform as it is loaded.
-void load_sycl_library() {
-#ifdef CISTERN_SYCL_LIBRARY
-  const std::string own = core::library::find("libcistern.so").path;
-  const std::string path = own.substr(0, own.rfind('/') + 1) + CISTERN_SYCL_LIBRARY;
-  if (dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL) == nullptr)
-    throw device_not_found{fmt::format("cannot load Cistern's SYCL library: {}", dlerror())};
-#else
-  throw device_not_found{"this Cistern was built without SYCL, so it has no devices"};
-#endif
+bool are_one_card(const core::device_facts& a, const core::device_facts& b) {
+  return !a.uuid.empty() && a.uuid == b.uuid && a.info.type == b.info.type &&
+         (a.info.backend != b.info.backend || a.info.runtime != b.info.runtime);
 }
 
 }  // namespace
@@ -36,36 +25,35 @@ process& process::get() {
   return *only;
 }
 
-core::platform& process::sycl() {
-  core::require_unforked();
-  if (sycl_ == nullptr) load_sycl_library();
-  return *sycl_;
-}
-
-const machine& process::hardware() {
-  core::platform& platform = sycl();
-  std::call_once(found_hardware_, [&] {
-    pthread_atfork(nullptr, nullptr, [] { core::forked = true; });
-    hardware_.emplace(platform.devices());
-  });
-  return *hardware_;
+device_state& process::open(const machine& among, std::string_view resource,
+                            std::optional<std::size_t> rank) {
+  core::choice chosen{};
+  try {
+    chosen = core::select_device(resource, among.candidates, rank);
+  } catch (const device_not_found& failure) {
+    if (among.absences.empty()) throw;
+    throw device_not_found{fmt::format("{}\n{}.", failure.what(), among.absences)};
+  }
+  return open(*among.devices[chosen.index], chosen.by_rank);
 }
 
 device_state& process::open(std::string_view resource, std::optional<std::size_t> rank) {
-  const machine& here = hardware();
-  const core::choice chosen = core::select_device(resource, here.candidates, rank);
-  return open(*here.devices[chosen.index], chosen.by_rank);
+  const machine& first = hardware.preferred();
+  const bool is_among_first = core::can_select(resource, first.candidates, rank);
+  return open(is_among_first ? first : hardware.all(), resource, rank);
 }
 
 device_state& process::open(core::device_api& d, bool by_rank) {
-  const machine& here = hardware();
+  const machine& here = hardware.listing(d);
   return devices_.with([&](auto& states) -> device_state& {
+    device_state* twin = nullptr;
     for (device_state& state : states) {
       if (&state.api == &d) return state;
+      if (are_one_card(state.facts, d.facts())) twin = &state;
     }
     if (!d.facts().info.device_memory)
       core::fail_selection(d.facts().info.name + " has no unified shared memory", here.candidates);
-    return states.emplace_back(d, here, by_rank);
+    return states.emplace_back(d, here, by_rank, twin);
   });
 }
 
@@ -78,7 +66,8 @@ std::vector<device_state*> process::open_devices() {
 }
 
 std::shared_ptr<context_state> process::context_for(const void* context, const void* device) {
-  return context_for(sycl().context_of(context, open(sycl().device_of(device)).api));
+  return context_for(
+      hardware.sycl().context_of(context, open(hardware.sycl().device_of(device)).api));
 }
 
 std::shared_ptr<queue_set> process::queues_in(std::size_t address_space) {
@@ -100,7 +89,7 @@ void process::drop_unused() {
 }
 
 std::size_t process::release_pools(const void* context) {
-  const std::vector<std::size_t> spaces = sycl().address_spaces_of(context);
+  const std::vector<std::size_t> spaces = hardware.sycl().address_spaces_of(context);
   adopted_blocks.release(true);
   std::size_t released = 0;
   for (device_state* state : open_devices()) {
@@ -151,7 +140,7 @@ void process::arrange_shutdown() {
 void process::shut_down() {
   for (device_state* state : open_devices()) state->background.wait_for_all();
   for (const auto& pool : pools.alive()) core::warn_on_failure([&] { pool->inspect(); });
-  if (hardware_) sycl().finish_work_at_exit();
+  if (hardware.has_started_sycl()) hardware.sycl().finish_work_at_exit();
   for (const auto& stream : streams.alive()) {
     if (stream->errors) stream->errors->abandon();
     try {

@@ -6,6 +6,7 @@
 #include "base/registry.hpp"
 #include "engine/debug/recording.hpp"
 #include "engine/device_state.hpp"
+#include "engine/discovery.hpp"
 #include "engine/memory/adopted_usm.hpp"
 #include "engine/memory/call_sites.hpp"
 #include "engine/memory/directory.hpp"
@@ -25,22 +26,18 @@ public:
 
   // ---- Devices
 
-  // The SYCL library calls this as it is loaded.
-  void offer_sycl(core::platform& platform) { sycl_ = &platform; }
-  // Loads that library, if need be. Throws device_not_found if it cannot.
-  core::platform& sycl();
-
-  // Found on first need. Finding the devices opens none.
-  const machine& hardware();
   // By a string such as "gpu:rank". Without a `rank`, that comes from the environment.
   device_state& open(std::string_view resource, std::optional<std::size_t> rank = std::nullopt);
+  // The same among some devices.
+  device_state& open(const machine& among, std::string_view resource,
+                     std::optional<std::size_t> rank);
   // With `by_rank`, and unless the device is open already, its context spans no other device.
   device_state& open(core::device_api& d, bool by_rank = false);
 
   // ---- Contexts
 
   std::shared_ptr<context_state> context_for(const std::shared_ptr<core::context_api>& context) {
-    return open(context->device()).context_for(context);
+    return open(context->owner()).context_for(context);
   }
   // The same for a sycl::context and a sycl::device.
   std::shared_ptr<context_state> context_for(const void* context, const void* device);
@@ -67,6 +64,7 @@ public:
   // After every static destructor.
   void finish();
 
+  discovery hardware;
   queue_cache queues;
   directory addresses;
   adopted_usm adopted_blocks;
@@ -83,9 +81,6 @@ private:
   std::vector<device_state*> open_devices();
   void shut_down();
 
-  std::atomic<core::platform*> sycl_{nullptr};
-  std::once_flag found_hardware_;
-  std::optional<machine> hardware_;
   core::guarded<std::list<device_state>> devices_;
   core::guarded<std::map<std::size_t, std::shared_ptr<queue_set>>> queue_sets_;
   core::guarded<std::vector<std::string>> findings_;

@@ -6,6 +6,7 @@
 #include <array>
 #include <map>
 #include <numeric>
+#include <utility>
 
 #include "base/options.hpp"
 #include "base/text.hpp"
@@ -23,15 +24,17 @@ std::size_t position(std::span<const std::string_view> words, std::string_view w
 }
 
 // Devices of one tier are equally good.
-auto tier(const candidate& c) {
-  return std::tuple{!c.has_usm, position(types, c.type), c.type == "gpu" && c.integrated};
+auto tier(machine devices, std::size_t i) {
+  const candidate& c = devices[i];
+  return std::tuple{!c.has_usm, c.runtime != devices.front().runtime, position(types, c.type),
+                    c.type == "gpu" && c.integrated};
 }
 
 std::vector<std::size_t> ranked(machine devices) {
   std::vector<std::size_t> order(devices.size());
   std::iota(order.begin(), order.end(), std::size_t{0});
   std::ranges::stable_sort(order, {}, [&](std::size_t i) {
-    return std::pair{tier(devices[i]), position(backends, devices[i].backend)};
+    return std::pair{tier(devices, i), position(backends, devices[i].backend)};
   });
   return order;
 }
@@ -40,7 +43,7 @@ std::vector<std::size_t> ranked(machine devices) {
 bool is_same_card(machine devices, std::size_t a, std::size_t b) {
   const candidate& x = devices[a];
   const candidate& y = devices[b];
-  if (x.backend == y.backend || x.type != y.type) return false;
+  if ((x.backend == y.backend && x.runtime == y.runtime) || x.type != y.type) return false;
   if (!x.uuid.empty() && !y.uuid.empty()) return x.uuid == y.uuid;
   const auto ordinal = [&](std::size_t i) {
     return std::ranges::count_if(devices.first(i), [&](const candidate& c) {
@@ -63,6 +66,7 @@ std::vector<std::size_t> without_duplicates(machine devices,
 struct query {
   std::string type{};
   std::string backend{};
+  std::string runtime{};
   std::string name{};
   std::optional<std::size_t> index{};
   std::optional<std::size_t> rank{};
@@ -75,6 +79,7 @@ struct query {
 
   [[nodiscard]] bool matches(const candidate& c) const {
     return (type.empty() || type == c.type) && (backend.empty() || backend == c.backend) &&
+           (runtime.empty() || runtime == c.runtime) &&
            folded(c.name).find(name) != std::string::npos;
   }
 };
@@ -129,6 +134,8 @@ private:
       set(query_.type, term, "type");
     } else if (position(backends, term) < backends.size()) {
       set(query_.backend, term, "backend");
+    } else if (term == "sycl" || term == "driver") {
+      set(query_.runtime, term, "runtime");
     } else if (term.find_first_not_of("+-.0123456789") == std::string_view::npos) {
       set(query_.index, term, "index");
     } else {
@@ -158,6 +165,7 @@ private:
       throw invalid_argument{"a path must start with /gpu/sycl or /cpu/sycl"};
     }
     query_.type = parts[0];
+    query_.runtime = "sycl";
   }
 
   query query_;
@@ -175,8 +183,8 @@ choice resolve(const query& q, machine devices, const environment& env) {
 
   std::size_t place = q.index.value_or(0);
   if (q.by_rank) {
-    const auto best = tier(devices[found.front()]);
-    std::erase_if(found, [&](std::size_t i) { return !q.libceed && tier(devices[i]) != best; });
+    const auto best = tier(devices, found.front());
+    std::erase_if(found, [&](std::size_t i) { return !q.libceed && tier(devices, i) != best; });
     place = (q.rank ? *q.rank : local_rank(env).value_or(0)) % found.size();
   }
   if (place >= found.size()) {
@@ -210,7 +218,8 @@ choice select_device(std::string_view resource, machine devices, std::optional<s
     const bool by_rank = q.by_rank || rank.has_value();
     if (const auto preference = q.is_automatic() ? env(options::device.variable) : std::nullopt) {
       subject = fmt::format("CISTERN_DEVICE={}", excerpt(*preference));
-      q = query_parser::parse(*preference);
+      const std::string runtime = std::exchange(q, query_parser::parse(*preference)).runtime;
+      if (!runtime.empty()) q.runtime = runtime;
     }
     if (rank) q.rank = rank;
     q.by_rank = !q.index && (q.by_rank || by_rank);
@@ -220,9 +229,15 @@ choice select_device(std::string_view resource, machine devices, std::optional<s
   }
 }
 
+bool can_select(std::string_view resource, machine devices, std::optional<std::size_t> rank) try {
+  return !devices.empty() && (select_device(resource, devices, rank), true);
+} catch (const device_not_found&) {
+  return false;
+}
+
 void fail_selection(const std::string& problem, machine devices) {
   std::string message =
-      problem + (devices.empty() ? ". SYCL finds no device" : ". The devices are:");
+      problem + (devices.empty() ? ". There is no device." : ". The devices are:");
   for (const auto& [i, resource] : list_devices(devices)) {
     const candidate& c = devices[i];
     message +=

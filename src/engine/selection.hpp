@@ -19,9 +19,11 @@ struct candidate {
   std::string uuid{};  // empty if the runtime does not say
   bool integrated = false;
   bool has_usm = true;
+  std::string runtime = "sycl";
 };
 
-// A machine is its devices in the runtime's own order, and every index below is into that.
+// A machine is its devices in their runtimes' own order, and every index below is into that. The
+// runtime that comes first is preferred.
 using machine = std::span<const candidate>;
 
 struct listed_device {
@@ -41,6 +43,8 @@ struct choice {
 choice select_device(std::string_view resource, machine devices,
                      std::optional<std::size_t> rank = std::nullopt,
                      const environment& env = process_variable);
+
+bool can_select(std::string_view resource, machine devices, std::optional<std::size_t> rank);
 
 // Throws device_not_found with `problem` and a list of the devices.
 [[noreturn]] void fail_selection(const std::string& problem, machine devices);

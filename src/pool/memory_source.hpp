@@ -19,7 +19,7 @@ public:
   [[nodiscard]] virtual address reserve(std::size_t bytes) = 0;
   virtual void unreserve(range space) = 0;
 
-  // Maps fresh memory. False if the driver refuses.
+  // Maps fresh memory. False if the driver has none. Any other failure is undone, and thrown.
   [[nodiscard]] virtual bool map(range pages) = 0;
 
   // Whether the driver can be trusted with map_again().

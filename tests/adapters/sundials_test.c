@@ -99,14 +99,29 @@ static void checkpoints_are_stored_and_loaded(SUNMemoryHelper helper, SUNContext
 }
 #endif
 
-int main(void) {
+static int on_cuda(SUNContext context) {
+  void* per_thread_stream = (void*)2;
+  SUNMemoryHelper original = SUNMemoryHelper_CisternCuda(0, context);
+  EXPECT(original != NULL && SUNMemoryHelper_ImplementsRequiredOps(original));
+  data_passes_through_every_type(original, NULL);
+  SUNMemoryHelper clone = SUNMemoryHelper_Clone(original);
+  EXPECT(SUNMemoryHelper_Destroy(original) == 0);
+  data_passes_through_every_type(clone, (void*)&per_thread_stream);
+  failures_differ_and_size_zero_is_none(clone);
+  EXPECT(SUNMemoryHelper_Destroy(clone) == 0);
+  return SUNContext_Free(&context);
+}
+
+/* With an argument, it tests the helper for CUDA. */
+int main(int argc, char** argv) {
   SUNContext context = NULL;
   cistern_device device = NULL;
   cistern_queue other = NULL;
   void* sycl_queue = NULL;
   EXPECT(SUNContext_Create(NO_COMMUNICATOR, &context) == 0);
+  if (argc > 1 && strcmp(argv[1], "cuda") == 0) return on_cuda(context);
   a_block_has_the_line_that_made_its_helper(context); /* before this process opens a device */
-  EXPECT(!cistern_device_open("auto", &device) && !cistern_queue_create(device, &other) &&
+  EXPECT(!cistern_device_open("sycl", &device) && !cistern_queue_create(device, &other) &&
          !cistern_queue_native(other, &sycl_queue));
 
   SUNMemoryHelper original = SUNMemoryHelper_Cistern(NULL, context);

@@ -6,7 +6,6 @@
 
 #include "programs/expect.h"
 
-#define OK(call) EXPECT((call) == CISTERN_SUCCESS)
 #define FAILS(call, status, words) \
   EXPECT((call) == (status) && strstr(cistern_last_error(), words) != NULL)
 
@@ -99,8 +98,11 @@ int main(void) {
   void* native = NULL;
   OK(cistern_device_open("auto", &device));
   OK(cistern_queue_create(device, &made));
-  OK(cistern_queue_native(made, &native));
-  OK(cistern_queue_adopt(native, &adopted));
+  if (cistern_queue_native(made, &native) == CISTERN_UNSUPPORTED) { /* on NVIDIA's driver */
+    OK(cistern_queue_adopt_stream(device, NULL, &adopted));
+  } else {
+    OK(cistern_queue_adopt(native, &adopted));
+  }
   OK(cistern_queue_release(made));
 
   every_kind_holds_data(adopted);

@@ -14,6 +14,7 @@ program fortran_test
   call an_empty_array_is_an_array()
   call a_section_is_taken_exactly_if_it_is_contiguous()
   call a_failure_names_its_cause_and_changes_nothing()
+  call a_queue_can_be_made_over_the_stream_of_another()
   call cistern_queue_release(queue)
   call cistern_wait(queue, stat)
   call expect(stat == cistern_invalid_argument, "a released queue is refused")
@@ -28,6 +29,20 @@ contains
     print *, "FAILED: ", behaviour
     error stop 2
   end subroutine expect
+
+  subroutine a_queue_can_be_made_over_the_stream_of_another()
+    use, intrinsic :: iso_c_binding, only: c_intptr_t
+    type(cistern_queue) :: owner, adopted
+    integer(c_intptr_t) :: stream, again
+
+    call cistern_queue_create(owner)  ! never released, since its stream must last
+    call cistern_queue_stream(owner, stream, stat)
+    if (stat == cistern_unsupported) return  ! AdaptiveCpp and Level Zero give out no streams
+    call cistern_queue_adopt_stream(adopted, stream)
+    call cistern_queue_stream(adopted, again)
+    call expect(stream /= 0 .and. again == stream, "an adopted stream is the queue's")
+    call cistern_queue_release(adopted)
+  end subroutine a_queue_can_be_made_over_the_stream_of_another
 
   subroutine every_kind_keeps_its_bounds_and_data()
     integer(int64), pointer :: field(:, :)

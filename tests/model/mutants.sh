@@ -16,12 +16,12 @@ read -ra flags <<<"${MUTANT_FLAGS:--idirafter ${prefixes%%:*}/include}" # for fm
 compile() {
   [[ -e $scratch/$1.o ]] || printf '#include "%s"\n' "${@:2}" |
     "${CXX:-c++}" -x c++ - -c -std=c++20 -w -O0 -DNDEBUG -DFMT_HEADER_ONLY "${flags[@]}" -I. -I"$root/include" \
-      -I"$root/tests" -o "$scratch/$1.o"
+      -I"$root/generated" -I"$root/tests" -o "$scratch/$1.o"
 }
 
 check() {
   cd "$scratch/src"
-  compile pool {base,heap,order,pool,pool/*,device,devices/simulated,trace}/*.cpp &&
+  compile pool {base,heap,order,pool,pool/*,device,devices/{cuda,simulated},trace}/*.cpp &&
     compile engine engine/*.cpp engine/*/*.cpp && compile model "$here/model_check.cpp" &&
     "${CXX:-c++}" "$scratch"/*.o -pthread -ldl -o "$scratch/check" || exit 2
   timeout 600 "$scratch/check" 1000000 2>/dev/null

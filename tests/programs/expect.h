@@ -13,4 +13,6 @@ static inline void expect_at(int holds, const char* condition, const char* file,
 
 #define EXPECT(...) expect_at(!!(__VA_ARGS__), #__VA_ARGS__, __FILE__, __LINE__)
 
+#define OK(call) EXPECT((call) == CISTERN_SUCCESS)
+
 #endif

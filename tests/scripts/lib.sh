@@ -45,6 +45,18 @@ cistern() { "$BIN/cistern" "$@"; }
 
 cached() { sed -n "s/^$1:[A-Z]*=//p" "$BUILD/CMakeCache.txt"; }
 
+# write_three_streams FILE: a trace whose streams pass blocks to each other.
+write_three_streams() {
+  awk 'BEGIN {
+    print "Thread,Time,Action,Pointer,Size,Stream"
+    print "1,0,free,0xdead,8,0\n1,0,allocate failure,(nil),8,0"
+    for (i = 1; i <= 600; i++) {
+      printf "1,0,allocate,0x%x,%d,%d\n", i, i % 5 ? 100000 + i : i % 4, i % 3
+      if (i > 4) printf "1,0,free,0x%x,0,%d\n", i - 4, i % 2
+    }
+  }' >"$1"
+}
+
 # configure_project SOURCE FOLDER OPTION...: runs CMake with the compilers and the SYCL of this build.
 configure_project() {
   local setting settings=()
@@ -57,7 +69,7 @@ configure_project() {
 # snapshot_as_repository PATH...: makes ./repository, with the build files, the headers and those paths.
 snapshot_as_repository() {
   mkdir repository
-  tar -c -C "$SOURCE" CMakeLists.txt LICENSE adapters cmake include "$@" | tar -x -C repository
+  tar -c -C "$SOURCE" CMakeLists.txt LICENSE adapters cmake generated include "$@" | tar -x -C repository
   git -C repository init -q -b main
   git -C repository add .
   git -C repository -c user.name=test -c user.email=test@localhost -c commit.gpgsign=false commit -qm snapshot

@@ -2,6 +2,7 @@
 # devices, replay and bench, as a user calls them.
 # shellcheck source-path=SCRIPTDIR
 source "$(dirname "$0")/../scripts/lib.sh"
+export CISTERN_DEVICE=${CISTERN_DEVICE:-sycl} # driver_test.sh has NVIDIA's driver
 trace=$SOURCE/traces/llama_decode.csv.gz
 
 exits 0 cistern devices
@@ -20,15 +21,8 @@ prints 'out of memory' 'budget 1 GiB'
 exits 0 cistern replay "$trace" --simulate slabs --compare
 prints 'Cistern, slabs' 'Cistern, virtual'
 
-# Three streams that pass blocks to each other, under a budget that forces reuse across them.
-awk 'BEGIN {
-  print "Thread,Time,Action,Pointer,Size,Stream"
-  print "1,0,free,0xdead,8,0\n1,0,allocate failure,(nil),8,0"
-  for (i = 1; i <= 600; i++) {
-    printf "1,0,allocate,0x%x,%d,%d\n", i, i % 5 ? 100000 + i : i % 4, i % 3
-    if (i > 4) printf "1,0,free,0x%x,0,%d\n", i - 4, i % 2
-  }
-}' >streams.csv
+# The budget forces reuse across the streams.
+write_three_streams streams.csv
 exits 0 cistern replay streams.csv --verify --budget 1MiB --passes 2
 prints '3 streams' 'Verified' 'failed in the recorded run, left out: 1' 'before the log began, left out: 1'
 CISTERN_POOL=off exits 0 cistern replay streams.csv --verify --passes 1

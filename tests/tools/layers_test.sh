@@ -4,7 +4,7 @@
 source "$(dirname "$0")/../scripts/lib.sh"
 
 allowed=()
-for layer in base heap order pool device devices/simulated trace engine api/c devices/sycl api/cpp intercept; do
+for layer in base heap order pool device devices/simulated devices/cuda trace engine api/c devices/sycl api/cpp intercept; do
   allowed+=(-e "#include \"$layer/")
   exits 1 grep -vF "${allowed[@]}" <(grep -r '^#include "' "$SOURCE/src/$layer")
 done

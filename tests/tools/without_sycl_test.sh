@@ -13,7 +13,8 @@ exits 0 grep -q tile page.html
 exits 0 cistern replay "$SOURCE/traces/graph_train.csv.gz" --simulate virtual
 prints 'On a simulated device'
 
-exits 2 cistern devices
-prints 'built without SYCL'
-exits 1 cistern doctor
-prints 'needs a Cistern with SYCL'
+export CUDA_VISIBLE_DEVICES='' PATH=/usr/bin:/bin
+exits 0 cistern devices
+prints 'There is no device' "NVIDIA's driver" 'SYCL library cannot be loaded'
+exits 2 cistern doctor
+prints "NVIDIA's driver" 'SYCL library cannot be loaded'

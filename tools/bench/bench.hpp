@@ -1,14 +1,13 @@
 // What the sections of `cistern bench` share.
 #pragma once
 
-#include <cistern/cistern.hpp>
-
 #include <cmath>
 #include <functional>
 #include <optional>
 #include <string>
 #include <vector>
 
+#include "rig/array.hpp"
 #include "trace/replay.hpp"
 
 namespace cistern::cli {
@@ -35,13 +34,14 @@ struct named_trace {
 
 struct bench_session {
   std::string resource;
-  device on;
+  device_state& on;
   bool quick;
   std::vector<named_trace> traces;  // of one queue each
   std::vector<named_trace> many_queue_traces;
   std::vector<figure> figures;
+  const rig& runtime = rig::of(on);
 
-  [[nodiscard]] bool on_gpu() const { return on.info().type == "gpu"; }
+  [[nodiscard]] bool on_gpu() const { return on.info.type == "gpu"; }
   [[nodiscard]] unsigned repeats(unsigned full) const { return quick ? 2 : full; }
 
   // A target that applies only on a GPU.

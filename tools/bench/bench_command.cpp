@@ -6,6 +6,7 @@
 #include <set>
 
 #include "bench/bench.hpp"
+#include "cli/chosen_device.hpp"
 #include "cli/commands.hpp"
 #include "cli/files.hpp"
 #include "cli/installation.hpp"
@@ -104,16 +105,17 @@ std::vector<section> sections_named(std::vector<std::string> names) {
 
 int bench(const bench_arguments& arguments) {
   const std::vector<section> chosen = sections_named(arguments.only);
-  bench_session session{arguments.device, device{arguments.device}, arguments.quick, {}, {}, {}};
+  const std::string name_of_device = introduce_device(arguments.device);
+  bench_session session{
+      arguments.device, engine::process::get().open(arguments.device), arguments.quick, {}, {}, {}};
   load_shipped_traces(session);
-  nlohmann::ordered_json all{{"device", device_name(arguments.device)},
-                             {"figures", nlohmann::json::array()}};
-  if (!arguments.json) std::cout << "On " << device_name(arguments.device) << '\n';
+  nlohmann::ordered_json all{{"device", name_of_device}, {"figures", nlohmann::json::array()}};
+  if (!arguments.json) std::cout << "On " << name_of_device << '\n';
 
   for (const auto& [name, measure] : chosen) {
     session.figures.clear();
     measure(session);
-    for (const kind memory : {kind::device, kind::pinned}) default_pool(session.on, memory).trim();
+    for (const kind memory : {kind::device, kind::pinned}) session.on.memory.trim(memory, 0);
     for (const figure& f : session.figures) all["figures"].push_back(to_json(name, f));
     if (!arguments.json) print_section(name, session.figures);
   }

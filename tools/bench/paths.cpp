@@ -1,36 +1,29 @@
 // The ordinary ways to use the pool, each over the plain case.
-#include "base/size.hpp"
-#include "base/text.hpp"
 #include "bench/bench.hpp"
+#include "replay/device_replay.hpp"
 #include "replay/peers.hpp"
+#include "replay/pool_targets.hpp"
 
 namespace cistern::cli {
 namespace {
 
-// Kept for good: some runtimes cannot drop such a queue soon after its work.
-const queue& out_of_order_queue(const device& on) {
-  static const auto* const kept = new queue{sycl::queue{on.sycl_context(), on.sycl_device()}};
-  return *kept;
-}
-
 // Steps that add 1 to every element of a sum, by way of a temporary.
 class stepper {
 public:
-  static constexpr std::size_t count = core::MiB;  // floats: 4 MiB
+  static constexpr std::size_t count = MiB;  // floats: 4 MiB
 
   stepper(bench_session& s, const queue& q)
-      : session_{s}, steps_{s.repeats(s.on_gpu() ? 2000 : 100)}, sum_{q, count, 0.0F} {
-    q.wait();
+      : session_{s}, queue_{q}, steps_{s.repeats(s.on_gpu() ? 2000 : 100)}, sum_{q, count} {
+    sum_.fill(0)->wait();
   }
 
   void step(const queue& q, float* temporary) {
-    const auto kernel = [temporary, sum = sum_.data()](sycl::id<1> i) {
-      temporary[i] = sum[i] + 1;
-      sum[i] = temporary[i];
-    };
-    sycl::queue& on = q.sycl_queue();
-    latest_ = chained ? on.parallel_for(sycl::range<1>{count}, latest_, kernel)
-                      : on.parallel_for(sycl::range<1>{count}, kernel);
+    const kernels::add_one kernel{sum_.data(), temporary, count};
+    if (chained) {
+      latest_ = session_.runtime.launch_after(*q, kernel, latest_.get());
+    } else {
+      session_.runtime.launch(*q, kernel);
+    }
     ++taken_;
   }
 
@@ -41,7 +34,7 @@ public:
     for (const auto& way : ways) {
       runs.emplace_back([&] {
         for (unsigned i = 0; i < steps_; ++i) way();
-        latest_.wait();
+        chained ? latest_->wait() : queue_->stream->synchronize();
       });
     }
     std::vector<double> times = race(session_.repeats(rounds), runs);
@@ -64,28 +57,29 @@ public:
 
 private:
   bench_session& session_;
+  const queue queue_;
   const unsigned steps_;
-  buffer<float> sum_;
-  sycl::event latest_;
+  const array<float> sum_;
+  core::marker_ptr latest_;
   std::size_t taken_ = 0;
 };
 
-std::function<void()> repeated(unsigned times, auto once) {
-  return [=] {
-    for (unsigned i = 0; i < times; ++i) once();
-  };
+// Allocates 1 KiB on one of the setting's queues and frees it on another, through C.
+void allocate_and_free(c_target& calls, std::size_t first, std::size_t last) {
+  void* const block = calls.allocate({.bytes = KiB, .stream = static_cast<std::uint16_t>(first)});
+  calls.deallocate({.stream = static_cast<std::uint16_t>(last)}, block);
 }
 
 // Nanoseconds an operation, with each of `count` queues allocating in turn.
 double time_with_queues(const bench_session& s, std::size_t count, bool freed_elsewhere) {
-  const stream_queues queues{s.on, count};
-  const pool shared{s.on};
+  replay_setting in{s.on, count};
+  in.pools = {make_pool(s.on)};
+  const as_default_pools for_now{in};
+  c_target calls{in};
   const std::size_t operations = s.repeats(200'000) + 2 * count;
   const auto run = [&] {
-    for (std::size_t i = 0; i < operations / 2; ++i) {
-      void* const block = shared.allocate<std::byte>(queues[i % count], core::KiB);
-      shared.deallocate(queues[(i + (freed_elsewhere ? 1 : 0)) % count], block);
-    }
+    for (std::size_t i = 0; i < operations / 2; ++i)
+      allocate_and_free(calls, i % count, (i + (freed_elsewhere ? 1 : 0)) % count);
   };
   return race(3, {run})[0] / static_cast<double>(operations);
 }
@@ -94,28 +88,28 @@ double time_with_queues(const bench_session& s, std::size_t count, bool freed_el
 
 void bench_step(bench_session& s) {
   constexpr std::size_t count = stepper::count;
-  const queue q{s.on};
-  const queue second{s.on};
-  const queue& unordered = out_of_order_queue(s.on);
-  buffer<float> kept{q, count};
-  stepper steps{s, q};
+  const replay_setting in{s.on, 2};
+  const queue& q = in.queues[0];
+  const queue& second = in.queues[1];
+  const array<float> kept{q, count};
 
-  steps.compare(
-      "", 1.05, [&] { steps.step(q, kept.data()); },
-      [&] { steps.step(q, buffer<float>{q, count}.data()); });
-  const auto bare = [&] {
-    auto* const temporary = static_cast<float*>(
-        require_block(sycl::malloc_device<float>(count, q.sycl_queue()), {.bytes = count}));
-    steps.step(q, temporary);
-    q.wait();
-    sycl::free(temporary, q.sycl_queue());
+  stepper steps{s, q};
+  const auto compare_on = [&](const std::string& name, double target, const queue& on) {
+    steps.compare(
+        name, target, [&] { steps.step(on, kept.data()); },
+        [&] { steps.step(on, array<float>{on, count}.data()); });
   };
-  s.add("malloc_device, wait, free", steps.time(1, {bare})[0], "us/step");
+  compare_on("", 1.05, q);
+  bare_target driver{in};
+  const auto bare = [&] {
+    void* const temporary = driver.allocate({.bytes = 4 * count});
+    steps.step(q, static_cast<float*>(temporary));
+    q->drain();
+    driver.release(temporary, 4 * count);
+  };
+  s.add(title_of(s.runtime.allocator_name) + ", wait, free", steps.time(1, {bare})[0], "us/step");
 
   steps.chained = true;
-  steps.compare(
-      "out of order: ", 1.5, [&] { steps.step(unordered, kept.data()); },
-      [&] { steps.step(unordered, buffer<float>{unordered, count}.data()); });
   const auto on_both = [&](float* temporary) {
     steps.step(q, temporary);
     steps.step(second, temporary);
@@ -123,27 +117,37 @@ void bench_step(bench_session& s) {
   steps.compare(
       "two queues: ", 1.2, [&] { on_both(kept.data()); },
       [&] {
-        buffer<float> temporary{q, count};
-        temporary.used_on(second);
+        const array<float> temporary{q, count};
+        engine::used_on(*second, temporary.data());
         on_both(temporary.data());
       });
+  if (const queue unordered = s.runtime.out_of_order_queue(s.on))
+    compare_on("out of order: ", 1.5, unordered);
 }
 
 void bench_paths(bench_session& s) {
-  const queue q{s.on};
-  const queue other{s.on};
-  const queue& unordered = out_of_order_queue(s.on);
+  replay_setting in{s.on, 2};
+  const queue unordered = s.runtime.out_of_order_queue(s.on);
+  if (unordered) in.queues.push_back(unordered);
+  c_target calls{in};
   const unsigned pairs = s.repeats(100'000);
-  const auto pair_on = [&](const queue& first, const queue& last) {
-    return repeated(pairs, [&] { deallocate(last, allocate<float>(first, 256)); });
+  const auto pairs_on = [&](std::size_t first, std::size_t last) -> std::function<void()> {
+    return [&, first, last] {
+      for (unsigned i = 0; i < pairs; ++i) allocate_and_free(calls, first, last);
+    };
   };
-  const auto times = race(
-      s.repeats(21), {pair_on(q, q), repeated(pairs, [&] { const buffer<float> made{q, 256}; }),
-                      pair_on(unordered, unordered), pair_on(q, other)});
+
+  std::vector ways{pairs_on(0, 0), pairs_on(0, 1)};
+  if (unordered) ways.push_back(pairs_on(2, 2));
+  const auto times = race(s.repeats(21), ways);
   s.add("allocate and free", times[0] / pairs, "ns/pair");
-  s.add("a buffer made and dropped, over it", times[1] / times[0], "times", at_most(1.5));
-  s.add("on an out-of-order queue, over it", times[2] / times[0], "times", at_most(1.5));
-  s.add("freed on another queue, over it", times[3] / times[0], "times", at_most(3));
+  s.add("freed on another queue, over it", times[1] / times[0], "times", at_most(3));
+  if (unordered)
+    s.add("on an out-of-order queue, over it", times[2] / times[0], "times", at_most(1.5));
+  if (const auto in_cpp = race(s.repeats(21), s.runtime.raw_and_buffer(in.queues[0], pairs));
+      !in_cpp.empty())
+    s.add("a buffer made and dropped, over a raw block", in_cpp[1] / in_cpp[0], "times",
+          at_most(1.5));
 }
 
 void bench_queues(bench_session& s) {

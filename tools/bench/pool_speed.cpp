@@ -1,6 +1,4 @@
 // How fast the pool is.
-#include <cistern/cistern.h>
-
 #include <barrier>
 #include <future>
 #include <map>
@@ -11,63 +9,45 @@
 #include "engine/transfer/thread_pool.hpp"
 #include "replay/device_replay.hpp"
 #include "replay/peers.hpp"
+#include "replay/pool_targets.hpp"
 #include "trace/builder.hpp"
 
 namespace cistern::cli {
 namespace {
 
-// Through cistern_allocate and cistern_deallocate.
-class c_target : public pool_target<> {
-public:
-  c_target(const stream_queues& queues, const pool& replacement)
-      : pool_target{queues, {replacement}} {
-    require(cistern_queue_adopt(&queues[0].sycl_queue(), &queue_));
+// Nanoseconds per event for each of Cistern's ways in that the device has, and for UMF if it is
+// built in. "Cistern" is the usual way.
+std::map<std::string, double> time_the_fast_ones(const bench_session& s, const core::trace& t) {
+  replay_setting in{s.on, 1};
+  in.pools = {make_pool(s.on)};
+  const as_default_pools for_now{in};
+  const replay_setting borrowed{s.on, 1};  // a queue is slower once its stream is given out
+  std::map<std::string, std::unique_ptr<target>> targets;
+  targets["Cistern"] = usual_interface(in);
+  targets["plain sycl::queue"] = s.runtime.make_target("sycl::queue", in);
+  if (s.on.info.runtime == "sycl") {
+    targets["C interface"] = std::make_unique<c_target>(in);
+  } else {
+    targets["borrowed stream"] = std::make_unique<borrowing_target>(borrowed);
   }
-  c_target(const c_target&) = delete;
-  c_target& operator=(const c_target&) = delete;
-  ~c_target() { cistern_queue_release(queue_); }
+  targets["umf"] = make_peer("umf", in);
+  std::erase_if(targets, [](const auto& named) { return !named.second; });
 
-  void* allocate(const core::trace_event& e) {
-    void* pointer = nullptr;
-    require(cistern_allocate(queue_, CISTERN_KIND_DEVICE, e.bytes, &pointer));
-    return pointer;
-  }
-  void deallocate(const core::trace_event& /*e*/, void* pointer) {
-    require(cistern_deallocate(queue_, pointer));
-  }
-
-private:
-  static void require(cistern_status status) {
-    if (status != CISTERN_SUCCESS) throw operation_failed{cistern_last_error()};
-  }
-
-  cistern_queue queue_ = nullptr;
-};
-
-// Nanoseconds per event for Cistern's three ways in, and for UMF if it is built in.
-std::vector<double> time_the_fast_ones(const bench_session& s, const core::trace& t) {
-  const stream_queues queues{s.on, 1};
-  const pool fresh{s.on};
-  pool_target<> ours{queues, {fresh}};
-  pool_target<sycl::queue> plain{queues, {fresh}};
-  c_target from_c{queues, fresh};
-  const auto turn_of = [&](auto& target) {
-    return [&] { return core::replay(t, target, {.passes = s.repeats(4)}).warm_ns(); };
-  };
-  std::vector<std::function<double()>> turns{turn_of(ours), turn_of(plain), turn_of(from_c)};
-#ifdef CISTERN_HAVE_UMF
-  umf_target umf{queues};
-  turns.emplace_back(turn_of(umf));
-#endif
-  std::vector<double> medians = take_turns(s.repeats(21), turns);
-  fresh.trim();
-  return medians;
+  std::vector<std::function<double()>> turns;
+  turns.reserve(targets.size());
+  for (const auto& named : targets)
+    turns.emplace_back([&] { return named.second->replay(t, {.passes = s.repeats(4)}).warm_ns(); });
+  const std::vector<double> medians = take_turns(s.repeats(21), turns);
+  std::map<std::string, double> by_name;
+  for (const auto& named : targets) by_name.emplace(named.first, medians[by_name.size()]);
+  return by_name;
 }
 
 // Events per nanosecond of `threads` threads that each replay the trace on a queue of their own.
 double throughput(const bench_session& s, const core::trace& t, std::size_t threads) {
-  const pool shared{s.on};
-  set_default_pool(shared);
+  replay_setting shared{s.on, 0};
+  shared.pools = {make_pool(s.on)};
+  const as_default_pools for_now{shared};
   const unsigned passes = s.repeats(100);
   std::vector<std::chrono::steady_clock::time_point> marks;
   marks.reserve(2 + threads);
@@ -76,9 +56,9 @@ double throughput(const bench_session& s, const core::trace& t, std::size_t thre
 
   const auto work = [&] {
     try {
-      const stream_queues queues{s.on, 1};
-      pool_target target{queues, {shared}};
-      core::player player{t, target};
+      const replay_setting own{s.on, 1};
+      c_target calls{own};
+      core::player player{t, calls};
       for (const unsigned count : {s.repeats(12), passes}) {
         for (unsigned pass = 0; pass < count; ++pass) player.pass();
         together.arrive_and_wait();
@@ -92,7 +72,7 @@ double throughput(const bench_session& s, const core::trace& t, std::size_t thre
   std::vector<std::future<void>> workers(threads);
   for (auto& worker : workers) worker = std::async(std::launch::async, work);
   for (auto& worker : workers) worker.get();
-  shared.trim();
+
   return static_cast<double>(threads * passes * t.events.size()) /
          std::chrono::duration<double, std::nano>{marks[1] - marks[0]}.count();
 }
@@ -100,17 +80,24 @@ double throughput(const bench_session& s, const core::trace& t, std::size_t thre
 }  // namespace
 
 void bench_events(bench_session& s) {
-  std::map<const core::trace*, std::vector<double>> fast;
+  std::map<const core::trace*, std::map<std::string, double>> fast;
   for (const named_trace& t : s.traces) fast[&t.trace] = time_the_fast_ones(s, t.trace);
-  const auto mean_of = [&](std::size_t i) {
-    return s.over_traces([&](const core::trace& t) { return fast[&t].at(i); });
+  const auto mean_of = [&](const std::string& name) {
+    return s.over_traces([&](const core::trace& t) { return fast[&t].at(name); });
   };
-  const double ours = s.add("Cistern", mean_of(0), "ns/event");
-  s.add("plain sycl::queue over Cistern", mean_of(1) / ours, "times", at_most(1.3));
-  s.add("C interface over Cistern", mean_of(2) / ours, "times", at_most(1.3));
-#ifdef CISTERN_HAVE_UMF
-  s.add("umf over Cistern", s.add("umf", mean_of(3), "ns/event") / ours, "times", at_least(1.5));
-#endif
+  const auto was_timed = [&](const std::string& name) {
+    return fast.begin()->second.contains(name);
+  };
+
+  const double ours = s.add("Cistern", mean_of("Cistern"), "ns/event");
+  for (const std::string name : {"plain sycl::queue", "C interface"}) {
+    if (was_timed(name)) s.add(name + " over Cistern", mean_of(name) / ours, "times", at_most(1.3));
+  }
+  if (was_timed("borrowed stream"))
+    s.add("on a borrowed stream", mean_of("borrowed stream"), "ns/event");
+  if (was_timed("umf"))
+    s.add("umf over Cistern", s.add("umf", mean_of("umf"), "ns/event") / ours, "times",
+          at_least(1.5));
 }
 
 // Sizes are divided by the least power of two at which every thread's copy fits in half the device.
@@ -118,7 +105,7 @@ void bench_threads(bench_session& s) {
   const std::size_t threads = std::min<std::size_t>(core::usable_cpus(), 16);
   const double speed_up = s.over_traces([&](const core::trace& whole) {
     const std::size_t divisor =
-        std::bit_ceil(2 * threads * whole.peak_live_bytes / s.on.info().memory_bytes + 1);
+        std::bit_ceil(2 * threads * whole.peak_live_bytes / s.on.info.memory_bytes + 1);
     const core::trace t = core::excerpt_of(whole, whole.events.size(), divisor);
     return throughput(s, t, threads) / throughput(s, t, 1);
   });

@@ -25,11 +25,11 @@ struct contender {
   }
 };
 
-// SYCL's own calls have no pool to warm and take microseconds, so they get one short round.
+// The slow ones get one short round.
 std::vector<contender> run_contenders(const bench_session& s, bool busy) {
   std::vector<contender> all{
       {"Cistern, slabs", {.device = s.resource, .virtual_backing = false, .busy = busy}}};
-  if (s.on.info().virtual_memory)
+  if (s.on.info.virtual_memory)
     all.push_back(
         {"Cistern, virtual", {.device = s.resource, .virtual_backing = true, .busy = busy}});
   for (const std::string& peer : available_allocators(s.resource, busy)) {
@@ -39,10 +39,10 @@ std::vector<contender> run_contenders(const bench_session& s, bool busy) {
   for (unsigned round = 0; round < (s.quick ? 1 : 3); ++round) {
     for (const named_trace& t : s.traces) {
       for (contender& c : all) {
-        const bool is_slow = c.how.allocator.starts_with("sycl");
-        if (is_slow && round != 0) continue;
+        const bool is_short = is_slow(c.how.allocator);
+        if (is_short && round != 0) continue;
         c.results[&t.trace].push_back(
-            replay_on_device(is_slow ? core::excerpt_of(t.trace, 2000) : t.trace, c.how));
+            replay_on_device(is_short ? core::excerpt_of(t.trace, 2000) : t.trace, c.how));
       }
     }
   }
@@ -61,7 +61,7 @@ contender* find_rmm(std::vector<contender>& all) {
 }
 
 void add_footprint(bench_session& s, contender& c, double slabs_target) {
-  if (c.how.allocator.starts_with("sycl")) return;
+  if (is_slow(c.how.allocator)) return;
   std::optional<bound> target;
   if (c.how.virtual_backing) target = at_most(*c.how.virtual_backing ? 1.04 : slabs_target);
   s.add(c.name + ": footprint", c.mean(s, footprint_of), "times live", target);
@@ -134,7 +134,7 @@ void bench_many_queue_runs(bench_session& s) {
 
 void bench_budget(bench_session& s) {
   for (const auto& [is_virtual, share] : {std::pair{false, 1.10}, {true, 1.03}}) {
-    if (is_virtual && !s.on.info().virtual_memory) continue;
+    if (is_virtual && !s.on.info.virtual_memory) continue;
     for (const named_trace& t : s.traces) {
       device_replay how{.device = s.resource, .virtual_backing = is_virtual};
       const double unbounded = replay_on_device(t.trace, how).warm_ns();

@@ -1,7 +1,7 @@
 // Pageable copies at the sizes and in the shapes that programs use.
 #include <thread>
 
-#include "base/text.hpp"
+#include "base/finally.hpp"
 #include "bench/arrays.hpp"
 
 namespace cistern::cli {
@@ -32,7 +32,8 @@ void bench_sizes(bench_session& s) {
       const auto times = race(s.repeats(rounds), three_ways(a, up, bytes));
       const std::string name = fmt::format("{} {}", format_size(bytes), up ? "up" : "down");
       s.add(name, times[0] / 1000, "us");
-      s.add(name + " over queue::memcpy", times[0] / times[1], "times", s.gpu(at_most(1.03)));
+      s.add(name + " over " + a.runtime.copy_name, times[0] / times[1], "times",
+            s.gpu(at_most(1.03)));
       s.add(name + " over pinned", times[0] / times[2], "times", target_over_pinned(s, bytes));
     }
   }
@@ -48,8 +49,8 @@ void bench_sizes(bench_session& s) {
       });
     }
     const auto times = take_turns(s.repeats(21), after_a_pause);
-    s.add(format_size(bytes) + " up after a pause, over queue::memcpy", times[0] / times[1],
-          "times");
+    s.add(format_size(bytes) + " up after a pause, over " + a.runtime.copy_name,
+          times[0] / times[1], "times");
     s.add(format_size(bytes) + " up after a pause, over pinned", times[0] / times[2], "times");
   }
 }
@@ -57,27 +58,29 @@ void bench_sizes(bench_session& s) {
 void bench_background(bench_session& s) {
   const std::size_t bytes = s.quick ? MiB : 64 * MiB;
   arrays a{s.on, bytes};
-  batch pieces;
+  std::vector<engine::piece> pieces;
   const std::size_t each = a.original.size() / 256;
   for (std::size_t i = 0; i < 256; ++i)
-    pieces.add(std::span{a.original}.subspan(i * each, each), a.first.view(i * each, each));
+    pieces.push_back({part_of(a.original, each, i * each), part_of(a.first, each, i * each)});
 
-  const auto measure = [&](const std::string& name, auto start) {
+  const auto measure = [&](const std::string& name, std::span<const engine::piece> what) {
     std::vector<double> shares;
     for (unsigned round = 0; round < s.repeats(21); ++round) {
-      background_copy running;
-      const double call = core::nanoseconds_for([&] { running = start(); });
-      shares.push_back(100 * call / (call + core::nanoseconds_for([&] { running.wait(); })));
+      std::future<void> running;
+      const double call =
+          core::nanoseconds_for([&] { running = engine::copy_in_background(*a.q, what, nullptr); });
+      shares.push_back(100 * call / (call + core::nanoseconds_for([&] { running.get(); })));
     }
     s.add(name + ": time in the call", core::median(shares), "%", at_most(5));
     require_right_data(a.first.to_vector() == a.original, name);
-    fill(a.q, a.first, 0U).wait();
+    a.first.fill(0)->wait();
   };
-  measure(format_size(bytes) + " in the background",
-          [&] { return copy_in_background(a.q, a.original, a.first); });
-  measure("the same as a batch of 256", [&] { return copy_in_background(a.q, pieces); });
+  const engine::piece whole{part_of(a.original, a.original.size()), a.first};
+  measure(format_size(bytes) + " in the background", {&whole, 1});
+  measure("the same as a batch of 256", pieces);
 
-  const scoped_pin pin{a.q, a.original};
+  const void* const pinned = engine::pin(*a.q, whole.from);
+  const core::finally unpin{[&] { engine::unpin(*a.q, pinned); }};
   const auto times =
       race(s.repeats(21), {three_ways(a, true, MiB)[0], three_ways(a, true, MiB)[2]});
   s.add("1 MiB up under a scoped_pin, over pinned", times[0] / times[1], "times");
@@ -90,7 +93,9 @@ void bench_strided(bench_session& s) {
   for (const std::size_t bytes : {std::size_t{256 * KiB}, 4 * MiB, 32 * MiB}) {
     if (2 * bytes > 8 * a.original.size()) continue;
     const auto route = [&](const char* name, auto& from, auto& to) {
-      const auto strided = [&] { copy(a.q, from, spread, to, spread, {32, bytes / 256}).wait(); };
+      const engine::box_piece rows{
+          part_of(from, from.size()), spread, part_of(to, to.size()), spread, {32, bytes / 256}, 8};
+      const auto strided = [&] { engine::copy_box(*a.q, rows, nullptr, engine::completion::all); };
       const auto times = race(s.repeats(41), {strided, a.both_ways(from, to, bytes / 8)[0]});
       s.add(fmt::format("{}, {}, over contiguous", format_size(bytes), name), times[0] / times[1],
             "times", s.gpu(at_most(1.3)));

@@ -1,5 +1,6 @@
 // How fast copies and fills are, each beside the bare call and timed to completion.
 #include <array>
+#include <deque>
 
 #include "bench/arrays.hpp"
 
@@ -13,21 +14,20 @@ double gigabytes_per_second(std::size_t bytes, double nanoseconds) {
 template <std::size_t Size>
 void measure_fill(bench_session& s, std::size_t bytes) {
   using value = std::array<std::uint32_t, Size / 4>;
-  const queue q{s.on};
-  buffer<value> values{q, bytes / Size};
+  const queue q = make_queue(s.on);
+  const array<value> values{q, bytes / Size};
+  const auto clear = [&] { s.runtime.clear(*q, values.data(), bytes / Size * Size); };
   value pattern{};
   std::iota(pattern.begin(), pattern.end(), 0x01020304U);
 
   const auto times =
-      race(s.repeats(s.on_gpu() ? 101 : 5),
-           {[&] { fill(q, values, pattern).wait(); },
-            [&] { q.sycl_queue().memset(values.data(), 0, bytes / Size * Size).wait(); }});
+      race(s.repeats(s.on_gpu() ? 101 : 5), {[&] { values.fill(pattern)->wait(); }, clear});
   const std::string name = format_size(bytes) + " of " + std::to_string(Size) + "-byte values";
   s.add(name, gigabytes_per_second(bytes, times[0]), "GB/s");
   s.add(name + " against memset", 100 * times[1] / times[0], "%", s.gpu(at_least(92)));
 
-  q.sycl_queue().memset(values.data(), 0, bytes / Size * Size);
-  fill(q, values, pattern);
+  clear();
+  values.fill(pattern);
   require_right_data(values.to_vector() == std::vector<value>(values.size(), pattern), "a fill");
 }
 
@@ -39,19 +39,18 @@ void bench_bandwidth(bench_session& s) {
     double up;
     double down;
   };
-  // AdaptiveCpp's targets differ, and it alone has no virtual memory on a GPU.
-  const double large_download = s.on.info().virtual_memory ? 3 : 2.5;
   const std::size_t scale = s.quick ? 128 : 1;
   arrays a{s.on, GiB / scale};
-  for (const goal g : {goal{GiB, 4.5, large_download}, goal{32 * MiB, 4, 2}}) {
+  for (const goal g : {goal{GiB, 4.5, 3}, goal{32 * MiB, 4, 2}}) {
     const std::size_t bytes = g.bytes / scale;
     const auto measure = [&](const std::string& name, auto contenders, const auto& from_pinned,
                              double target) {
       contenders.push_back(from_pinned[1]);
       const auto times = race(s.repeats(g.bytes == GiB ? 7 : 41), contenders);
       s.add(name, gigabytes_per_second(bytes, times[0]), "GB/s");
-      s.add(name + " by queue::memcpy", gigabytes_per_second(bytes, times[1]), "GB/s");
-      s.add(name + " over queue::memcpy", times[1] / times[0], "times", s.gpu(at_least(target)));
+      s.add(name + " by " + s.runtime.copy_name, gigabytes_per_second(bytes, times[1]), "GB/s");
+      s.add(name + " over " + s.runtime.copy_name, times[1] / times[0], "times",
+            s.gpu(at_least(target)));
       s.add(name + " against pinned", 100 * times[2] / times[0], "%");
     };
     const std::size_t count = bytes / 8;
@@ -100,28 +99,32 @@ void bench_batch(bench_session& s) {
   constexpr std::size_t pieces = 1000;
   constexpr std::size_t words = KiB / 8;
   arrays a{s.on, pieces * KiB};
-  std::vector<buffer<std::uint64_t>> blocks;
-  batch uploads;
-  batch downloads;
+  std::deque<array<std::uint64_t>> blocks;
+  std::vector<engine::piece> uploads;
+  std::vector<engine::piece> downloads;
   for (std::size_t i = 0; i < pieces; ++i) {
-    auto& block = blocks.emplace_back(a.q, words, 0U);
-    uploads.add(std::span{a.original}.subspan(i * words, words), block);
-    downloads.add(block, std::span{a.pageable}.subspan(i * words, words));
+    const auto& block = blocks.emplace_back(a.q, words);
+    block.fill(0);
+    uploads.push_back({part_of(a.original, words, i * words), block});
+    downloads.push_back({block, part_of(a.pageable, words, i * words)});
   }
-  copy(a.q, uploads);
-  copy(a.q, downloads);
+  const auto batched = [&](bool up) {
+    engine::copy_batch(*a.q, up ? uploads : downloads, nullptr).last->wait();
+  };
+  batched(true);
+  batched(false);
   require_right_data(a.pageable == a.original, "a batch");
 
   for (const bool up : {true, false}) {
     const auto one_by_one = [&] {
       for (std::size_t i = 0; i < pieces; ++i) {
         std::uint64_t* const host = &a.original[i * words];
-        a.q.sycl_queue().memcpy(up ? blocks[i].data() : host, up ? host : blocks[i].data(), KiB);
+        s.runtime.copy(*a.q, up ? blocks[i].data() : host, up ? host : blocks[i].data(), KiB,
+                       false);
       }
-      a.q.wait();
+      a.q->synchronize();
     };
-    const auto times =
-        race(s.repeats(41), {[&] { copy(a.q, up ? uploads : downloads).wait(); }, one_by_one});
+    const auto times = race(s.repeats(41), {[&] { batched(up); }, one_by_one});
     const std::string name = up ? "1,000 uploads of 1 KiB" : "1,000 downloads of 1 KiB";
     s.add(name, times[0] / 1000, "us");
     s.add(name + ", one by one over batched", times[1] / times[0], "times",

@@ -29,23 +29,26 @@ std::vector<std::string> capabilities_of(const device_info& d) {
 int show_devices(bool json) {
   auto list = nlohmann::ordered_json::array();
   std::vector<std::vector<std::string>> rows{
-      {"device", "name", "backend", "memory", "capabilities"}};
-  for (const device_info& d : engine::process::get().hardware().list()) {
+      {"device", "name", "backend", "runtime", "memory", "capabilities"}};
+  const engine::machine& here = engine::process::get().hardware.all();
+  for (const device_info& d : here.list()) {
     list.push_back({{"resource", d.resource},
                     {"name", d.name},
                     {"type", d.type},
                     {"backend", d.backend},
+                    {"runtime", d.runtime},
                     {"memory_bytes", d.memory_bytes},
                     {"capabilities", capabilities_of(d)}});
-    rows.push_back({d.resource, d.name, d.backend, core::format_size(d.memory_bytes), ""});
+    rows.push_back(
+        {d.resource, d.name, d.backend, d.runtime, core::format_size(d.memory_bytes), ""});
     for (const std::string& word : capabilities_of(d)) rows.back().back() += word + ' ';
   }
   if (json) {
     std::cout << list.dump(2) << '\n';
   } else if (list.empty()) {
-    std::cout << "SYCL finds no device.\n";
+    std::cout << "There is no device.\n" << here.absences << ".\n";
   } else {
-    print_table(rows, "lllrl");
+    print_table(rows, "llllrl");
   }
   return 0;
 }

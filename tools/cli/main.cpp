@@ -6,7 +6,6 @@
 
 #include "base/text.hpp"
 #include "cli/commands.hpp"
-#include "cli/sycl_tools.hpp"
 #include "launcher/run_command.hpp"
 
 namespace cistern::cli {
@@ -73,7 +72,7 @@ private:
 
   void add_doctor() {
     auto& c = command("doctor", "Check that Cistern works on a device",
-                      [this] { return sycl_tools::load().doctor(device_, json_); });
+                      [this] { return doctor(device_, json_); });
     add_device(c, device_);
     add_json(c, json_);
   }
@@ -102,7 +101,7 @@ private:
                          ->excludes(device);
     auto* allocator =
         c.add_option("--allocator", replay_.allocator, "Cistern's pool, or a peer")
-            ->transform(one_of({"pool", "sycl", "sycl-async", "umf", "cuda-async", "rmm"}));
+            ->transform(one_of({"pool", "sycl", "sycl-async", "umf", "cuda", "cuda-async", "rmm"}));
     c.add_flag("--compare", replay_.compare, "Tabulate every allocator available")
         ->excludes(allocator);
     c.add_option("--budget", replay_.budget,
@@ -130,8 +129,8 @@ private:
   }
 
   void add_bench() {
-    auto& c = command("bench", "Measure Cistern beside its peers",
-                      [this] { return sycl_tools::load().bench(bench_); });
+    auto& c =
+        command("bench", "Measure Cistern beside its peers", [this] { return bench(bench_); });
     add_device(c, bench_.device);
     c.add_option("--only", bench_.only, "Run just these sections")
         ->delimiter(',')

@@ -5,10 +5,11 @@
 
 #include "base/size.hpp"
 #include "base/text.hpp"
+#include "cli/chosen_device.hpp"
 #include "cli/commands.hpp"
 #include "cli/files.hpp"
-#include "cli/sycl_tools.hpp"
 #include "cli/terminal.hpp"
+#include "replay/device_replay.hpp"
 #include "trace/simulation.hpp"
 
 namespace cistern::cli {
@@ -32,7 +33,7 @@ core::replay_result run_one(const core::trace& t, const replay_arguments& a,
   const core::replay_options options{passes,
                                      [&](double fraction) { replaying.show(task, fraction); }};
   if (a.simulate.empty())
-    return sycl_tools::load().replay_on_device(
+    return replay_on_device(
         t, {a.device, allocator, a.budget.value_or(""), std::nullopt, verify, a.busy, options});
   const bool is_virtual =
       allocator == "virtual" || (allocator == "pool" && a.simulate == "virtual");
@@ -48,12 +49,11 @@ std::vector<outcome> run_all(const core::trace& t, const replay_arguments& a) {
   if (a.verify) run_one(t, a, "pool", 1, true);
   std::vector<outcome> outcomes;
   for (const std::string& name : a.simulate.empty()
-                                     ? sycl_tools::load().available_allocators(a.device, a.busy)
+                                     ? available_allocators(a.device, a.busy)
                                      : std::vector<std::string>{"slabs", "virtual"}) {
-    const bool is_slow = name.starts_with("sycl");
     try {
       outcomes.push_back(
-          {name, run_one(t, a, name, is_slow ? std::min(a.passes, 2U) : a.passes, false)});
+          {name, run_one(t, a, name, is_slow(name) ? std::min(a.passes, 2U) : a.passes, false)});
     } catch (const out_of_memory& failure) {
       if (name == "pool") throw;
       outcomes.push_back({name, std::nullopt, failure.what()});
@@ -150,8 +150,7 @@ int replay(const replay_arguments& a) {
   check_arguments(a);
   core::recording r = load_recording(a.trace);
   keep_budgeted_devices(r);
-  const std::string device =
-      a.simulate.empty() ? sycl_tools::load().device_name(a.device) : "a simulated device";
+  const std::string device = a.simulate.empty() ? introduce_device(a.device) : "a simulated device";
   const auto largest = std::ranges::max_element(r.devices, {}, &core::trace::peak_live_bytes);
 
   json all{{"trace", a.trace.path}, {"device", device}, {"passes", a.passes}};

@@ -10,7 +10,10 @@ if ! clang-tidy --version | grep -Eq 'version (2[2-9]|[3-9][0-9])'; then
 fi
 
 echo "clang-format"
-find include src adapters bindings tools tests examples \( -name '*.[ch]' -o -name '*.[ch]pp' \) -exec clang-format --dry-run --Werror {} +
+find include src adapters bindings tools tests examples \( -name '*.[ch]' -o -name '*.[ch]pp' -o -name '*.cu' -o -name '*.cuh' \) -exec clang-format --dry-run --Werror {} +
+
+echo "PTX"
+tools/dev/ptx.sh --check
 
 echo "shellcheck"
 find dev .ci tools tests -type f \( -name '*.sh' -o -name dev -o -name run \) -exec shellcheck --external-sources {} +

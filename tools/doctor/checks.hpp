@@ -1,10 +1,10 @@
 // What `cistern doctor` tries on a device.
 #pragma once
 
-#include <cistern/device.hpp>
-
 #include <span>
 #include <string>
+
+#include "rig/rig.hpp"
 
 namespace cistern::cli {
 
@@ -15,7 +15,7 @@ struct check_result {
 
 struct device_check {
   const char* name;
-  check_result (*run)(const device& on);  // throws if it fails
+  check_result (*run)(device_state& on);  // throws if it fails
 };
 
 std::span<const device_check> device_checks();

@@ -1,10 +1,11 @@
 #include <sys/utsname.h>
-#include <cistern/transfer.hpp>
+
 #include <nlohmann/json.hpp>
 
 #include <iostream>
 
 #include "base/options.hpp"
+#include "cli/chosen_device.hpp"
 #include "cli/commands.hpp"
 #include "cli/files.hpp"
 #include "doctor/checks.hpp"
@@ -14,19 +15,20 @@
 namespace cistern::cli {
 namespace {
 
-nlohmann::ordered_json describe_setup(const device& on) {
+nlohmann::ordered_json describe_setup(device_state& on, const std::string& name) {
   utsname system{};
   uname(&system);
-  const device_info& d = on.info();
+
   nlohmann::ordered_json setup{
       {"cistern", version_text()},
-      {"sycl", engine::process::get().sycl().description()},
+      {"sycl", on.info.runtime == "sycl" ? engine::process::get().hardware.sycl().description()
+                                         : "not used"},
       {"system", fmt::format("{} {} {}", system.sysname, system.release, system.machine)},
-      {"device", fmt::format("{} ({}, {})", d.name, d.resource, d.backend)},
-      {"driver", on.sycl_device().get_info<sycl::info::device::driver_version>()},
-      {"memory", core::format_size(d.memory_bytes)},
-      {"kernels", has_kernels(on) ? "built for this device"
-                                  : "none for this device; a program can bring its own"}};
+      {"device", name},
+      {"driver", on.facts.driver_version},
+      {"memory", core::format_size(on.info.memory_bytes)},
+      {"kernels", on.api.has_kernels() ? "built for this device"
+                                       : "none for this device; a program can bring its own"}};
   for (const core::option_text& option : core::options::all) {
     if (const auto value = core::process_variable(option.variable)) setup[option.variable] = *value;
   }
@@ -37,8 +39,8 @@ nlohmann::ordered_json describe_setup(const device& on) {
 
 // Each line is printed as its check ends, so that a crash or a hang still says where.
 int doctor(const std::string& resource, bool json) {
-  const device on{resource};
-  nlohmann::ordered_json all = describe_setup(on);
+  device_state& on = engine::process::get().open(resource);
+  nlohmann::ordered_json all = describe_setup(on, introduce_device(resource));
   if (!json) {
     for (const auto& [name, value] : all.items())
       std::cout << fmt::format("{:8} {}\n", name, value.get<std::string>());

@@ -1,4 +1,4 @@
-// Replays on a real device, without SYCL in the interface.
+// Replays on a real device.
 #pragma once
 
 #include <optional>
@@ -19,13 +19,17 @@ struct device_replay {
   core::replay_options options{};
 };
 
-std::string device_name(const std::string& resource);
-
 // The pool, and the peers that this build and device have. A busy device needs queue-ordered ones.
 std::vector<std::string> available_allocators(const std::string& resource, bool busy);
 
+// Those that have no pool to warm and take microseconds, so that a short run of them will do.
+inline bool is_slow(const std::string& allocator) {
+  return allocator.starts_with("sycl") || allocator == "cuda";
+}
+
 inline std::string title_of(const std::string& allocator) {
   if (allocator == "sycl") return "sycl::malloc_device";
+  if (allocator == "cuda") return "cuMemAlloc";
   if (allocator == "sycl-async") return "DPC++ async_malloc";
   if (allocator == "umf") return "UMF disjoint pool";
   if (allocator == "cuda-async") return "cudaMallocAsync";

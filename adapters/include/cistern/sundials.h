@@ -2,14 +2,16 @@
  *  A SUNMemoryHelper over Cistern, for SUNDIALS 6.4 to 7.9. It is C99.
  *
  *  The helper's table of operations differs between SUNDIALS versions, so this is all in the
- * header, and is compiled against yours. A `void* queue` is always a `sycl::queue*`; null means the
- * helper's own. After a failure, cistern_last_error() has the cause. */
+ * header, and is compiled against yours. A `void* queue` is a `sycl::queue*` or, for the CUDA
+ * helper, a `cudaStream_t*`. Null means the helper's own. After a failure, cistern_last_error() has
+ * the cause. */
 #ifndef CISTERN_SUNDIALS_H
 #define CISTERN_SUNDIALS_H
 
 /* NOLINTBEGIN(modernize-*, cppcoreguidelines-*): this is C */
 #include <cistern/cistern.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sundials/sundials_config.h>
 #include <sundials/sundials_memory.h>
 
@@ -34,7 +36,8 @@ typedef struct cistern_sun_counts {
 
 /* Vectors clone their helper freely, so the clones share this. */
 typedef struct cistern_sun_content {
-  cistern_queue queue;
+  cistern_queue queue; /* null in a helper for CUDA, which has this stream instead */
+  void* stream;
   const char* file; /* of the line that made the helper, to which its blocks are put down */
   unsigned line;
   unsigned long helpers;
@@ -69,22 +72,34 @@ static inline cistern_sun_content* cistern_sun_content_of(SUNMemoryHelper helper
   return (cistern_sun_content*)helper->content;
 }
 
-/* The handle for a call's queue argument. Pass it to cistern_sun_end(), which returns the call's
+/* Where a call runs: on a handle or, if that is null, on a CUDA stream. */
+typedef struct cistern_sun_order {
+  cistern_queue handle;
+  void* stream;
+} cistern_sun_order;
+
+/* Reads a call's queue argument. Pass the result to cistern_sun_end(), which returns the call's
  * code. */
 static inline cistern_status cistern_sun_begin(SUNMemoryHelper helper, void* queue,
-                                               cistern_queue* handle) {
+                                               cistern_sun_order* on) {
+  const cistern_sun_content* content = cistern_sun_content_of(helper);
 #if CISTERN_SUNDIALS_FROM(7, 3)
   if (queue == NULL) queue = helper->queue;
 #endif
-  if (queue != NULL) return cistern_queue_adopt(queue, handle);
-  *handle = cistern_sun_content_of(helper)->queue;
+  on->handle = content->queue;
+  on->stream = content->stream;
+  if (queue != NULL && content->queue != NULL) return cistern_queue_adopt(queue, &on->handle);
+  if (queue != NULL) memcpy((void*)&on->stream, queue, sizeof on->stream);
+#ifdef CUDA_API_PER_THREAD_DEFAULT_STREAM
+  if (on->stream == NULL) on->stream = (void*)2; /* cudaStreamPerThread */
+#endif
   return CISTERN_SUCCESS;
 }
 
-static inline int cistern_sun_end(SUNMemoryHelper helper, cistern_queue handle,
+static inline int cistern_sun_end(SUNMemoryHelper helper, cistern_sun_order on,
                                   cistern_status status) {
-  if (handle != NULL && handle != cistern_sun_content_of(helper)->queue)
-    cistern_queue_release(handle);
+  if (on.handle != NULL && on.handle != cistern_sun_content_of(helper)->queue)
+    cistern_queue_release(on.handle);
   return cistern_sun_code(status);
 }
 
@@ -99,24 +114,30 @@ static inline void cistern_sun_count_allocation(cistern_sun_counts* counts, size
 
 static inline int cistern_sun_alloc(SUNMemoryHelper helper, SUNMemory* result, size_t bytes,
                                     SUNMemoryType type, void* queue) {
-  /* A caller that names no queue may use the memory on any. */
-  const cistern_allocation_options options = {
-      0, queue != NULL ? CISTERN_READY_AUTOMATIC : CISTERN_READY_IDLE, "SUNDIALS"};
   const cistern_sun_content* content = cistern_sun_content_of(helper);
-  cistern_queue handle = NULL;
+  /* A caller that names no queue may use the memory on any. SUNDIALS's CUDA vectors name one
+   * stream, and may be given others afterwards. */
+  const cistern_allocation_options options = {
+      0, queue != NULL && content->queue != NULL ? CISTERN_READY_AUTOMATIC : CISTERN_READY_IDLE,
+      "SUNDIALS"};
+  const cistern_kind kind = cistern_sun_kind(type);
+  cistern_sun_order on = {NULL, NULL};
   if (result == NULL || (unsigned)type > SUNMEMTYPE_UVM)
     return cistern_sun_code(CISTERN_INVALID_ARGUMENT);
   *result = NULL;
 
   SUNMemory memory = (SUNMemory)calloc(1, sizeof *memory);
   if (memory == NULL) return cistern_sun_code(CISTERN_OUT_OF_MEMORY);
-  cistern_status status = cistern_sun_begin(helper, queue, &handle);
+  cistern_status status = cistern_sun_begin(helper, queue, &on);
   if (status == CISTERN_SUCCESS)
-    status = cistern_allocate_at(handle, cistern_sun_kind(type), bytes, &options, content->file,
-                                 content->line, &memory->ptr);
+    status = on.handle != NULL
+                 ? cistern_allocate_at(on.handle, kind, bytes, &options, content->file,
+                                       content->line, &memory->ptr)
+                 : cistern_stream_allocate(on.stream, kind, bytes, &options, content->file,
+                                           content->line, &memory->ptr);
   if (status != CISTERN_SUCCESS) {
     free(memory);
-    return cistern_sun_end(helper, handle, status);
+    return cistern_sun_end(helper, on, status);
   }
   memory->type = type;
   memory->own = SUNTRUE;
@@ -128,16 +149,18 @@ static inline int cistern_sun_alloc(SUNMemoryHelper helper, SUNMemory* result, s
   memory->stride = 1;
 #endif
   *result = memory;
-  return cistern_sun_end(helper, handle, status);
+  return cistern_sun_end(helper, on, status);
 }
 
 static inline int cistern_sun_dealloc(SUNMemoryHelper helper, SUNMemory memory, void* queue) {
-  cistern_queue handle = NULL;
+  cistern_sun_order on = {NULL, NULL};
   cistern_status status = CISTERN_SUCCESS;
   if (memory != NULL && memory->own) {
-    status = cistern_sun_begin(helper, queue, &handle);
-    if (status == CISTERN_SUCCESS) status = cistern_deallocate(handle, memory->ptr);
-    if (status != CISTERN_SUCCESS) return cistern_sun_end(helper, handle, status);
+    status = cistern_sun_begin(helper, queue, &on);
+    if (status == CISTERN_SUCCESS)
+      status = on.handle != NULL ? cistern_deallocate(on.handle, memory->ptr)
+                                 : cistern_stream_deallocate(on.stream, memory->ptr);
+    if (status != CISTERN_SUCCESS) return cistern_sun_end(helper, on, status);
 #if CISTERN_SUNDIALS_FROM(6, 5)
     cistern_sun_counts* counts = &cistern_sun_content_of(helper)->counts[memory->type];
     __atomic_add_fetch(&counts->deallocations, 1, __ATOMIC_RELAXED);
@@ -145,28 +168,31 @@ static inline int cistern_sun_dealloc(SUNMemoryHelper helper, SUNMemory memory, 
 #endif
   }
   free(memory);
-  return cistern_sun_end(helper, handle, status);
+  return cistern_sun_end(helper, on, status);
 }
 
-static inline int cistern_sun_copy_with(cistern_status (*copy)(cistern_queue, const void*, void*,
-                                                               size_t),
-                                        SUNMemoryHelper helper, SUNMemory to, SUNMemory from,
-                                        size_t bytes, void* queue) {
-  cistern_queue handle = NULL;
-  cistern_status status = cistern_sun_begin(helper, queue, &handle);
+static inline int cistern_sun_copy_with(int waits, SUNMemoryHelper helper, SUNMemory to,
+                                        SUNMemory from, size_t bytes, void* queue) {
+  cistern_sun_order on = {NULL, NULL};
+  cistern_status status = cistern_sun_begin(helper, queue, &on);
+  const void* source = from != NULL ? from->ptr : NULL;
+  void* target = to != NULL ? to->ptr : NULL;
   if (status == CISTERN_SUCCESS)
-    status = copy(handle, from != NULL ? from->ptr : NULL, to != NULL ? to->ptr : NULL, bytes);
-  return cistern_sun_end(helper, handle, status);
+    status = on.handle != NULL
+                 ? (waits ? cistern_copy : cistern_copy_async)(on.handle, source, target, bytes)
+                 : (waits ? cistern_stream_copy : cistern_stream_copy_async)(on.stream, source,
+                                                                             target, bytes);
+  return cistern_sun_end(helper, on, status);
 }
 
 static inline int cistern_sun_copy(SUNMemoryHelper helper, SUNMemory to, SUNMemory from,
                                    size_t bytes, void* queue) {
-  return cistern_sun_copy_with(cistern_copy, helper, to, from, bytes, queue);
+  return cistern_sun_copy_with(1, helper, to, from, bytes, queue);
 }
 
 static inline int cistern_sun_copy_async(SUNMemoryHelper helper, SUNMemory to, SUNMemory from,
                                          size_t bytes, void* queue) {
-  return cistern_sun_copy_with(cistern_copy_async, helper, to, from, bytes, queue);
+  return cistern_sun_copy_with(0, helper, to, from, bytes, queue);
 }
 
 #if CISTERN_SUNDIALS_FROM(6, 5)
@@ -209,7 +235,7 @@ static inline SUNMemoryHelper cistern_sun_clone(SUNMemoryHelper helper) {
 static inline int cistern_sun_destroy(SUNMemoryHelper helper) {
   cistern_sun_content* content = cistern_sun_content_of(helper);
   if (__atomic_sub_fetch(&content->helpers, 1, __ATOMIC_ACQ_REL) == 0) {
-    cistern_queue_release(content->queue);
+    if (content->queue != NULL) cistern_queue_release(content->queue);
     free(content);
   }
   free(helper->ops);
@@ -217,26 +243,19 @@ static inline int cistern_sun_destroy(SUNMemoryHelper helper) {
   return 0;
 }
 
-static inline SUNMemoryHelper cistern_sun_make(void* sycl_queue, SUNContext context,
-                                               const char* file, unsigned line) {
-  cistern_queue queue = NULL;
-  cistern_device device = NULL;
-  if (context == NULL) return NULL;
-  if (sycl_queue != NULL) {
-    cistern_queue_adopt(sycl_queue, &queue);
-  } else if (cistern_device_open("auto", &device) == CISTERN_SUCCESS) {
-    cistern_device_default_queue(device, &queue);
-    cistern_device_release(device);
-  }
-  if (queue == NULL) return NULL;
-
-  cistern_sun_content* content = (cistern_sun_content*)calloc(1, sizeof *content);
+/* It takes over `queue`, which is null for CUDA. */
+static inline SUNMemoryHelper cistern_sun_make_on(cistern_queue queue, void* stream,
+                                                  SUNContext context, const char* file,
+                                                  unsigned line) {
+  cistern_sun_content* content =
+      context != NULL ? (cistern_sun_content*)calloc(1, sizeof *content) : NULL;
   SUNMemoryHelper helper = content != NULL ? SUNMemoryHelper_NewEmpty(context) : NULL;
   if (helper == NULL) {
-    cistern_queue_release(queue);
+    if (queue != NULL) cistern_queue_release(queue);
     free(content);
     return NULL;
   }
+  content->stream = stream;
   content->queue = queue;
   content->file = file;
   content->line = line;
@@ -255,6 +274,19 @@ static inline SUNMemoryHelper cistern_sun_make(void* sycl_queue, SUNContext cont
   helper->ops->allocstrided = cistern_sun_alloc_strided;
 #endif
   return helper;
+}
+
+static inline SUNMemoryHelper cistern_sun_make(void* sycl_queue, SUNContext context,
+                                               const char* file, unsigned line) {
+  cistern_queue queue = NULL;
+  cistern_device device = NULL;
+  if (sycl_queue != NULL) {
+    cistern_queue_adopt(sycl_queue, &queue);
+  } else if (cistern_device_open("sycl", &device) == CISTERN_SUCCESS) {
+    cistern_device_default_queue(device, &queue);
+    cistern_device_release(device);
+  }
+  return queue != NULL ? cistern_sun_make_on(queue, NULL, context, file, line) : NULL;
 }
 
 static inline SUNMemoryHelper cistern_sun_clone_apart(SUNMemoryHelper helper) {
@@ -288,6 +320,11 @@ static inline SUNMemoryHelper cistern_sun_make_apart(SUNContext context, const c
 /** In place of `SUNMemoryHelper_Sycl`, and like it in every way: each clone has statistics of its
  *  own, where those of SUNMemoryHelper_Cistern() share theirs. */
 #define SUNMemoryHelper_CisternSycl(context) cistern_sun_make_apart(context, __FILE__, __LINE__)
+
+/** In place of `SUNMemoryHelper_Cuda`. It needs NVIDIA's driver, and no SYCL. `stream` is the
+ *  `cudaStream_t` of the calls that name none, and may be 0. Clones share their statistics. */
+#define SUNMemoryHelper_CisternCuda(stream, context) \
+  cistern_sun_make_on(NULL, (void*)(stream), context, __FILE__, __LINE__)
 /* NOLINTEND(modernize-*, cppcoreguidelines-*) */
 
 #endif

@@ -1,4 +1,4 @@
-"""Pooled device memory on SYCL. It is memory, not another array library: there is no arithmetic.
+"""Pooled device memory on SYCL and CUDA. It is memory, not another array library: there is no arithmetic.
 
 `cistern.torch`, `cistern.cupy` and `cistern.numba` put those libraries on the same pool.
 """
@@ -6,7 +6,7 @@
 import os
 
 from . import _core
-from ._array import Array, empty, from_dlpack, full, to_device
+from ._array import Array, full, to_device
 from ._core import (
     Device,
     DeviceNotFound,
@@ -18,6 +18,8 @@ from ._core import (
     PoolSuspended,
     Queue,
     Unsupported,
+    empty,
+    from_dlpack,
 )
 from ._pools import (
     Statistics,

@@ -1,52 +1,14 @@
 """Checks what callers pass, and gives it in the form that the extension takes."""
 
-import math
 import operator
 from collections.abc import Iterable
 from typing import Any, Literal, SupportsIndex
 
 import numpy as np
-from numpy.typing import DTypeLike, NDArray
-
-from . import _core
+from numpy.typing import NDArray
 
 type KindName = Literal["device", "pinned", "shared", "host"]
 type ShapeLike = SupportsIndex | Iterable[SupportsIndex]
-
-_MOST_DIMENSIONS = 64  # NumPy's limit
-_MOST_BYTES = 2**47
-
-
-def queue_of(queue: _core.Queue | None) -> _core.Queue:
-    if queue is None:
-        return _core.Device().default_queue
-    if not isinstance(queue, _core.Queue):
-        raise TypeError(f"expected a cistern.Queue, not {type(queue).__name__}")
-    return queue
-
-
-def kind_of(name: str) -> _core.Kind:
-    if name not in _core.Kind.__members__:
-        raise ValueError(f"{name!r} is not a kind; there is device, pinned, shared and host")
-    return _core.Kind[name]
-
-
-def dtype_of(dtype: DTypeLike) -> np.dtype[Any]:
-    result = np.dtype(dtype)
-    if result.hasobject or result.itemsize == 0 or result.shape or not result.isnative:
-        raise TypeError(f"elements of type {result} are not plain bytes of this machine")
-    return result
-
-
-def shape_of(shape: ShapeLike, dtype: np.dtype[Any]) -> tuple[int, ...]:
-    extents = tuple(map(operator.index, shape if isinstance(shape, Iterable) else [shape]))
-    if len(extents) > _MOST_DIMENSIONS:
-        raise ValueError(f"a shape has at most {_MOST_DIMENSIONS} extents, not {len(extents)}")
-    if any(extent < 0 for extent in extents):
-        raise ValueError(f"the shape {extents} has a negative extent")
-    if math.prod(filter(None, extents)) * dtype.itemsize > _MOST_BYTES:
-        raise ValueError(f"an array of shape {extents} is larger than any address space")
-    return extents
 
 
 def index_of(key: SupportsIndex) -> int:

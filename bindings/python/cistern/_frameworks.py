@@ -15,7 +15,7 @@ def prepare(framework: ModuleType, backing: Backing | None, *, on_cuda: bool) ->
     if backing is not None:
         _wants_virtual = is_virtual(backing)
     if on_cuda:
-        _core.cuda_device(0)  # so that a missing adapter is an error now
+        _core.cuda_device(0)  # so that a missing driver is an error now
     _core.frameworks_want_virtual(_wants_virtual)
     for folder in framework.__path__:
         _core.skip_frames_in(os.fsencode(folder))

@@ -5,7 +5,8 @@ from dataclasses import dataclass, fields
 from typing import Literal
 
 from . import _core
-from ._arguments import KindName, kind_of, limit_of, queue_of
+from ._arguments import KindName, limit_of
+from ._core import kind_of, queue_of
 
 type Backing = Literal["slabs", "virtual"]
 
@@ -66,8 +67,6 @@ def configure(
     )
     for kind in (_core.Kind.pinned, _core.Kind.shared, _core.Kind.host):
         _core.replace_pool(queue, kind, None, check)
-    if check:
-        _core.want_call_sites(True)
 
 
 def set_budget(limit: int | str | None, queue: _core.Queue | None = None) -> None:

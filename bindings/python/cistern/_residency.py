@@ -6,8 +6,9 @@ from typing import NoReturn, Self
 from numpy.typing import DTypeLike
 
 from . import _core
-from ._arguments import ShapeLike, dtype_of, queue_of, shape_of
+from ._arguments import ShapeLike
 from ._array import Array
+from ._core import array_over, dtype_of, queue_of, shape_of
 from ._pools import settled
 
 
@@ -35,7 +36,7 @@ class SpillableArray:
         """Brings it back. It stays for as long as the result, or a view or export of it, lives."""
         queue = queue_of(queue or self._queue)
         memory = self._block.hold(queue, not read_only)
-        return Array(memory, self._shape, self._dtype, queue, _core.Kind.device, read_only)
+        return array_over(memory, self._shape, self._dtype, queue, _core.Kind.device, read_only)
 
     def prefetch(self, queue: _core.Queue | None = None) -> None:
         self._block.prefetch(queue_of(queue or self._queue))
@@ -78,4 +79,4 @@ def open_handle(
         raise ValueError(
             f"{extents} of {element} do not fit in the {size} bytes that were exported"
         )
-    return Array(memory, extents, element, queue, _core.Kind.device)
+    return array_over(memory, extents, element, queue, _core.Kind.device, False)

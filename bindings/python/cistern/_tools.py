@@ -25,11 +25,9 @@ def record(path: FileName) -> Iterator[None]:
     if b"\0" in name:
         raise ValueError("a file's name cannot hold a null character")
     _core.start_recording(name)
-    wanted = _core.want_call_sites(True)
     try:
         yield
     finally:
-        _core.want_call_sites(wanted)
         _core.stop_recording()
 
 

@@ -7,6 +7,7 @@
 #include <set>
 
 #include "bindings.hpp"
+#include "devices/cuda/device.hpp"
 #include "memory.hpp"
 #include "streams.hpp"
 
@@ -136,7 +137,7 @@ std::unique_ptr<memory> allocate_for_any_stream(int ordinal, std::size_t bytes) 
   const without_gil waits;
   const queue q{lasting_stream(ordinal, nullptr).shared_from_this()};
   framework_pools::get().prepare(*q);
-  auto block = std::make_unique<memory>(q, bytes, kind::device, options);
+  auto block = std::make_unique<memory>(q, allocate_block(q, bytes, kind::device, options));
   block->on_any_stream = true;
   return block;
 }
@@ -167,7 +168,7 @@ private:
     if (number == per_thread || nb::isinstance(stream, external_stream_))
       return allocate_for_any_stream(ordinal, bytes);
 
-    const cuda_context_guard keeps_the_device;
+    const on_cuda::context_scope keeps_the_device;
     queue_state& state = number < per_thread ? lasting_stream(ordinal, nullptr)
                                              : engine::adopt_native(
                                                    cuda_device(ordinal), pointer_at(number),
@@ -176,7 +177,7 @@ private:
     const allocation_options options{.place = call_site_if_wanted()};
     const without_gil waits;
     framework_pools::get().prepare(*q);
-    return std::make_unique<memory>(q, bytes, kind::device, options);
+    return std::make_unique<memory>(q, allocate_block(q, bytes, kind::device, options));
   }
 
   nb::object current_device_;
@@ -221,14 +222,14 @@ void bind_frameworks(nb::module_& m) {
 extern "C" {
 
 void* cistern_torch_cuda_allocate(std::size_t bytes, int ordinal, void* stream) {
-  const cuda_context_guard keeps_the_device;
+  const on_cuda::context_scope keeps_the_device;
   if (external_streams::get().contains(stream))
     return allocate_for_torch("CUDA", lasting_stream(ordinal, nullptr), bytes, readiness::idle);
   return allocate_for_torch("CUDA", lasting_stream(ordinal, stream), bytes);
 }
 
 void cistern_torch_cuda_free(void* block, std::size_t /*bytes*/, int ordinal, void* stream) {
-  const cuda_context_guard keeps_the_device;
+  const on_cuda::context_scope keeps_the_device;
   const bool is_external = external_streams::get().contains(stream);
   core::warn_on_failure([&] {  // PyTorch frees from destructors
     if (external_streams::get().unmark(block) || is_external) synchronize(cuda_device(ordinal));
@@ -237,11 +238,14 @@ void cistern_torch_cuda_free(void* block, std::size_t /*bytes*/, int ordinal, vo
 }
 
 void cistern_torch_cuda_record_stream(void* block, void* stream) {
-  const cuda_context_guard keeps_the_device;
+  const on_cuda::context_scope keeps_the_device;
   const auto found = engine::lookup(block);
   if (!found) return;
   if (external_streams::get().contains(stream)) return external_streams::get().mark_used(block);
-  engine::used_on(engine::adopt_native(found->pool->device, stream), block);
+  // It may be another card's stream. The default one does not say whose it is.
+  device_state& its_card =
+      stream != nullptr ? cuda_device(on_cuda::card_of(stream).ordinal) : found->pool->device;
+  engine::used_on(engine::adopt_native(its_card, stream), block);
 }
 
 // Its arguments do not matter. A captured block would be reused between replays.
@@ -251,7 +255,7 @@ void cistern_torch_refuse_private_pool() {
 }
 
 void cistern_torch_empty_cache() {
-  const cuda_context_guard keeps_the_device;
+  const on_cuda::context_scope keeps_the_device;
   framework_pools::get().trim();
 }
 

@@ -14,7 +14,7 @@
 #include <utility>
 #include <vector>
 
-#include "base/options.hpp"
+#include "engine/process.hpp"
 
 namespace cistern::python {
 namespace {
@@ -22,7 +22,7 @@ namespace {
 std::atomic<unsigned> calls_running{0};
 thread_local unsigned calls_on_this_thread = 0;
 std::atomic<std::thread::id> exiting_thread;
-std::atomic<bool> call_sites_wanted{false};
+
 nb::handle gc_module;  // kept, since nothing can be imported during exit
 
 // Under the GIL. Blocks point into it, at any point of exit.
@@ -136,24 +136,23 @@ without_gil::~without_gil() {
 }
 
 source_line call_site() {
-  const auto as_frame = [](nb::handle h) { return reinterpret_cast<PyFrameObject*>(h.ptr()); };
   nb::object frame = nb::borrow(reinterpret_cast<PyObject*>(PyEval_GetFrame()));
-  for (; frame; frame = nb::steal(reinterpret_cast<PyObject*>(PyFrame_GetBack(as_frame(frame))))) {
-    PyCodeObject* const code = PyFrame_GetCode(as_frame(frame));
-    const nb::object kept = nb::steal(reinterpret_cast<PyObject*>(code));
-    const auto encoded = nb::steal<nb::bytes>(PyUnicode_EncodeFSDefault(code->co_filename));
+  for (; frame && !frame.is_none(); frame = frame.attr("f_back")) {
+    const nb::object name = frame.attr("f_code").attr("co_filename");
+    const auto encoded = nb::steal<nb::bytes>(PyUnicode_EncodeFSDefault(name.ptr()));
     if (!encoded) throw nb::python_error{};
     const std::string_view file = encoded.c_str();
     if (std::ranges::any_of(files().library_folders, [&](auto& f) { return file.starts_with(f); }))
       continue;
     return {files().names.emplace(file).first->c_str(),
-            static_cast<unsigned>(PyFrame_GetLineNumber(as_frame(frame)))};
+            static_cast<unsigned>(
+                PyFrame_GetLineNumber(reinterpret_cast<PyFrameObject*>(frame.ptr())))};
   }
   return {};
 }
 
 source_line call_site_if_wanted() {
-  if (!call_sites_wanted) return {};
+  if (!engine::process::get().wants_call_sites()) return {};
   const with_gil_if_possible gil;
   return gil ? call_site() : source_line{};
 }
@@ -204,8 +203,6 @@ void bind_interpreter(nb::module_& m) {
                    calls_running = calls_on_this_thread;
                  });
   nb::module_::import_("atexit").attr("register")(nb::cpp_function(wait_for_other_threads));
-  call_sites_wanted = core::options::check.read() || !core::options::record.read().empty();
-  m.def("want_call_sites", [](bool wanted) { return call_sites_wanted.exchange(wanted); });
   m.def("skip_frames_in", [](const nb::bytes& folder) {
     files().library_folders.push_back(folder.c_str() + std::string{"/"});
   });

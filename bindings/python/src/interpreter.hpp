@@ -7,7 +7,7 @@
 
 #include <functional>
 
-#include "cuda_context.hpp"
+#include "devices/cuda/driver.hpp"
 
 namespace cistern::python {
 
@@ -27,7 +27,9 @@ public:
   ~without_gil();
 
 private:
-  cuda_context_guard context_;  // whatever may reach SYCL runs without the GIL
+  // SYCL's CUDA adapter leaves current whichever context it needed. Whatever may reach it runs
+  // without the GIL.
+  on_cuda::context_scope context_;
   PyThreadState* state_;
 };
 

@@ -1,68 +1,14 @@
 #include "memory.hpp"
 
-#include <nanobind/ndarray.h>
 #include <nanobind/stl/string.h>
-#include <nanobind/stl/tuple.h>
 #include <nanobind/stl/unique_ptr.h>
-#include <nanobind/stl/vector.h>
-#include <unistd.h>
 
-#include "dlpack.hpp"
 #include "engine/memory/sharing.hpp"
 #include "engine/transfer/transfer.hpp"
 #include "streams.hpp"
 
 namespace cistern::python {
 namespace {
-
-const pid_t first_process = getpid();
-
-using element_type = std::tuple<std::uint8_t, std::uint8_t>;  // DLPack's code, and bits
-
-std::unique_ptr<memory> allocate_memory(const queue& q, std::size_t bytes, kind where,
-                                        const std::string& label) {
-  drop_deferred();  // only the main thread serves pending calls, and it may be asleep
-  const allocation_options options{.label = label, .place = call_site()};
-  const without_gil waits;
-  return std::make_unique<memory>(q, bytes, where, options);
-}
-
-nb::object export_dlpack(nb::object owner, std::uintptr_t address, std::vector<std::int64_t> shape,
-                         element_type type, std::tuple<int, int> where, bool is_versioned,
-                         bool read_only, bool is_copied) {
-  using dlpack::versioned_tensor;
-  const nb::dlpack::dltensor tensor{.data = pointer_at(address),
-                                    .device = {std::get<0>(where), std::get<1>(where)},
-                                    .dtype = {std::get<0>(type), std::get<1>(type), 1}};
-  if (!is_versioned)
-    return capsule_of(dlpack::legacy_tensor{.tensor = tensor}, std::move(shape), std::move(owner));
-  const std::uint64_t flags =
-      (read_only ? versioned_tensor::read_only : 0) | (is_copied ? versioned_tensor::is_copied : 0);
-  return capsule_of(versioned_tensor{.flags = flags, .tensor = tensor}, std::move(shape),
-                    std::move(owner));
-}
-
-// The tensor's memory, shape, strides and type, and whether it is read-only.
-template <class... ReadOnly>
-nb::tuple consume(const queue& q, const nb::ndarray<ReadOnly...>& tensor) {
-  const nb::capsule owner{new nb::ndarray<ReadOnly...>{tensor}, [](void* kept) noexcept {
-                            delete static_cast<nb::ndarray<ReadOnly...>*>(kept);
-                          }};
-  const nb::dlpack::dtype type = tensor.dtype();
-  return nb::make_tuple(std::make_unique<memory>(
-                            q, const_cast<void*>(static_cast<const void*>(tensor.data())), owner),
-                        std::vector(tensor.shape_ptr(), tensor.shape_ptr() + tensor.ndim()),
-                        std::vector(tensor.stride_ptr(), tensor.stride_ptr() + tensor.ndim()),
-                        std::tuple{type.code, type.bits, type.lanes}, sizeof...(ReadOnly) != 0);
-}
-
-// Nothing for memory that is not USM of the queue's context.
-nb::object kind_at(const queue& q, std::uintptr_t address) {
-  if (const auto pooled = engine::lookup(pointer_at(address)))
-    return nb::cast(pooled->pool->memory);
-  const kind memory = q->home->api.classify(pointer_at(address));
-  return memory != kind::host ? nb::cast(memory) : nb::none();
-}
 
 void copy_bytes(const queue& q, std::uintptr_t from, std::uintptr_t to, std::size_t bytes,
                 bool waits) {
@@ -145,10 +91,11 @@ void bind_sharing(nb::module_& m) {
 
 }  // namespace
 
-memory::memory(const queue& q, std::size_t bytes, kind where, const allocation_options& options)
-    : on{q}, start{collecting_garbage([&] {
-        return engine::allocate(engine::pool_of(*q, where), *q, bytes, options);
-      })} {}
+void* allocate_block(const queue& q, std::size_t bytes, kind where,
+                     const allocation_options& options) {
+  return collecting_garbage(
+      [&] { return engine::allocate(engine::pool_of(*q, where), *q, bytes, options); });
+}
 
 memory::memory(const queue& q, const spillable& of, bool writes)
     : on{q},
@@ -160,10 +107,10 @@ memory::memory(const queue& q, void* first, nb::object owner)
 
 memory::~memory() {
   try {
-    if (getpid() == first_process &&
-        (owner_ || on_any_stream || is_lent_to_host || (held_ && is_shared()))) {
+    if (!core::forked && (owner_ || on_any_stream || is_lent_to_host || (held_ && is_shared()))) {
       const without_gil waits;
       on_any_stream |= is_lent_to_host;
+      is_still_its_producers = false;
       follow_consumers();
       if (owner_) on->synchronize();
     }
@@ -180,7 +127,9 @@ memory::~memory() {
 void memory::hand_to_stream(std::intptr_t stream) {
   constexpr std::intptr_t no_order = -1;
   constexpr std::intptr_t per_thread = 2;
-  if (stream == 0 || stream == 1) {
+  const bool is_legacy = stream == 0 || stream == 1;
+  if (!is_legacy || on_any_stream || is_still_its_producers) follow_consumers();
+  if (is_legacy) {
     default_stream_ = engine::adopt_native(on->home->device, nullptr).shared_from_this();
     default_stream_->follow(*on);
     if (!held_ && !owner_) engine::used_on(*default_stream_, start);
@@ -193,31 +142,26 @@ void memory::hand_to_stream(std::intptr_t stream) {
 }
 
 void memory::follow_consumers() const {
-  if (on_any_stream) return synchronize(on->home->device);
+  if (on_any_stream || is_still_its_producers) return synchronize(on->home->device);
   if (default_stream_) on->follow(*default_stream_);
 }
 
 void bind_memory(nb::module_& m) {
   nb::class_<memory>{m, "Memory"}
-      .def_prop_ro("address",
-                   [](const memory& self) { return reinterpret_cast<std::uintptr_t>(self.start); })
+      .def_prop_ro("address", [](const memory& self) { return core::address_of(self.start); })
       .def_prop_ro("is_shared", &memory::is_shared)
       .def_rw("on_any_stream", &memory::on_any_stream)
-      .def_rw("is_lent_to_host", &memory::is_lent_to_host)
-      .def("hand_to_stream", &memory::hand_to_stream, releases_gil{})
       .def("follow_consumers", &memory::follow_consumers, releases_gil{});
-  m.def("allocate", allocate_memory);
+
   m.def("copy", copy_bytes, releases_gil{});
   m.def("fill", fill_bytes);
-  m.def("kind_at", kind_at);
+
   m.def(
       "require_usable",
       [](const queue& q, std::uintptr_t address) { engine::used_on(*q, pointer_at(address)); },
       releases_gil{});
   m.def("discard_on_suspend", discard_whole_block);
-  m.def("export_dlpack", export_dlpack);
-  m.def("consume_dlpack", consume<>);
-  m.def("consume_dlpack", consume<nb::ro>);
+
   bind_spilling(m);
   bind_sharing(m);
 }

@@ -14,8 +14,8 @@ struct spillable {
 // The bytes under an Array and its slices, or under another library's array.
 class memory {
 public:
-  // From the pool. Call it without the GIL.
-  memory(const queue& q, std::size_t bytes, kind where, const allocation_options& options);
+  // A block of the pool, which it frees.
+  memory(const queue& q, void* block) : on{q}, start{block} {}
 
   // Of a spillable block, which is held meanwhile.
   memory(const queue& q, const spillable& of, bool writes);
@@ -33,7 +33,9 @@ public:
   // Orders the queue after the work so far of the libraries that have the memory.
   void follow_consumers() const;
 
-  [[nodiscard]] bool is_shared() const { return default_stream_ || on_any_stream; }
+  [[nodiscard]] bool is_shared() const {
+    return default_stream_ || on_any_stream || is_still_its_producers;
+  }
 
   const queue on;
   void* const start;
@@ -43,12 +45,18 @@ public:
 
   // A library that has it as host memory may copy from it on any stream, so the free waits too.
   bool is_lent_to_host = false;
+  // The library that it came from may use it on any stream, and sees to that itself at the free.
+  bool is_still_its_producers = false;
 
 private:
   std::shared_ptr<queue_state> default_stream_;  // if that uses it
   std::shared_ptr<engine::spillable_block> held_;
   nb::object owner_;
 };
+
+// Collects garbage if memory is short. Call it without the GIL.
+void* allocate_block(const queue& q, std::size_t bytes, kind where,
+                     const allocation_options& options);
 
 void bind_memory(nb::module_& m);
 

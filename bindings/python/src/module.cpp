@@ -5,8 +5,8 @@
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 
+#include "array.hpp"
 #include "bindings.hpp"
-#include "memory.hpp"
 #include "streams.hpp"
 
 namespace cistern::python {
@@ -26,13 +26,6 @@ void bind_errors(nb::module_& m) {
   const nb::exception<pool_suspended> asleep{m, "PoolSuspended", base};
 }
 
-// As DLPack counts devices of its type.
-int dlpack_id(const device& on) {
-  if (on->info.backend == "cuda") return on->facts.ordinal;
-  const auto& all = process::get().hardware().devices;
-  return static_cast<int>(std::ranges::find(all, &on->api) - all.begin());
-}
-
 void bind_device(nb::module_& m) {
   const auto info = [](auto member) {
     return [member](const device& d) { return d->info.*member; };
@@ -49,6 +42,7 @@ void bind_device(nb::module_& m) {
       .def_prop_ro("name", info(&device_info::name))
       .def_prop_ro("type", info(&device_info::type))
       .def_prop_ro("backend", info(&device_info::backend))
+      .def_prop_ro("runtime", info(&device_info::runtime))
       .def_prop_ro("total_bytes", info(&device_info::memory_bytes))
       .def_prop_ro("has_virtual_memory", info(&device_info::virtual_memory))
       .def_prop_ro(
@@ -56,7 +50,7 @@ void bind_device(nb::module_& m) {
       .def_prop_ro(
           "default_queue", [](const device& d) { return queue{d->default_queue()}; },
           releases_gil{})
-      .def_prop_ro("_dlpack_id", dlpack_id)
+
       .def(nb::self == nb::self)  // NOLINT(misc-redundant-expression)
       .def("__hash__", [](const device& d) { return std::hash<const void*>{}(d.state); })
       .def("__repr__",
@@ -66,19 +60,13 @@ void bind_device(nb::module_& m) {
       "device_resources",
       [] {
         std::vector<std::string> resources;
-        for (const device_info& d : process::get().hardware().list()) {
+        for (const device_info& d : process::get().hardware.all().list()) {
           if (d.device_memory) resources.push_back(d.resource);
         }
         return resources;
       },
       releases_gil{});
   m.def("cuda_device", [](int ordinal) { return device{&cuda_device(ordinal)}; }, releases_gil{});
-  m.def(
-      "oneapi_device",
-      [](std::size_t id) {
-        return device{&process::get().open(*process::get().hardware().devices.at(id))};
-      },
-      releases_gil{});
 }
 
 queue queue_over(std::uintptr_t stream, const device& on, nb::object owner) {
@@ -90,11 +78,6 @@ queue queue_over(std::uintptr_t stream, const device& on, nb::object owner) {
     drop();
     throw;
   }
-}
-
-void* sycl_queue_of(const queue& q) {
-  core::require_unforked();
-  return q->handle;
 }
 
 void bind_queue(nb::module_& m) {
@@ -120,7 +103,7 @@ void bind_queue(nb::module_& m) {
           releases_gil{})
       .def_prop_ro(
           "sycl_queue",
-          [](const queue& q) { return reinterpret_cast<std::uintptr_t>(sycl_queue_of(q)); },
+          [](const queue& q) { return reinterpret_cast<std::uintptr_t>(q->sycl_queue()); },
           "The address of a sycl::queue that lives as long as this object.")
       .def(
           "wait", [](const queue& q) { q->synchronize(); }, releases_gil{})
@@ -130,8 +113,9 @@ void bind_queue(nb::module_& m) {
       .def(nb::self == nb::self)  // NOLINT(misc-redundant-expression)
       .def("__hash__", [](const queue& q) { return std::hash<const void*>{}(q.state.get()); })
       .def("_get_capsule", [](const queue& q) {  // dpctl's protocol
-        static core::platform* const sycl_platform = &process::get().sycl();
-        return nb::capsule{sycl_platform->copy_queue(sycl_queue_of(q)), "SyclQueueRef",
+        void* const original = q->sycl_queue();
+        static core::platform* const sycl_platform = &process::get().hardware.sycl();
+        return nb::capsule{sycl_platform->copy_queue(original), "SyclQueueRef",
                            [](void* kept) noexcept { sycl_platform->delete_queue(kept); }};
       });
 }
@@ -155,7 +139,9 @@ NB_MODULE(_core, m) {
   bind_errors(m);
   bind_device(m);
   bind_queue(m);
+  bind_arguments(m);
   bind_memory(m);
+  bind_array(m);
   bind_pools(m);
   bind_frameworks(m);
 }

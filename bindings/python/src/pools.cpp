@@ -75,8 +75,7 @@ void bind_pools(nb::module_& m) {
   m.def("stop_recording", [] { process::get().trace.stop(); }, waits);
 
   nb::class_<graph_memory>{
-      m, "GraphMemory",
-      "Owns the blocks that a queue allocates or frees while it records a SYCL graph."}
+      m, "GraphMemory", "Owns the blocks that a queue allocates or frees while it records a graph."}
       .def(
           "__init__",
           [](graph_memory* self, const queue& q) {

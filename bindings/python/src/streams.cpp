@@ -1,37 +1,37 @@
 #include "streams.hpp"
 
-#include "cuda_context.hpp"
+#include "devices/cuda/device.hpp"
 
 namespace cistern::python {
 namespace {
 
-bool is_cuda(const core::device_facts& facts) { return facts.info.backend == "cuda"; }
+core::device_api* card_among(const engine::machine& some, int ordinal) {
+  const auto found = std::ranges::find_if(some.devices, [&](const core::device_api* d) {
+    return d->facts().info.backend == "cuda" && d->facts().ordinal == ordinal;
+  });
+  return found != some.devices.end() ? *found : nullptr;
+}
 
 }  // namespace
 
 device_state& cuda_device(int ordinal) {
   thread_local device_state* latest = nullptr;
   if (latest != nullptr && latest->facts.ordinal == ordinal) return *latest;
-  bool any = false;
-  for (core::device_api* d : process::get().hardware().devices) {
-    if (!is_cuda(d->facts())) continue;
-    if (d->facts().ordinal == ordinal) return *(latest = &process::get().open(*d));
-    any = true;
-  }
-  if (any) {
-    throw device_not_found{
-        fmt::format("SYCL does not list CUDA device {}; is ONEAPI_DEVICE_SELECTOR set?", ordinal)};
-  }
-  throw device_not_found{
-      "SYCL lists no CUDA device. It needs Unified Runtime's CUDA adapter, "
-      "libur_adapter_cuda.so.0, "
-      "which the DPC++ of conda-forge and Intel leaves out; name yours in UR_ADAPTERS_FORCE_LOAD"};
+
+  core::device_api* card = card_among(process::get().hardware.preferred(), ordinal);
+  const auto& [cards, why_none] = on_cuda::find_cards();
+  if (card == nullptr && std::cmp_less(ordinal, cards.size()) && ordinal >= 0)
+    card = cards[ordinal];
+  if (card != nullptr) return *(latest = &process::get().open(*card));
+  throw device_not_found{fmt::format(
+      "there is no CUDA device {}: {}", ordinal,
+      cards.empty() ? why_none : fmt::format("NVIDIA's driver lists {}", cards.size()))};
 }
 
 void synchronize(device_state& on) {
-  if (!is_cuda(on.facts)) return on.home()->group()->synchronize();
-  std::ignore = on.free_bytes();  // makes the device's context the thread's current one
-  synchronize_cuda_context();
+  if (on.info.backend != "cuda") return on.home()->group()->synchronize();
+  core::require_unforked();
+  on_cuda::find_cards().cards.at(on.facts.ordinal)->synchronize();
 }
 
 }  // namespace cistern::python

@@ -5,7 +5,7 @@
 
 namespace cistern::python {
 
-// Throws device_not_found, which says what to install.
+// Through SYCL only if the program uses that. Throws device_not_found, which says why.
 device_state& cuda_device(int ordinal);
 
 // The queue over a stream that lives as long as the process. Null is the default stream.

@@ -21,16 +21,7 @@ cistern_status cistern_allocate_at(cistern_queue queue, cistern_kind kind, size_
                                    unsigned line, void** pointer) {
   return guarded([&] {
     void*& block = result(pointer, "the place for the pointer");
-    allocation_options particulars{.place = line_of(file, line)};
-    if (options != nullptr) {
-      if (static_cast<unsigned>(options->ready) > CISTERN_READY_IDLE)
-        reject("the readiness", " is not a cistern_readiness");
-      particulars.ready = static_cast<readiness>(options->ready);
-      if (options->alignment != 0) particulars.alignment = options->alignment;
-      if (options->label != nullptr) particulars.label = options->label;
-    }
-    engine::queue_state& q = queue_of(queue);
-    block = engine::allocate(engine::pool_of(q, kind_of(kind)), q, bytes, particulars);
+    block = allocate_on(queue_of(queue), kind, bytes, options, line_of(file, line));
   });
 }
 

@@ -62,6 +62,10 @@ cistern_status release_handle(Handle* handle) {
   return guarded([&] { delete required(handle, "the handle"); });
 }
 
+inline engine::device_state& device_of(cistern_device handle) {
+  return required(handle, "the device")->state;
+}
+
 inline engine::queue_state& queue_of(cistern_queue handle) {
   return *required(handle, "the queue")->state;
 }
@@ -78,6 +82,21 @@ inline kind kind_of(cistern_kind value) {
 
 inline source_line line_of(const char* file, unsigned line) {
   return file != nullptr ? source_line{file, line} : source_line{};
+}
+
+[[gnu::always_inline]] inline void* allocate_on(engine::queue_state& q, cistern_kind memory,
+                                                std::size_t bytes,
+                                                const cistern_allocation_options* options,
+                                                source_line place) {
+  allocation_options particulars{.place = place};
+  if (options != nullptr) {
+    if (static_cast<unsigned>(options->ready) > CISTERN_READY_IDLE)
+      reject("the readiness", " is not a cistern_readiness");
+    particulars.ready = static_cast<readiness>(options->ready);
+    if (options->alignment != 0) particulars.alignment = options->alignment;
+    if (options->label != nullptr) particulars.label = options->label;
+  }
+  return engine::allocate(engine::pool_of(q, kind_of(memory)), q, bytes, particulars);
 }
 
 }  // namespace cistern::c_api

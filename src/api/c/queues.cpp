@@ -7,10 +7,6 @@ using engine::process;
 
 namespace {
 
-engine::device_state& device_of(cistern_device handle) {
-  return required(handle, "the device")->state;
-}
-
 std::shared_ptr<engine::queue_state> adopted(void* sycl_queue, const void* caller) {
   return engine::adopt(required(sycl_queue, "the sycl::queue"), caller).shared_from_this();
 }
@@ -79,8 +75,8 @@ cistern_status cistern_queue_release(cistern_queue queue) { return release_handl
 
 cistern_status cistern_queue_native(cistern_queue queue, void** sycl_queue) {
   return guarded([&] {
-    core::require_unforked();
-    *required(sycl_queue, "the place for the sycl::queue") = queue_of(queue).handle;
+    void*& place = result(sycl_queue, "the place for the sycl::queue");
+    place = queue_of(queue).sycl_queue();
   });
 }
 

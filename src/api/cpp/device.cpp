@@ -14,24 +14,36 @@ using engine::process;
 
 // This runs before the static objects of any program that links the library are made.
 [[gnu::constructor, maybe_unused]] void offer_devices() {
-  process::get().offer_sycl(on_sycl::the_platform());
+  process::get().hardware.offer_sycl(on_sycl::the_platform());
 }
 
 const sycl::device& handle_of(const core::device_api& d) {
   return static_cast<const on_sycl::device&>(d).handle;
 }
 
+engine::device_state& select(std::string_view resource, std::optional<std::size_t> rank) try {
+  return process::get().open(process::get().hardware.through_sycl(), resource, rank);
+} catch (const device_not_found& failure) {
+  const auto& listed = process::get().hardware.through_sycl().candidates;
+  if (std::ranges::count(listed, "cuda", &core::candidate::backend) != 0 ||
+      on_cuda::find_cards().cards.empty())
+    throw;
+  throw device_not_found{failure.what() +
+                         std::string{"\nThere is an NVIDIA card, but this SYCL runtime has no CUDA "
+                                     "backend. C, Fortran and Python need none."}};
+}
+
 }  // namespace
 
 device::device() : device{"auto"} {}
-device::device(std::string_view resource) : state_{&process::get().open(resource)} {}
+device::device(std::string_view resource) : state_{&select(resource, std::nullopt)} {}
 device::device(std::string_view resource, std::size_t local_rank)
-    : state_{&process::get().open(resource, local_rank)} {}
+    : state_{&select(resource, local_rank)} {}
 device::device(const sycl::device& chosen)
-    : state_{&process::get().open(process::get().sycl().device_of(&chosen))} {}
+    : state_{&process::get().open(process::get().hardware.sycl().device_of(&chosen))} {}
 
 sycl::device device::best_by(const std::function<int(const sycl::device&)>& score) {
-  const engine::machine& here = process::get().hardware();
+  const engine::machine& here = process::get().hardware.through_sycl();
   const sycl::device* best = nullptr;
   int best_score = -1;
   for (const core::device_api* d : here.devices) {
@@ -75,7 +87,7 @@ std::size_t device::trim(kind memory, std::size_t keep) const {
 void device::suspend() const { state_->memory.suspend(state_->home()->default_pool(kind::device)); }
 void device::resume() const { state_->memory.resume(); }
 
-std::vector<device_info> devices() { return process::get().hardware().list(); }
+std::vector<device_info> devices() { return process::get().hardware.through_sycl().list(); }
 
 std::string resource_root(std::string_view resource) {
   return std::string{core::trimmed(resource.substr(0, resource.find(':')))};

@@ -14,11 +14,11 @@ void note_queue(const sycl::queue& q, bool from_native_handle) {
     return process::get().queues_in(state->home->address_space)->add(state);
   }
   const auto home =
-      std::static_pointer_cast<on_sycl::context>(process::get().sycl().adopt(&q).context);
+      std::static_pointer_cast<on_sycl::context>(process::get().hardware.sycl().adopt(&q).context);
   process::get()
       .queues_in(home->address_space())
       ->add_without_keeping([weak_home = std::weak_ptr{home}, weak = on_sycl::backend::weaken(q),
-                             &on = home->device()]() -> std::shared_ptr<core::stream> {
+                             &on = home->owner()]() -> std::shared_ptr<core::stream> {
         const std::optional<sycl::queue> alive = weak();
         if (!alive) return nullptr;
         const auto known = weak_home.lock();
@@ -60,10 +60,10 @@ bool is_unobserved(const sycl::queue& q) {
 
 bool fill(sycl::handler& group, const sycl::device& on, void* to, std::size_t bytes,
           std::span<const std::byte> value) {
-  const detail::kernel_set* const kernels =
-      on_sycl::kernels_for(static_cast<on_sycl::device&>(process::get().sycl().device_of(&on)));
+  const detail::kernel_set* const kernels = on_sycl::kernels_for(
+      static_cast<on_sycl::device&>(process::get().hardware.sycl().device_of(&on)));
   if (kernels == nullptr || value.size() > detail::widest_fill_value) return false;
-  kernels->fill(group, static_cast<std::byte*>(to), bytes, value);
+  kernels->launch(group, detail::kernels::fill({static_cast<std::byte*>(to), bytes}, value));
   return true;
 }
 

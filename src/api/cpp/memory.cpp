@@ -34,8 +34,12 @@ void used_on(queue_ref q, const void* pointer) { engine::used_on(q.impl(), point
 std::optional<block_info> lookup(const void* pointer) {
   const auto found = engine::lookup(pointer);
   if (!found) return std::nullopt;
+  // C or Python may have allocated it through NVIDIA's driver alone.
+  engine::device_state& on = found->pool->device;
+  const device owner =
+      on.info.runtime == "sycl" ? device{on} : device{fmt::format("cuda:{}", on.facts.ordinal)};
   return block_info{core::pointer_to(found->memory.start), found->memory.size, found->pool->memory,
-                    device{found->pool->device}};
+                    owner};
 }
 
 std::vector<std::string> check_memory() { return engine::process::get().check_memory(); }

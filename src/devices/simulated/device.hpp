@@ -31,7 +31,7 @@ public:
   [[nodiscard]] bool has_kernels() const override { return has_kernels_; }
   std::shared_ptr<core::context_api> open(bool own_context) override;
 
-  [[nodiscard]] core::device_api& device() const override { return const_cast<gpu&>(*this); }
+  [[nodiscard]] core::device_api& owner() const override { return const_cast<gpu&>(*this); }
   [[nodiscard]] std::size_t address_space() const override { return core::address_of(this); }
   core::memory_source& source(kind of) override;
   [[nodiscard]] kind classify(const void* pointer) const override;

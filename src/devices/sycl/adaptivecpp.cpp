@@ -29,11 +29,14 @@ void hand_over(auto& work) {
   }
 }
 
-bool ask_driver(const char* library, const char* function, int attribute, const sycl::device& d) {
-  auto* const ask = driver_function<int(int*, int, int)>(library, function);
+// Workaround "unasked aspect" (24.06 to 25.10): concurrent access to shared memory is always denied
+// on a GPU, so ask the driver.
+bool hip_has_concurrent_managed_access(const sycl::device& device) {
+  constexpr int attribute = 9;
+  const std::string hip = core::library::find("libamdhip64.so").path;  // of any major version
+  auto* const ask = driver_function<int(int*, int, int)>(hip.c_str(), "hipDeviceGetAttribute");
   int answer = 0;
-  return ask != nullptr && ask(&answer, attribute, d.AdaptiveCpp_device_id().get_id()) == 0 &&
-         answer != 0;
+  return ask != nullptr && ask(&answer, attribute, ordinal(device)) == 0 && answer != 0;
 }
 
 }  // namespace
@@ -53,27 +56,15 @@ std::string backend_name(const sycl::device& device) {
   }
 }
 
-std::string uuid(const sycl::device& /*device*/) { return {}; }
 int ordinal(const sycl::device& device) { return device.AdaptiveCpp_device_id().get_id(); }
-bool is_integrated(const sycl::device& /*device*/) { return false; }
+std::optional<std::size_t> free_memory(const sycl::device& /*device*/) { return std::nullopt; }
 
 // Workaround "limit for total" (24.06 to 25.10): on Level Zero it reports the largest allocation as
 // the size of the memory.
-bool knows_memory_size(const sycl::device& device) {
-  return device.get_backend() != sycl::backend::level_zero;
-}
-
-std::optional<std::size_t> free_memory(const sycl::device& /*device*/) { return std::nullopt; }
-
-// Workaround "unasked aspect" (24.06 to 25.10): it is always denied on a GPU, so ask the driver for
-// its attribute "concurrent managed access".
-bool has_concurrent_shared_memory(const sycl::device& device) {
-  if (device.has(sycl::aspect::usm_atomic_shared_allocations)) return true;
-  if (device.get_backend() == sycl::backend::cuda)
-    return ask_driver("libcuda.so.1", "cuDeviceGetAttribute", 89, device);
-  if (device.get_backend() != sycl::backend::hip) return false;
-  const std::string hip = core::library::find("libamdhip64.so").path;  // of any major version
-  return ask_driver(hip.c_str(), "hipDeviceGetAttribute", 9, device);
+void complete(const sycl::device& device, core::device_facts& facts) {
+  facts.knows_memory_size = device.get_backend() != sycl::backend::level_zero;
+  if (device.get_backend() == sycl::backend::hip && hip_has_concurrent_managed_access(device))
+    facts.shares_shared_allocations = true;
 }
 
 // Workaround "a context for every queue" (24.06): SYCL would give them the default one. A single
@@ -220,11 +211,11 @@ void* stream_of(const sycl::queue& /*queue*/) { throw unsupported{"native stream
 
 std::size_t export_allocation(const place& /*where*/, const void* /*inside*/,
                               core::driver_handle& /*handle*/) {
-  throw unsupported{"sharing between processes needs DPC++"};
+  throw unsupported{"sharing between processes needs CUDA, or Level Zero under DPC++"};
 }
 void* import_allocation(const place& /*where*/, const core::driver_handle& /*handle*/,
                         int /*exporter*/) {
-  throw unsupported{"sharing between processes needs DPC++"};
+  throw unsupported{"sharing between processes needs CUDA, or Level Zero under DPC++"};
 }
 void close_import(const place& /*where*/, void* /*allocation*/) {}
 

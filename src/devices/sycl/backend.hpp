@@ -1,10 +1,11 @@
 // All that differs between SYCL implementations lies behind these functions, except what must be
-// compiled with the caller's code: see <cistern/portability.hpp>. common.cpp defines those that
-// depend on the driver alone, and dpcpp.cpp or adaptivecpp.cpp the rest.
+// compiled with the caller's code: see <cistern/portability.hpp>. dpcpp*.cpp or adaptivecpp.cpp
+// defines them.
 //
 // Each workaround has a name, a reason, and the versions that need it.
 #pragma once
 
+#include <dlfcn.h>
 #include <cistern/detail/strided.hpp>
 #include <cistern/error.hpp>
 #include <cistern/kind.hpp>
@@ -47,18 +48,10 @@ struct place {
 
 std::string implementation();  // with its version
 std::string backend_name(const sycl::device& device);
-std::string uuid(const sycl::device& device);  // empty if unknown
-bool is_integrated(const sycl::device& device);
-
 int ordinal(const sycl::device& device);  // as its driver counts
-std::size_t memory_size(const sycl::device& device);
-bool knows_memory_size(const sycl::device& device);
 std::optional<std::size_t> free_memory(const sycl::device& device);
-std::size_t allocation_limit(const sycl::device& device, std::size_t capacity);
-
-// Whether the host may touch one part of an allocation while the device uses another.
-bool has_concurrent_pinned_memory(const sycl::device& device);
-bool has_concurrent_shared_memory(const sycl::device& device);
+// Adds what SYCL 2020 has no query for, and corrects what the implementation gets wrong.
+void complete(const sycl::device& device, core::device_facts& facts);
 
 // Names the library's own kernels.
 struct in_library;
@@ -67,9 +60,6 @@ struct in_library;
 
 // Whether a pointer from one context is unknown to another on the same device. May wait for it.
 bool contexts_are_separate(const sycl::device& device);
-
-// Whether a context that spans other devices as well costs host memory.
-bool mirrors_across_devices(const sycl::device& device);
 
 // ---- Queues
 
@@ -130,10 +120,7 @@ bool must_outlive_its_work(const sycl::queue& queue);
 // back behind a host task or a host accessor. False, at once, where it cannot tell them apart.
 bool wait_for_driver(sycl::queue& queue);
 
-// ---- Memory
-
-// Whether sycl::free waits for every kernel on the device, whatever memory that uses.
-bool free_waits_for_device(const sycl::device& device);
+// ---- Memory. An NVIDIA card has its pinning, virtual memory and sharing from devices/cuda.
 
 // Call after an allocation has returned null, before anything can run an asynchronous handler.
 void discard_allocation_error();
@@ -161,11 +148,13 @@ void close_import(const place& where, void* allocation);
 // ---- For the implementations' files
 
 // A function of a driver library that the runtime has loaded, or null.
-void* loaded_symbol(const char* library, const char* name);
-
 template <class Function>
 Function* driver_function(const char* library, const char* name) {
-  return reinterpret_cast<Function*>(loaded_symbol(library, name));
+  void* const handle = dlopen(library, RTLD_LAZY | RTLD_NOLOAD);
+  if (handle == nullptr) return nullptr;
+  void* const symbol = dlsym(handle, name);
+  dlclose(handle);  // the runtime keeps it loaded
+  return reinterpret_cast<Function*>(symbol);
 }
 
 inline sycl::info::event_command_status status_of(const sycl::event& event) {

@@ -1,8 +1,7 @@
 #include "devices/sycl/context.hpp"
 
-#include <unistd.h>
-
 #include "devices/sycl/stream.hpp"
+#include "pool/driver_rules.hpp"
 
 namespace cistern::on_sycl {
 namespace {
@@ -13,12 +12,17 @@ constexpr std::array<alloc, 3> usm_of_kind{alloc::device, alloc::host, alloc::sh
 
 class usm_source final : public core::memory_source {
 public:
-  usm_source(const backend::place& where, const core::device_facts& facts, kind memory)
+  usm_source(const backend::place& where, const device& on, kind memory)
       : where_{where},
         kind_{memory},
-        capacity_{facts.capacity(memory)},
-        largest_{backend::allocation_limit(where.device, capacity_)},
-        pages_{memory == kind::device ? backend::make_virtual_memory(where) : nullptr} {}
+        capacity_{on.facts().capacity(memory)},
+        largest_{core::usable_allocation_limit(
+            on.facts().info.backend,
+            where.device.get_info<sycl::info::device::max_mem_alloc_size>(), capacity_)},
+        own_pages_{memory == kind::device && on.card == nullptr
+                       ? backend::make_virtual_memory(where)
+                       : nullptr},
+        pages_{on.card != nullptr ? on.card->source(memory).mappable() : own_pages_.get()} {}
 
   core::address allocate(std::size_t bytes, std::size_t alignment) override {
     void* start = nullptr;
@@ -39,14 +43,15 @@ public:
   [[nodiscard]] std::size_t capacity() const override { return capacity_; }
   [[nodiscard]] std::size_t largest_block() const override { return largest_; }
   [[nodiscard]] std::string description() const override { return std::string{to_string(kind_)}; }
-  core::virtual_memory* mappable() override { return pages_.get(); }
+  core::virtual_memory* mappable() override { return pages_; }
 
 private:
   const backend::place& where_;
   const kind kind_;
   const std::size_t capacity_;
   const std::size_t largest_;
-  const std::unique_ptr<core::virtual_memory> pages_;
+  const std::unique_ptr<core::virtual_memory> own_pages_;
+  core::virtual_memory* const pages_;
 };
 
 sycl::async_handler handler_for(std::shared_ptr<core::error_log> log) {
@@ -62,8 +67,7 @@ sycl::async_handler handler_for(std::shared_ptr<core::error_log> log) {
 context::context(on_sycl::device& on, sycl::context c) : handle{std::move(c)}, device_{on} {
   call_sycl("open the device", [&] {
     for (const kind memory : {kind::device, kind::pinned, kind::shared})
-      sources_[static_cast<std::size_t>(memory)] =
-          std::make_unique<usm_source>(place_, on.facts(), memory);
+      sources_[static_cast<std::size_t>(memory)] = std::make_unique<usm_source>(place_, on, memory);
   });
 }
 
@@ -85,34 +89,43 @@ std::shared_ptr<core::stream> context::make_stream(const queue_options& options,
 
 std::shared_ptr<core::stream> context::wrap(void* native, std::function<void()> on_release) {
   const auto errors = std::make_shared<core::error_log>();
-  return call_sycl("adopt a stream", [&] {
+  // The CUDA adapter asks about the stream without entering its context.
+  std::optional<on_cuda::context_scope> inside;
+  if (device_.card != nullptr) inside.emplace(device_.card->context());
+  auto over = call_sycl("adopt a stream", [&] {
     return std::make_shared<queue_stream>(shared_from_this(),
                                           backend::wrap_stream(place_, native, handler_for(errors)),
                                           errors, std::move(on_release));
   });
+  over->has_native_work = true;
+  return over;
 }
 
 bool context::pin(core::range memory) {
+  if (device_.card != nullptr) return device_.card->pin(memory);
   return call_sycl("pin memory", [&] {
     return backend::pin(place_, core::pointer_to(memory.start), memory.size);
   });
 }
 
 void context::unpin(core::address start) {
+  if (device_.card != nullptr) return device_.card->unpin(start);
   call_sycl("unpin memory", [&] { backend::unpin(place_, core::pointer_to(start)); });
 }
 
 std::size_t context::export_allocation(core::address inside, core::driver_handle& name) {
+  if (device_.card != nullptr) return device_.card->export_allocation(inside, name);
   return backend::export_allocation(place_, core::pointer_to(inside), name);
 }
 
 core::address context::import_allocation(const core::driver_handle& name, int exporting_process) {
-  if (exporting_process == getpid())  // no driver opens those
-    throw invalid_argument{"this handle is the process's own; use the block's pointer"};
+  if (device_.card != nullptr) return device_.card->import_allocation(name, exporting_process);
+  core::require_other_process(exporting_process);
   return core::address_of(backend::import_allocation(place_, name, exporting_process));
 }
 
 void context::close_import(core::address allocation) {
+  if (device_.card != nullptr) return device_.card->close_import(allocation);
   backend::close_import(place_, core::pointer_to(allocation));
 }
 

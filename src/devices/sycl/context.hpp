@@ -9,7 +9,7 @@ class context final : public core::context_api, public std::enable_shared_from_t
 public:
   context(on_sycl::device& on, sycl::context c);
 
-  [[nodiscard]] on_sycl::device& device() const override { return device_; }
+  [[nodiscard]] on_sycl::device& owner() const override { return device_; }
   [[nodiscard]] std::size_t address_space() const override {
     return std::hash<sycl::context>{}(handle);
   }

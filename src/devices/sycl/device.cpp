@@ -13,8 +13,7 @@ device_info info_of(const sycl::device& d) {
           .name = std::string{core::trimmed(d.get_info<sycl::info::device::name>())},
           .type = d.is_gpu() ? "gpu" : unless_gpu,
           .backend = backend::backend_name(d),
-          .memory_bytes = backend::memory_size(d),
-          .integrated = backend::is_integrated(d),
+          .memory_bytes = d.get_info<sycl::info::device::global_mem_size>(),
           .device_memory = d.has(sycl::aspect::usm_device_allocations),
           .pinned_memory = d.has(sycl::aspect::usm_host_allocations),
           .shared_memory = d.has(sycl::aspect::usm_shared_allocations),
@@ -22,25 +21,55 @@ device_info info_of(const sycl::device& d) {
           .fp64 = d.has(sycl::aspect::fp64)};
 }
 
-core::device_facts facts_of(const sycl::device& d) {
-  return {.info = info_of(d),
-          .uuid = backend::uuid(d),
-          .ordinal = backend::ordinal(d),
-          .knows_memory_size = backend::knows_memory_size(d),
-          .shares_pinned_allocations = backend::has_concurrent_pinned_memory(d),
-          .shares_shared_allocations = backend::has_concurrent_shared_memory(d),
-          .free_waits_for_device = backend::free_waits_for_device(d),
-          .has_siblings = d.get_platform().get_devices().size() > 1,
-          .mirrors_to_siblings = backend::mirrors_across_devices(d)};
+on_cuda::device* card_behind(const sycl::device& d) {
+  if (backend::backend_name(d) != "cuda") return nullptr;
+  const auto& cards = on_cuda::find_cards().cards;
+  const auto ordinal = static_cast<std::size_t>(backend::ordinal(d));
+  return ordinal < cards.size() ? cards[ordinal] : nullptr;
+}
+
+// Workaround "atomics or nothing" (SYCL 2020): the aspect for concurrent access to pinned memory
+// also promises atomics across the link, which few GPUs have. CUDA and HIP promise the rest
+// themselves, and on Level Zero the runtime's own host allocations are parts of larger ones.
+//
+// Workaround "mirrored contexts" (Level Zero under DPC++ 2025): an allocation is made resident on
+// every GPU of its context, and the driver then keeps a copy in host memory.
+core::device_facts facts_of(const sycl::device& d, const on_cuda::device* card) {
+  const device_info info = info_of(d);
+  const bool is_cuda_or_hip = info.backend == "cuda" || info.backend == "hip";
+  const bool is_level_zero = info.backend == "level_zero";
+  core::device_facts facts{
+      .info = info,
+      .uuid = {},
+      .driver_version = d.get_info<sycl::info::device::driver_version>(),
+      .ordinal = backend::ordinal(d),
+      .shares_pinned_allocations = d.has(sycl::aspect::usm_atomic_host_allocations) ||
+                                   (info.pinned_memory && (is_cuda_or_hip || is_level_zero)),
+      .shares_shared_allocations = d.has(sycl::aspect::usm_atomic_shared_allocations),
+      .free_waits_for_device = is_cuda_or_hip,
+      .has_siblings = d.get_platform().get_devices().size() > 1,
+      .mirrors_to_siblings = is_level_zero};
+  backend::complete(d, facts);
+  // Workaround "boundless CPU" (AdaptiveCpp 24.06): it reports 2^64 bytes for it.
+  if (d.is_cpu()) facts.info.memory_bytes = std::min(info.memory_bytes, core::host_memory_size());
+  if (card != nullptr) {
+    facts.uuid = card->facts().uuid;
+    facts.info.virtual_memory = card->facts().info.virtual_memory;
+    facts.shares_shared_allocations = card->facts().shares_shared_allocations;
+  }
+  return facts;
 }
 
 }  // namespace
 
 device::device(sycl::device d)
     : handle{std::move(d)},
-      facts_{call_sycl("describe a device", [&] { return facts_of(handle); })} {}
+      card{card_behind(handle)},
+      facts_{call_sycl("describe a device", [&] { return facts_of(handle, card); })} {}
 
-std::optional<std::size_t> device::free_bytes() const { return backend::free_memory(handle); }
+std::optional<std::size_t> device::free_bytes() const {
+  return card != nullptr ? card->free_bytes() : backend::free_memory(handle);
+}
 
 bool device::has_kernels() const { return kernels_for(*this) != nullptr; }
 

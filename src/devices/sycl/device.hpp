@@ -2,7 +2,7 @@
 
 #include <mutex>
 
-#include "device/device.hpp"
+#include "devices/cuda/device.hpp"
 #include "devices/sycl/backend.hpp"
 
 namespace cistern::on_sycl {
@@ -27,6 +27,9 @@ public:
 
   const sycl::device handle;
   const bool is_cpu = handle.is_cpu();
+  // The same card through NVIDIA's driver, or null. It has the virtual memory, the pinning and the
+  // sharing, under any SYCL implementation.
+  on_cuda::device* const card;
 
 private:
   core::device_facts facts_;

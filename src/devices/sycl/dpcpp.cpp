@@ -48,29 +48,22 @@ std::string backend_name(const sycl::device& device) {
   }
 }
 
-std::string uuid(const sycl::device& device) {
-  if (!device.has(sycl::aspect::ext_intel_device_info_uuid)) return {};
-  const auto bytes = device.get_info<sycl::ext::intel::info::device::uuid>();
-  return {bytes.begin(), bytes.end()};
-}
-
-// Workaround "integrated GPUs" (SYCL 2020): it deprecates this query and offers no successor.
-bool is_integrated(const sycl::device& device) {
+void complete(const sycl::device& device, core::device_facts& facts) {
+  if (device.has(sycl::aspect::ext_intel_device_info_uuid)) {
+    const auto bytes = device.get_info<sycl::ext::intel::info::device::uuid>();
+    facts.uuid.assign(bytes.begin(), bytes.end());
+  }
+  // Workaround "integrated GPUs" (SYCL 2020): it deprecates this query and offers no successor.
 #pragma GCC diagnostic push
 #pragma GCC diagnostic ignored "-Wdeprecated-declarations"
-  return device.is_gpu() && device.get_info<sycl::info::device::host_unified_memory>();
+  facts.info.integrated =
+      device.is_gpu() && device.get_info<sycl::info::device::host_unified_memory>();
 #pragma GCC diagnostic pop
 }
 
 int ordinal(const sycl::device& device) {
   constexpr auto cuda = sycl::backend::ext_oneapi_cuda;
   return device.get_backend() == cuda ? sycl::get_native<cuda>(device) : 0;
-}
-
-bool knows_memory_size(const sycl::device& /*device*/) { return true; }
-
-bool has_concurrent_shared_memory(const sycl::device& device) {
-  return device.has(sycl::aspect::usm_atomic_shared_allocations);
 }
 
 bool contexts_are_separate(const sycl::device& /*device*/) { return true; }

@@ -8,26 +8,19 @@
 #include "base/file_descriptor.hpp"
 #include "base/text.hpp"
 #include "devices/sycl/backend.hpp"
-#include "devices/sycl/dpcpp.hpp"
 
 namespace cistern::on_sycl::backend {
 namespace {
 
-constexpr auto cuda = sycl::backend::ext_oneapi_cuda;
 constexpr auto level_zero = sycl::backend::ext_oneapi_level_zero;
 
-// All three drivers return 0 for success.
+// Both drivers return 0 for success.
 template <class... Arguments>
 void call_driver(const char* library, const char* name, Arguments... arguments) {
   auto* const function = driver_function<int(Arguments...)>(library, name);
   if (function == nullptr) throw unsupported{fmt::format("{} has no {}", library, name)};
   if (const int status = function(arguments...); status != 0)
-    throw sycl_error{fmt::format("{} failed with status {}", name, status)};
-}
-
-void call_cuda(const place& where, const char* name, auto... arguments) {
-  enter_cuda_context(where);
-  call_driver("libcuda.so.1", name, arguments...);
+    throw driver_error{fmt::format("{} failed with status {}", name, status)};
 }
 
 void call_level_zero(const place& where, const char* name, auto... arguments) {
@@ -58,13 +51,13 @@ void require_in_order_opencl_queue(const sycl::context& context, void* queue) {
 }
 
 void require_ipc(const place& where) {
-  if (where.device.get_backend() != cuda && where.device.get_backend() != level_zero) {
+  if (where.device.get_backend() != level_zero) {
     throw unsupported{"sharing between processes needs CUDA or Level Zero, and this backend is " +
                       backend_name(where.device)};
   }
 }
 
-// Both drivers take it by value.
+// The driver takes it by value.
 struct native_handle {
   std::array<std::byte, 64> bytes;
 };
@@ -78,7 +71,6 @@ sycl::queue wrap_stream(const place& where, void* stream, const sycl::async_hand
   if (device.get_backend() != sycl::backend::opencl && core::address_of(stream) == 2)
     throw invalid_argument{
         "the per-thread default stream is another on each thread, so no queue can be it"};
-  free_memory(device);  // the CUDA adapter asks about the stream without entering its context
   return sycl::detail::make_queue(core::address_of(stream), 0, context, &device, true,
                                   in_order_with(false), handler, device.get_backend());
 }
@@ -96,13 +88,8 @@ std::size_t export_allocation(const place& where, const void* inside, core::driv
   require_ipc(where);
   void* start = nullptr;
   std::size_t size = 0;
-  if (where.device.get_backend() == cuda) {
-    call_cuda(where, "cuMemGetAddressRange_v2", &start, &size, inside);
-    call_cuda(where, "cuIpcGetMemHandle", &handle, start);
-  } else {
-    call_level_zero(where, "zeMemGetAddressRange", inside, &start, &size);
-    call_level_zero(where, "zeMemGetIpcHandle", start, &handle);
-  }
+  call_level_zero(where, "zeMemGetAddressRange", inside, &start, &size);
+  call_level_zero(where, "zeMemGetIpcHandle", start, &handle);
   return core::address_of(inside) - core::address_of(start);
 }
 
@@ -111,11 +98,6 @@ void* import_allocation(const place& where, const core::driver_handle& handle, i
   require_ipc(where);
   native_handle native{handle};
   void* start = nullptr;
-  if (where.device.get_backend() == cuda) {
-    constexpr unsigned lazy_peer_access = 1;
-    call_cuda(where, "cuIpcOpenMemHandle_v2", &start, native, lazy_peer_access);
-    return start;
-  }
   int theirs = 0;
   std::memcpy(&theirs, &native, sizeof theirs);
   const core::file_descriptor process{static_cast<int>(syscall(SYS_pidfd_open, exporter, 0))};
@@ -130,11 +112,7 @@ void* import_allocation(const place& where, const core::driver_handle& handle, i
 }
 
 void close_import(const place& where, void* allocation) {
-  if (where.device.get_backend() == cuda) {
-    call_cuda(where, "cuIpcCloseMemHandle", allocation);
-  } else {
-    call_level_zero(where, "zeMemCloseIpcHandle", allocation);
-  }
+  call_level_zero(where, "zeMemCloseIpcHandle", allocation);
 }
 
 }  // namespace cistern::on_sycl::backend

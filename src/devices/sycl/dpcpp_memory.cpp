@@ -4,7 +4,8 @@
 #include <map>
 #include <mutex>
 
-#include "devices/sycl/dpcpp.hpp"
+#include "base/finally.hpp"
+#include "devices/sycl/backend.hpp"
 #include "devices/sycl/host_pages.hpp"
 #include "pool/driver_rules.hpp"
 
@@ -40,9 +41,8 @@ public:
   }
 
   bool map(core::range pages) override {
-    // Workaround "fatal refusal" (2025.3): the CUDA adapter crashes if the card cannot supply the
-    // pages. The margin is for other threads and processes.
-    if (free_memory(device_).value_or(core::unlimited) < pages.size + 128 * core::MiB) return false;
+    // Workaround "silent overcommitment" (Level Zero): the driver may agree, and then page.
+    if (free_memory(device_).value_or(core::unlimited) < pages.size) return false;
     return map_at(pages, [&] { return oneapi::physical_mem{device_, context_, pages.size}; });
   }
 
@@ -64,16 +64,23 @@ public:
   }
 
 private:
+  // Only a failure to make the pages is a shortage. The runtime maps them and then grants access,
+  // so a failure of that leaves them mapped.
   bool map_at(core::range pages, auto get_memory) {
+    std::optional<oneapi::physical_mem> memory;
     try {
-      oneapi::physical_mem memory = get_memory();
-      memory.map(pages.start, pages.size, oneapi::address_access_mode::read_write);
-      const std::lock_guard lock{mutex_};
-      mapped_.emplace(pages.start, std::move(memory));
-      return true;
+      memory = get_memory();
     } catch (const sycl::exception&) {
       return false;
     }
+    call_sycl("map memory", [&] {
+      const auto undo = core::undo_on_failure(
+          [&] { oneapi::unmap(core::pointer_to(pages.start), pages.size, context_); });
+      memory->map(pages.start, pages.size, oneapi::address_access_mode::read_write);
+    });
+    const std::lock_guard lock{mutex_};
+    mapped_.emplace(pages.start, *std::move(memory));
+    return true;
   }
 
   sycl::device device_;
@@ -106,26 +113,14 @@ std::unique_ptr<core::virtual_memory> make_virtual_memory(const place& where) {
   return std::make_unique<device_pages>(device, context);
 }
 
-// Workaround "empty import" (2025.3): the CUDA adapter accepts prepare_for_device_copy and does
-// nothing, so ask the driver.
 bool pin(const place& where, const void* start, std::size_t bytes) {
-  if (enter_cuda_context(where)) {
-    constexpr unsigned in_every_context = 1;
-    auto* const lock_pages = driver_function<int(const void*, std::size_t, unsigned)>(
-        "libcuda.so.1", "cuMemHostRegister_v2");
-    return lock_pages != nullptr && lock_pages(start, bytes, in_every_context) == 0;
-  }
   if (where.device.get_backend() != sycl::backend::ext_oneapi_level_zero) return false;
   oneapi::prepare_for_device_copy(start, bytes, where.context);
   return true;
 }
 
 void unpin(const place& where, const void* start) {
-  if (enter_cuda_context(where)) {
-    driver_function<int(const void*)>("libcuda.so.1", "cuMemHostUnregister")(start);
-  } else {
-    oneapi::release_from_device_copy(start, where.context);
-  }
+  oneapi::release_from_device_copy(start, where.context);
 }
 
 }  // namespace cistern::on_sycl::backend

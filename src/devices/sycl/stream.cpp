@@ -3,12 +3,14 @@
 #include <cstring>
 
 #include "base/spin.hpp"
+#include "devices/cuda/planes.hpp"
 #include "devices/sycl/kernels.hpp"
 #include "devices/sycl/retirement.hpp"
 
 namespace cistern::on_sycl {
 namespace {
 
+namespace kernels = detail::kernels;
 using core::marker;
 using core::marker_ptr;
 using std::chrono::microseconds;
@@ -21,23 +23,6 @@ const std::vector<sycl::event>& events_of(marker* point) {
   if (const auto* const known = dynamic_cast<event_marker*>(point)) return known->events;
   point->wait();
   return *none;
-}
-
-// That part of a box's rows, if it is whole rows at one pitch. Drivers count their span in an int.
-std::optional<core::strided> as_plane(const core::strided& box, std::size_t offset,
-                                      std::size_t bytes) {
-  const std::size_t first = offset / box.row_bytes;
-  const std::size_t rows = bytes / box.row_bytes;
-  const bool whole = offset % box.row_bytes == 0 && bytes % box.row_bytes == 0;
-  const bool even = box.rows == 1 || first % box.rows + rows <= box.rows;
-  if (!whole || !even || rows * box.pitch() > INT32_MAX) return std::nullopt;
-  return core::strided{box.row(first), box.row_bytes, rows, 1, box.pitch()};
-}
-
-bool crosses_the_link(const context& in, const void* one, const void* other) {
-  const std::pair kinds{in.classify(one), in.classify(other)};
-  return kinds == std::pair{kind::pinned, kind::device} ||
-         kinds == std::pair{kind::device, kind::pinned};
 }
 
 }  // namespace
@@ -104,15 +89,19 @@ marker_ptr queue_stream::command(marker* after, Submit submit) {
   return std::make_shared<event_marker>(std::move(done));
 }
 
-template <class Kernel>
-marker_ptr queue_stream::launch(marker* after, Kernel kernel) {
-  const detail::kernel_set& kernels = *kernels_for(home_->device());
+template <class Commands>
+marker_ptr queue_stream::group_after(marker* after, Commands commands) {
   return command(after, [&](const event_list& earlier) {
     return queue_.submit([&](sycl::handler& group) {
       if (!earlier.empty()) group.depends_on(earlier);
-      kernel(kernels, group);
+      commands(group);
     });
   });
+}
+
+marker_ptr queue_stream::launch(marker* after, const kernels::any& kernel) {
+  const detail::kernel_set& compiled = *kernels_for(home_->owner());
+  return group_after(after, [&](sycl::handler& group) { compiled.launch(group, kernel); });
 }
 
 sycl::event queue_stream::submit_group(const std::function<void(sycl::handler&)>& commands) {
@@ -124,7 +113,7 @@ marker_ptr queue_stream::copy(const core::byte_copy& what, marker* after) {
     const kind where = home_->classify(end);
     return where == kind::host || where == kind::pinned;
   };
-  if (!backend::orders_host_copies(home_->device().handle) && is_on_host(what.from) &&
+  if (!backend::orders_host_copies(home_->owner().handle) && is_on_host(what.from) &&
       is_on_host(what.to))
     return copy_between_host_ends(what, after);
   return command(after, [&](const event_list& earlier) {
@@ -135,9 +124,9 @@ marker_ptr queue_stream::copy(const core::byte_copy& what, marker* after) {
 
 // For a runtime whose own copy would leave the queue's order.
 marker_ptr queue_stream::copy_between_host_ends(const core::byte_copy& what, marker* after) {
-  if (home_->device().has_kernels() && home_->classify(what.from) == kind::pinned &&
+  if (home_->owner().has_kernels() && home_->classify(what.from) == kind::pinned &&
       home_->classify(what.to) == kind::pinned) {
-    return launch(after, [&](auto& kernels, sycl::handler& group) { kernels.copy(group, what); });
+    return launch(after, kernels::copy_range{what});
   }
   do_nothing(after, false)->wait();
   std::memcpy(what.to, what.from, what.bytes);
@@ -152,33 +141,25 @@ marker_ptr queue_stream::fill(std::span<std::byte> to, std::span<const std::byte
       return queue_.memset(to.data(), std::to_integer<int>(value.front()), to.size(), earlier);
     });
   }
-  return launch(after, [&](auto& kernels, sycl::handler& group) {
-    kernels.fill(group, to.data(), to.size(), value);
-  });
+  return launch(after, kernels::fill(to, value));
 }
 
 marker_ptr queue_stream::copy_box(const core::strided& to, const core::strided& from,
                                   std::size_t offset, std::size_t bytes, marker* after) {
-  // A DMA engine pays for each row, so a kernel packs narrower ones better.
-  constexpr std::size_t narrowest_dma_row = 256;
-  const auto target = as_plane(to, offset, bytes);
-  const auto source = as_plane(from, offset, bytes);
-  const bool by_dma = target && source && to.row_bytes >= narrowest_dma_row &&
-                      backend::has_plane_dma(queue_) &&
-                      crosses_the_link(*home_, target->start, source->start);
-  return launch(after, [&](auto& kernels, sycl::handler& group) {
-    by_dma ? backend::copy_plane(group, *target, *source)
-           : kernels.copy_stream(group, to, from, offset, bytes);
-  });
+  const auto part = backend::has_plane_dma(queue_)
+                        ? on_cuda::planes_for_dma(*home_, to, from, offset, bytes)
+                        : std::nullopt;
+  if (!part) return launch(after, kernels::copy_box(to, from, offset, bytes));
+  return group_after(
+      after, [&](sycl::handler& group) { backend::copy_plane(group, part->to, part->from); });
 }
 
 marker_ptr queue_stream::copy_many(std::span<const core::byte_copy> table, marker* after) {
-  return launch(after,
-                [&](auto& kernels, sycl::handler& group) { kernels.copy_pieces(group, table); });
+  return launch(after, kernels::copy_pieces{table.data(), table.size()});
 }
 
 marker_ptr queue_stream::prefetch(std::span<std::byte> memory, marker* after) {
-  if (!backend::can_prefetch(home_->device().handle)) return do_nothing(after, false);
+  if (!backend::can_prefetch(home_->owner().handle)) return do_nothing(after, false);
   return command(after, [&](const event_list& earlier) {
     return queue_.prefetch(memory.data(), memory.size(), earlier);
   });
@@ -199,7 +180,7 @@ void queue_stream::flush() { backend::flush(); }
 // has woken on a CPU. The allowance is spent only where the alternative is a driver call.
 marker_ptr queue_stream::submit_marker() {
   if (is_recording()) return nullptr;
-  const microseconds latency{home_->device().is_cpu ? 1000 : 100};
+  const microseconds latency{home_->owner().is_cpu ? 1000 : 100};
   return std::make_shared<event_marker>(
       call_sycl("submit a marker", [&] { return backend::mark(queue_); }), latency);
 }
@@ -212,9 +193,10 @@ void queue_stream::submit_wait(marker& point) {
   call_sycl("make one queue wait for another", [&] { backend::hold_until(queue_, events); });
 }
 
-bool queue_stream::is_idle() { return backend::is_known_idle(queue_); }
+bool queue_stream::is_idle() { return !has_native_work && backend::is_known_idle(queue_); }
 
 void queue_stream::synchronize() {
+  if (has_native_work) return do_nothing(nullptr, false)->wait();
   call_sycl("wait for a queue", [&] { queue_.wait(); });
 }
 
@@ -228,7 +210,9 @@ std::weak_ptr<const void> queue_stream::graph() const { return backend::graph_of
 bool queue_stream::is_dropped() const { return backend::is_last_handle(queue_); }
 
 void* queue_stream::native() {
-  return call_sycl("get a native stream", [&] { return backend::stream_of(queue_); });
+  void* const result = call_sycl("get a native stream", [&] { return backend::stream_of(queue_); });
+  has_native_work = true;
+  return result;
 }
 
 }  // namespace cistern::on_sycl

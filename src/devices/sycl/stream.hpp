@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cistern/detail/kernel_bodies.hpp>
+
 #include <sycl/sycl.hpp>
 
 #include "device/stream.hpp"
@@ -60,6 +62,9 @@ public:
   [[nodiscard]] void* handle() override { return &queue_; }
   [[nodiscard]] bool is_dropped() const override;
 
+  // Work may reach the driver's stream past SYCL. Only a marker can then tell how far it is.
+  std::atomic<bool> has_native_work{false};
+
 private:
   using event_list = std::vector<sycl::event>;
 
@@ -68,8 +73,9 @@ private:
   sycl::event submit_or_explain(Submit submit);
   template <class Submit>
   core::marker_ptr command(core::marker* after, Submit submit);
-  template <class Kernel>
-  core::marker_ptr launch(core::marker* after, Kernel kernel);
+  template <class Commands>
+  core::marker_ptr group_after(core::marker* after, Commands commands);
+  core::marker_ptr launch(core::marker* after, const detail::kernels::any& kernel);
   core::marker_ptr copy_between_host_ends(const core::byte_copy& what, core::marker* after);
 
   const std::shared_ptr<context> home_;

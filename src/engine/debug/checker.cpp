@@ -114,8 +114,7 @@ bool checker::poison_at_free(queue_state& q, freed_block& freed) try {
   const core::dependencies others = freed.work.without(q.order.get());
   others.poll();
   if (!others.met() || q.stream->is_recording()) return false;
-  if (patterns_.works_on_host() && q.order->in_order() && !q.stream->has_native_work &&
-      q.stream->is_idle()) {
+  if (patterns_.works_on_host() && q.order->in_order() && q.stream->is_idle()) {
     freed.work = {};
     poison(*freed.block);
     return true;

@@ -19,7 +19,7 @@ inline std::span<std::byte> bytes_of(core::range memory) {
 class pattern_access {
 public:
   pattern_access(core::context_api& context, kind memory) {
-    if (context.device().facts().allows_concurrent_access(memory)) return;
+    if (context.owner().facts().allows_concurrent_access(memory)) return;
     stream_ = context.make_stream({}, std::make_shared<core::error_log>());
     stream_->errors->abandon();
   }

@@ -130,6 +130,11 @@ void resource::update_fast_paths() {
   fast_key_ = plain ? key_ : key_of_no_heap;
 }
 
+bool resource::is_reachable_from(const queue_state& q) const {
+  return memory == kind::host || q.home->address_space == context.address_space ||
+         device.is_reached_also_as(q.home->device);
+}
+
 void resource::require_reachable_from(const queue_state& q) const {
   if (is_reachable_from(q)) return;
   throw context_mismatch{

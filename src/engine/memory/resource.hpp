@@ -117,9 +117,7 @@ public:
     return options.ready == readiness::automatic ? memory == kind::device
                                                  : options.ready == readiness::queue_order;
   }
-  [[nodiscard]] bool is_reachable_from(const queue_state& q) const {
-    return memory == kind::host || q.home->address_space == context.address_space;
-  }
+  [[nodiscard]] bool is_reachable_from(const queue_state& q) const;
   void require_reachable_from(const queue_state& q) const;
   [[nodiscard]] bool is_virtual() const { return blocks_->held.settings.virtual_backing; }
 

@@ -50,33 +50,42 @@ queue_state& adopt(const void* sycl_queue, const void* caller) {
   return make_most_recent(state);
 }
 
+queue_state& adopt_named_slowly(device_state& on, std::size_t name, const stream_maker& make) {
+  if (this_thread != nullptr) {
+    const auto is_it = [&](const auto& state) { return is_named(state.get(), on, name); };
+    const auto known = std::ranges::find_if(this_thread->recent, is_it);
+    if (known != this_thread->recent.end()) return make_most_recent(std::shared_ptr{*known});
+  }
+  return make_most_recent(process::get().queues.state_of(on, name, make));
+}
+
 queue_state& adopt_native(device_state& on, void* native, const keeper& keep_alive) {
-  queue_state* const latest = this_thread != nullptr ? this_thread->recent.front().get() : nullptr;
-  if (latest != nullptr && latest->cached_as == native && &latest->home->device == &on)
-    return *latest;
-  return make_most_recent(process::get().queues.state_of(on, native, keep_alive));
+  return adopt_named(on, core::address_of(native), [&] {
+    return on.home()->api.wrap(native, keep_alive ? keep_alive() : nullptr);
+  });
 }
 
 std::shared_ptr<queue_state> queue_cache::state_of(const void* sycl_queue) {
-  core::platform& sycl = process::get().sycl();
+  core::platform& sycl = process::get().hardware.sycl();
   return find_or_make({nullptr, sycl.name_of(sycl_queue)}, [&] {
     const auto [context, commands] = sycl.adopt(sycl_queue);
     return core::make_fork_safe<queue_state>(process::get().context_for(context), commands);
   });
 }
 
-std::shared_ptr<queue_state> queue_cache::state_of(device_state& on, void* native,
-                                                   const keeper& keep_alive) {
-  return find_or_make({&on, core::address_of(native)}, [&] {
-    auto state = queue_state::over_native(on.home(), native, keep_alive ? keep_alive() : nullptr);
-    state->cached_as = native;
+std::shared_ptr<queue_state> queue_cache::state_of(device_state& on, std::size_t number,
+                                                   const stream_maker& make) {
+  return find_or_make({&on, number}, [&] {
+    auto state = core::make_fork_safe<queue_state>(on.home(), make());
+    state->cached_as = number;
+    add(state);
     return state;
   });
 }
 
 void queue_cache::add(const std::shared_ptr<queue_state>& state) {
   if (state->handle == nullptr) return;
-  const name of{nullptr, process::get().sycl().name_of(state->handle)};
+  const name of{nullptr, process::get().hardware.sycl().name_of(state->handle)};
   const std::lock_guard lock{mutex_};
   enter(of, state);
 }

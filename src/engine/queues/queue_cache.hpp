@@ -15,14 +15,16 @@ namespace cistern::engine {
 
 // Keeps a native stream alive, and returns what lets go of it. Empty for a stream that lasts.
 using keeper = std::function<std::function<void()>()>;
+using stream_maker = std::function<std::shared_ptr<core::stream>()>;
 
 // Thread-safe.
 class queue_cache {
 public:
   // The one state of a sycl::queue, which is made if need be.
   std::shared_ptr<queue_state> state_of(const void* sycl_queue);
-  // The same for a native stream. `keep_alive` is asked only if there is none yet.
-  std::shared_ptr<queue_state> state_of(device_state& on, void* native, const keeper& keep_alive);
+  // The same for a native stream, by a number that no other of the device has.
+  std::shared_ptr<queue_state> state_of(device_state& on, std::size_t number,
+                                        const stream_maker& make);
   // Lets state_of() find a queue that Cistern has made.
   void add(const std::shared_ptr<queue_state>& state);
 
@@ -65,7 +67,19 @@ CISTERN_API extern __thread thread_queues* this_thread __attribute__((tls_model(
 // The state of a sycl::queue. It stays valid until this thread has adopted four other queues.
 // `caller` is an address in the code that passed the queue.
 queue_state& adopt(const void* sycl_queue, const void* caller);
-// The same for a native stream that is named again and again, as by a framework.
+
+inline bool is_named(const queue_state* state, const device_state& on, std::size_t name) {
+  return state != nullptr && state->cached_as == name && &state->home->device == &on;
+}
+queue_state& adopt_named_slowly(device_state& on, std::size_t name, const stream_maker& make);
+
+// The same for a native stream that is named again and again, as by a framework. `make` is called
+// only if the name is new.
+queue_state& adopt_named(device_state& on, std::size_t name, const auto& make) {
+  queue_state* const latest = this_thread != nullptr ? this_thread->recent.front().get() : nullptr;
+  return is_named(latest, on, name) ? *latest : adopt_named_slowly(on, name, std::cref(make));
+}
+// With its address for a name. That must not be the per-thread default stream's.
 queue_state& adopt_native(device_state& on, void* native, const keeper& keep_alive = {});
 
 // Lives while Cistern runs the user's code, which may adopt any number of queues. At its end the

@@ -98,8 +98,7 @@ bool queue_set::has_members() const {
 bool queue_set::empty() const { return !has_members() && members()->of_former_members.empty(); }
 
 bool queue_set::is_known_idle() const {
-  return !find_stream([](const auto& s) { return s->has_native_work || !s->is_idle(); }) &&
-         former_work_is_done();
+  return !find_stream([](const auto& s) { return !s->is_idle(); }) && former_work_is_done();
 }
 
 bool queue_set::former_work_is_done() const {

@@ -39,7 +39,7 @@ std::shared_ptr<queue_state> queue_state::over_native(const std::shared_ptr<cont
                                                       std::function<void()> on_release) {
   auto state =
       core::make_fork_safe<queue_state>(home, home->api.wrap(native, std::move(on_release)));
-  state->stream->has_native_work = true;
+
   process::get().queues.add(state);
   return state;
 }
@@ -131,11 +131,7 @@ void queue_state::report_errors() const {
 void queue_state::drain() const {
   core::require_unforked();
   require_not_recording(*stream, "wait");
-  if (stream->has_native_work) {
-    stream->wait(stream->now());  // the runtime's own wait may miss that work
-  } else {
-    stream->drain([&] { stream->synchronize(); });
-  }
+  stream->drain([&] { stream->synchronize(); });
   report_errors();
 }
 
@@ -149,9 +145,16 @@ void queue_state::synchronize() {
 void* queue_state::native() const {
   core::require_unforked();
   if (!order->in_order()) throw invalid_argument{"only an in-order queue has one stream"};
-  void* const result = stream->native();
-  stream->has_native_work = true;
-  return result;
+  return stream->native();
+}
+
+void* queue_state::sycl_queue() const {
+  core::require_unforked();
+  if (handle != nullptr) return handle;
+  throw unsupported{fmt::format(
+      "this queue is of NVIDIA's driver alone, and has no sycl::queue. Take its stream, or select "
+      "the device with 'sycl', as in 'sycl:{}'",
+      home->device.info.resource)};
 }
 
 bool queue_state::is_dropped() const { return group ? group->empty() : stream->is_dropped(); }

@@ -74,6 +74,8 @@ public:
 
   // The driver's own stream, to which the caller may submit from now on.
   [[nodiscard]] void* native() const;
+  // Throws unsupported for a queue of another runtime.
+  [[nodiscard]] void* sycl_queue() const;
   // Whether the program has no handle of the runtime's to the queue, or to any of the group's.
   [[nodiscard]] bool is_dropped() const;
 
@@ -82,7 +84,7 @@ public:
   void* const handle = stream->handle();        // here, so that finding a queue needs no call
   const std::shared_ptr<queue_set> group;       // or null
   const std::shared_ptr<core::timeline> order;  // of its blocks: the stream, or the whole group
-  std::optional<void*> cached_as;               // the native stream by which queue_cache finds it
+  std::optional<std::size_t> cached_as;  // the number by which queue_cache finds a native stream
 
 private:
   // The list only grows, so it is read without a lock. A dead pool's entry is used again.

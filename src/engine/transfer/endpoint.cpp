@@ -16,7 +16,7 @@ endpoint::endpoint(queue_state& q, region r)
   if (!pool) return;
 
   is_foreign = !pool->is_reachable_from(q) ||
-               (core::is_budgeted(pool->memory) && &pool->device != &q.home->device);
+               (core::is_budgeted(pool->memory) && &pool->device.memory != &q.home->device.memory);
   block = is_foreign ? pool->require_live(start) : pool->declare(q, start);
   if (!covers(block, range_of(r))) {
     throw out_of_range{

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cassert>
 
+#include "base/finally.hpp"
 #include "base/size.hpp"
 
 namespace cistern::core {
@@ -60,14 +61,13 @@ alias_table::alias_map::node_type alias_table::map(const std::vector<range>& uni
   if (fresh.space.start == 0) return {};
 
   const address first = round_up(fresh.space.start, page_);
-  address next = first;
-  for (std::size_t i = 0; i < units.size(); next += units[i++].size) {
+  std::size_t done = 0;
+  const finally undo{[&] {
+    if (done != units.size()) unmap(fresh, done);
+  }};
+  for (address next = first; done < units.size(); next += units[done++].size) {
     ++maps_;
-
-    if (!memory_.map_again(units[i], next)) {
-      unmap(fresh, i);
-      return {};
-    }
+    if (!memory_.map_again(units[done], next)) return {};
   }
   alias_map one{{first, std::move(fresh)}};
   return one.extract(first);

@@ -6,7 +6,7 @@
 
 #include <algorithm>
 
-#include "base/text.hpp"
+#include "base/finally.hpp"
 #include "pool/backing.hpp"
 #include "pool/virtual/alias_table.hpp"
 #include "pool/virtual/detachable_memory.hpp"
@@ -100,12 +100,14 @@ public:
       }
       return true;
     };
-    if (!acquire(size, asked, map_all)) {
+    bool is_complete = false;
+    const finally undo{[&] {
+      if (is_complete) return;
       driver_frees_ += mapped.size();
       for (const range unit : mapped) memory_.unmap(unit);
       reopen(pages);
-      return std::nullopt;
-    }
+    }};
+    if (is_complete = acquire(size, asked, map_all); !is_complete) return std::nullopt;
     for (const range unit : mapped) record(unit, unit, unit.size, need.serves);
 
     return segment{pages, need.serves == size_class::small ? pages.start : origin(), need.serves};
@@ -250,8 +252,8 @@ std::unique_ptr<backing> make_virtual_backing(memory_source& source, limits& bou
   virtual_memory* memory = source.mappable();
   if (memory == nullptr) {
     throw unsupported{
-        fmt::format("virtual backing is not available for {}: it needs device memory on a CPU, or "
-                    "under a DPC++ that has virtual memory for the GPU",
+        fmt::format("virtual backing is not available for {}: it needs device memory on a CPU, on "
+                    "an NVIDIA card, or under a DPC++ that has virtual memory for the GPU",
                     source.description())};
   }
   return std::make_unique<virtual_backing>(*memory, source, bounds);

@@ -12,6 +12,12 @@ def q():
 
 
 @pytest.fixture
+def sycl():
+    if cistern.Device().runtime != "sycl":
+        pytest.skip("this needs a sycl::queue")
+
+
+@pytest.fixture
 def budget():
     cistern.trim()
     yield cistern.set_budget

@@ -78,7 +78,7 @@ def test_scalars_and_empty_arrays_travel(shape):
     assert cistern.from_dlpack(np.from_dlpack(x)).shape == np.asarray(x).shape == shape
 
 
-def test_the_usm_interface_names_the_memory_and_its_queue(q):
+def test_the_usm_interface_names_the_memory_and_its_queue(q, sycl):
     x = cistern.empty((2, 3), "float32", q)
     found = x.__sycl_usm_array_interface__
     assert (found["data"][0], found["shape"], found["typestr"]) == (x.address, (2, 3), "<f4")
@@ -92,7 +92,7 @@ def test_a_queue_over_a_stream_keeps_the_streams_owner(q):
     assert cistern.full(3, 4, queue=adopted).to_numpy().tolist() == [4] * 3
 
 
-def test_pytorchs_xpu_hooks_with_their_exact_signatures(q):
+def test_pytorchs_xpu_hooks_with_their_exact_signatures(q, sycl):
     hooks = ctypes.CDLL(cistern._core.__file__)
     allocate, free = hooks.cistern_torch_xpu_allocate, hooks.cistern_torch_xpu_free
     allocate.argtypes = [ctypes.c_size_t, ctypes.c_int, ctypes.c_void_p]
@@ -118,8 +118,11 @@ def test_a_framework_gets_virtual_backing_unless_the_program_has_shaped_the_pool
         q = cistern.Queue()
         {shaped}
         _frameworks.prepare(json, None, on_cuda=False)
-        ctypes.CDLL(cistern._core.__file__).cistern_torch_xpu_allocate(
-            ctypes.c_size_t(0), 0, ctypes.c_void_p(q.sycl_queue))
+        hooks = ctypes.CDLL(cistern._core.__file__)
+        if q.device.runtime == "sycl":
+            hooks.cistern_torch_xpu_allocate(ctypes.c_size_t(0), 0, ctypes.c_void_p(q.sycl_queue))
+        else:
+            hooks.cistern_torch_cuda_allocate(ctypes.c_size_t(0), 0, None)
         try:
             cistern.suspend()
         except cistern.Unsupported:
@@ -128,9 +131,9 @@ def test_a_framework_gets_virtual_backing_unless_the_program_has_shaped_the_pool
     assert ("slabs" in printed) == bool(shaped)
 
 
-@pytest.mark.skipif(cistern.Device().backend == "cuda", reason="the adapter is here")
-def test_a_missing_cuda_adapter_is_named():
+@pytest.mark.skipif(cistern.Device().backend == "cuda", reason="the driver is here")
+def test_a_missing_cuda_driver_is_named():
     import cistern.torch
 
-    with pytest.raises(cistern.DeviceNotFound, match="libur_adapter_cuda"):
+    with pytest.raises(cistern.DeviceNotFound, match="NVIDIA's driver"):
         cistern.torch.install("cuda")

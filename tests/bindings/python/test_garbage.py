@@ -20,14 +20,15 @@ PRELUDE = """
         "cistern.empty(40 * M, 'u1')",
         "cistern.SpillableArray(40 * M, 'u1').hold()",
         "cistern.SpillableArray(40 * M, 'u1').prefetch()",
-        "torch_allocate(ctypes.c_size_t(40 * M), 0, ctypes.c_void_p(q.sycl_queue))",
+        "torch_allocate(ctypes.c_size_t(40 * M), 0, ctypes.c_void_p(stream))",
     ],
 )
 def test_a_request_collects_garbage(python, request_):
     python(
         PRELUDE
         + f"""
-        torch_allocate = ctypes.CDLL(cistern._core.__file__).cistern_torch_xpu_allocate
+        on, stream = ("xpu", q.sycl_queue) if q.device.runtime == "sycl" else ("cuda", 0)
+        torch_allocate = ctypes.CDLL(cistern._core.__file__)[f"cistern_torch_{{on}}_allocate"]
         for _ in range(5):
             litter()
         {request_}

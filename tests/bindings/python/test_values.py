@@ -83,7 +83,9 @@ def test_a_buffer_goes_only_to_a_consumer_that_reads_its_type():
         torch.asarray(x)
     with pytest.raises(BufferError, match="memoryview"):
         hashlib.sha256(x)
-    assert torch.as_tensor(x).tolist() == np.frombuffer(memoryview(x)).tolist() == [1, 1]
+    assert np.frombuffer(memoryview(x)).tolist() == [1, 1]
+    if x.queue.device.backend != "cuda" or torch.cuda.is_available():  # it takes it as CUDA's
+        assert torch.as_tensor(x).tolist() == [1, 1]
     assert memoryview(cistern.empty(3, "i4,f8", kind="shared")).nbytes == 36
 
 

@@ -1,0 +1,29 @@
+#pragma once
+
+#include "arguments.hpp"
+#include "memory.hpp"
+
+namespace cistern::python {
+
+// The fields of an Array. The class itself is in Python, but for its making and its exchange.
+struct array {
+  nb::object owner;  // a Memory
+  std::uintptr_t address;
+  nb::tuple shape;
+  nb::object dtype;
+  nb::object on;  // a Queue
+  kind where;
+  bool read_only = false;
+
+  [[nodiscard]] memory& bytes() const { return *nb::inst_ptr<memory>(owner); }
+  [[nodiscard]] const queue& order() const { return *nb::inst_ptr<queue>(on); }
+};
+
+// An Array over all of a Memory.
+nb::object make_array(nb::object owner, nb::tuple shape, nb::object dtype, nb::object on,
+                      kind where, bool read_only);
+
+void bind_array(nb::module_& m);
+void bind_dlpack(nb::module_& m, nb::class_<array>& arrays);
+
+}  // namespace cistern::python

@@ -1,0 +1,262 @@
+// The DLPack protocol, in both directions.
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/pair.h>
+#include <nanobind/stl/unique_ptr.h>
+
+#include "array.hpp"
+#include "capsules.hpp"
+#include "streams.hpp"
+
+namespace cistern::python {
+namespace {
+
+using namespace nb::literals;
+
+enum device_type : std::uint8_t {
+  cpu = 1,
+  cuda = 2,
+  cuda_host = 3,
+  cuda_managed = 13,
+  one_api = 14
+};
+using dl_device = std::pair<int, int>;
+constexpr dl_device the_host{cpu, 0};
+constexpr std::intptr_t legacy_stream = 1;
+
+// ---- Element types
+
+struct known_type {
+  const char* name;
+  nb::dlpack::dtype element;
+  nb::handle dtype{};
+};
+
+std::array<known_type, 14> known_types{{{"f4", {2, 32, 1}},
+                                        {"f8", {2, 64, 1}},
+                                        {"f2", {2, 16, 1}},
+                                        {"i1", {0, 8, 1}},
+                                        {"i2", {0, 16, 1}},
+                                        {"i4", {0, 32, 1}},
+                                        {"i8", {0, 64, 1}},
+                                        {"u1", {1, 8, 1}},
+                                        {"u2", {1, 16, 1}},
+                                        {"u4", {1, 32, 1}},
+                                        {"u8", {1, 64, 1}},
+                                        {"c8", {5, 64, 1}},
+                                        {"c16", {5, 128, 1}},
+                                        {"?", {6, 8, 1}}}};
+
+nb::dlpack::dtype element_of(nb::handle dtype) {
+  auto found = std::ranges::find_if(known_types, [&](auto& t) { return t.dtype.is(dtype); });
+  if (found == known_types.end())
+    found = std::ranges::find_if(known_types, [&](auto& t) { return t.dtype.equal(dtype); });
+  if (found == known_types.end()) raise(PyExc_BufferError, "DLPack has no type for {}", dtype);
+  return found->element;
+}
+
+nb::object dtype_of(nb::dlpack::dtype element) {
+  const auto found = std::ranges::find(known_types, element, &known_type::element);
+  if (found != known_types.end()) return nb::borrow(found->dtype);
+  raise(PyExc_BufferError, "NumPy has no type for DLPack's code {} of {} bits, {} wide",
+        element.code, element.bits, element.lanes);
+}
+
+// ---- Devices
+
+bool is_cuda(const device_state& on) { return on.info.backend == "cuda"; }
+
+// What an array can be offered as, first what most consumers take. The rest are zeros.
+std::array<dl_device, 3> offers_of(const array& a) {
+  const device_state& on = a.order()->home->device;
+  if (a.where == kind::host) return {the_host};
+  if (!is_cuda(on)) {
+    const auto& all = process::get().hardware.through_sycl().devices;
+    const dl_device own{one_api, std::ranges::find(all, &on.api) - all.begin()};
+    return a.where == kind::device ? std::array<dl_device, 3>{own}
+                                   : std::array<dl_device, 3>{the_host, own};
+  }
+  const dl_device own{cuda, on.facts.ordinal};
+  if (a.where == kind::device) return {own};
+  if (a.where == kind::pinned) return {the_host, {cuda_host, 0}};
+  return {dl_device{cuda_managed, own.second}, own, the_host};
+}
+
+// Null for the host.
+device_state* device_named(dl_device name) {
+  const auto [type, index] = name;
+  if (type == cpu || type == cuda_host) return nullptr;
+  if (type != cuda && type != cuda_managed && type != one_api)
+    raise(PyExc_BufferError, "DLPack's device type {} is not one that Cistern can use", type);
+  const without_gil waits;
+  if (type != one_api) return &cuda_device(index);
+  const auto& all = process::get().hardware.through_sycl().devices;
+  return &process::get().open(*all.at(static_cast<std::size_t>(index)));
+}
+
+// PyTorch on XPU neither names a stream nor waits.
+void follow_xpu_streams() {
+  nb::module_::import_("cistern._torch_streams").attr("follow_xpu_streams_if_in_use")();
+}
+
+// ---- Exports
+
+// Makes the contents safe for a consumer of that type to use, on `stream` if it has one.
+void hand_over(const array& a, int type, nb::handle stream) {
+  const bool takes_stream = type == cuda || type == cuda_managed;
+  const std::intptr_t number =
+      takes_stream && !stream.is_none() ? nb::cast<std::intptr_t>(stream) : legacy_stream;
+  if (number < -1) raise(PyExc_ValueError, "{} is not a CUDA stream", number);
+  if (type == cpu && !stream.is_none())
+    raise(PyExc_ValueError, "memory on the host takes no stream");
+  if (type != cuda) follow_xpu_streams();
+  const bool is_empty = std::ranges::any_of(a.shape, [](nb::handle n) { return !nb::bool_{n}; });
+
+  memory& bytes = a.bytes();
+  const without_gil waits;
+  if (!is_empty) engine::used_on(*a.order(), pointer_at(a.address));
+  if (takes_stream) bytes.hand_to_stream(number);
+  if (type == cuda) return;
+  bytes.follow_consumers();
+  a.order()->synchronize();
+  if (type == one_api) bytes.on_any_stream = true;
+  if ((type == cpu || type == cuda_host) && a.where != kind::host) bytes.is_lent_to_host = true;
+}
+
+nb::object export_array(nb::pointer_and_handle<array> self, nb::handle stream,
+                        std::optional<std::pair<int, int>> max_version,
+                        std::optional<dl_device> asked, std::optional<bool> copy) {
+  const array& original = *self.p;
+  const std::array<dl_device, 3> offers = offers_of(original);
+  const dl_device wanted = asked.value_or(offers.front());
+  const bool is_offered = wanted.first != 0 && std::ranges::find(offers, wanted) != offers.end();
+  if (!is_offered && (wanted != the_host || copy == false))
+    raise(PyExc_BufferError, "{!r} cannot be exported to DLPack's device {}", self.h, wanted);
+  nb::dlpack::dltensor tensor{.device = {wanted.first, wanted.second},
+                              .dtype = element_of(original.dtype)};
+  const bool is_versioned = max_version && max_version->first >= 1;
+  const bool is_copied = copy == true || !is_offered;
+  const bool read_only = original.read_only && !is_copied;
+  if (read_only && !is_versioned)
+    raise(PyExc_BufferError, "only DLPack 1.0 and later can say that an array is read-only");
+
+  nb::object owner;
+  if (is_offered) {
+    const nb::object source = is_copied ? self.h.attr("copy")() : nb::borrow(self.h);
+    const array& given = *nb::inst_ptr<array>(source);
+    hand_over(given, wanted.first, stream);
+    owner = given.owner;
+    tensor.data = pointer_at(given.address);
+  } else {
+    owner = self.h.attr("to_numpy")();
+    tensor.data = pointer_at(nb::cast<std::uintptr_t>(owner.attr("ctypes").attr("data")));
+  }
+
+  using dlpack::versioned_tensor;
+  if (!is_versioned)
+    return capsule_of(dlpack::legacy_tensor{.tensor = tensor}, original.shape, std::move(owner));
+  const std::uint64_t flags =
+      (read_only ? versioned_tensor::read_only : 0) | (is_copied ? versioned_tensor::is_copied : 0);
+  return capsule_of(versioned_tensor{.flags = flags, .tensor = tensor}, original.shape,
+                    std::move(owner));
+}
+
+// ---- Imports
+
+// Has the producer order its work before the queue's. Frameworks are several times quicker to do
+// that for the legacy stream, which they mostly work on, so the default queue goes by way of it.
+nb::object capsule_from(nb::handle source, const queue& q, const device_state* on) {
+  const bool takes_stream = on != nullptr && is_cuda(*on);
+  const bool by_legacy = takes_stream && q.state == q->home->device.default_queue();
+  nb::object stream = nb::none();
+  if (takes_stream) {
+    const auto own = by_legacy ? 0 : static_cast<std::intptr_t>(core::address_of(q->native()));
+    stream = nb::int_{std::max(own, legacy_stream)};
+  } else {
+    follow_xpu_streams();
+  }
+
+  nb::object capsule;
+  try {
+    capsule =
+        source.attr("__dlpack__")("stream"_a = stream, "max_version"_a = nb::make_tuple(1, 0));
+  } catch (const nb::python_error& failure) {
+    if (!failure.matches(PyExc_TypeError)) throw;
+    capsule = source.attr("__dlpack__")("stream"_a = stream);  // from before DLPack 1.0
+  }
+  if (by_legacy) {
+    const without_gil waits;
+    q->follow(engine::adopt_native(q->home->device, nullptr));
+  }
+  return capsule;
+}
+
+nb::object import_array(nb::handle source, nb::handle given_queue) {
+  const nb::object ask_device = nb::getattr(source, "__dlpack_device__", nb::none());
+  if (ask_device.is_none())
+    raise(PyExc_TypeError, "{} does not offer DLPack", source.type().attr("__name__"));
+  device_state* const on = device_named(nb::cast<dl_device>(ask_device()));
+  const auto its_default = [&] {
+    const without_gil waits;
+    return queue{on->default_queue()};
+  };
+  nb::object order =
+      on != nullptr && given_queue.is_none() ? nb::cast(its_default()) : queue_of(given_queue);
+  const queue& q = *nb::inst_ptr<queue>(order);
+  if (on != nullptr && &q->home->device.memory != &on->memory)
+    raise(PyExc_ValueError, "the array is on {}, and the queue on {}", device{on},
+          order.attr("device"));
+
+  const nb::object capsule = capsule_from(source, q, on);
+  nb::ndarray<> writable;
+  const bool read_only = !nb::try_cast(capsule, writable, false);
+  auto tensor = std::make_unique<nb::ndarray<nb::ro>>();
+  if (!read_only) {
+    *tensor = nb::ndarray<nb::ro>{writable};
+  } else if (!nb::try_cast(capsule, *tensor, false)) {
+    raise(PyExc_TypeError, "{} gave no DLPack tensor", source.type().attr("__name__"));
+  }
+
+  nb::list shape;
+  std::size_t packed_stride = tensor->size();
+  for (std::size_t axis = 0; axis < tensor->ndim(); ++axis) {
+    shape.append(tensor->shape(axis));
+    if (tensor->size() == 0 || tensor->shape(axis) == 1) continue;
+    if (std::cmp_not_equal(tensor->stride(axis), packed_stride /= tensor->shape(axis)))
+      raise(PyExc_BufferError, "only a contiguous array in C order can be shared; copy it first");
+  }
+
+  void* const start = const_cast<void*>(tensor->data());
+  const auto pooled = engine::lookup(start);
+  kind where = pooled ? pooled->pool->memory : q->home->api.classify(start);
+  if (!pooled && where == kind::host && on != nullptr) {
+    if (tensor->size() != 0)
+      raise(PyExc_BufferError, "the array's memory belongs to another context than the queue");
+    where = kind::device;
+  }
+
+  nb::object dtype = dtype_of(tensor->dtype());
+  const nb::capsule keeper{tensor.release(), [](void* kept) noexcept {
+                             delete static_cast<nb::ndarray<nb::ro>*>(kept);
+                           }};
+  auto bytes = std::make_unique<memory>(q, start, keeper);
+  bytes->is_still_its_producers = on != nullptr;
+  return make_array(nb::cast(std::move(bytes)), nb::tuple{shape}, std::move(dtype), order, where,
+                    read_only);
+}
+
+}  // namespace
+
+void bind_dlpack(nb::module_& m, nb::class_<array>& arrays) {
+  const nb::object numpy_dtype = nb::module_::import_("numpy").attr("dtype");
+  for (known_type& type : known_types) type.dtype = numpy_dtype(type.name).release();
+
+  arrays.def("__dlpack_device__", [](const array& self) { return offers_of(self).front(); })
+      .def("__dlpack__", export_array, nb::kw_only(), "stream"_a = nb::none(),
+           "max_version"_a = nb::none(), "dl_device"_a = nb::none(), "copy"_a = nb::none())
+      .def("_hand_to_host", [](const array& self) { hand_over(self, cpu, nb::none()); })
+      .def("_hand_to_sycl", [](const array& self) { hand_over(self, one_api, nb::none()); });
+  m.def("from_dlpack", import_array, "source"_a, "queue"_a = nb::none(),
+        "Another library's contiguous array, without a copy.");
+}
+
+}  // namespace cistern::python

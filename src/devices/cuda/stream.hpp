@@ -1,0 +1,104 @@
+#pragma once
+
+#include <cistern/detail/kernel_bodies.hpp>
+
+#include "devices/cuda/device.hpp"
+
+namespace cistern::on_cuda {
+
+// The module of <cistern/detail/kernel_bodies.hpp>.
+extern const char* const library_ptx;
+
+// A CUDA stream. The driver reports a kernel's fault from whichever call comes next, so there are
+// no asynchronous errors to deliver.
+class stream : public core::stream {
+public:
+  // A new one, which does not wait for the legacy stream.
+  stream(device& on, std::shared_ptr<core::error_log> log);
+  // The program's. The per-thread default stream is that of the calling thread.
+  stream(device& on, on_cuda::handle native, std::function<void()> on_release);
+  ~stream() override;
+
+  // Runs a variant of kernel bodies, from the module that they were compiled into.
+  void launch(const char* ptx, const auto& kernel) {
+    std::visit([&](const auto& body) { launch(ptx, body.name, &body, body.items); }, kernel);
+  }
+
+  core::marker_ptr launch_after(core::marker* after, const char* ptx, const auto& kernel) {
+    return command(after, [&] { launch(ptx, kernel); });
+  }
+
+  core::marker_ptr copy(const core::byte_copy& what, core::marker* after) override;
+  core::marker_ptr fill(std::span<std::byte> to, std::span<const std::byte> value,
+                        core::marker* after) override;
+  core::marker_ptr copy_box(const core::strided& to, const core::strided& from, std::size_t offset,
+                            std::size_t bytes, core::marker* after) override;
+  core::marker_ptr copy_many(std::span<const core::byte_copy> table, core::marker* after) override;
+  core::marker_ptr prefetch(std::span<std::byte> memory, core::marker* after) override;
+  core::marker_ptr do_nothing(core::marker* after, bool timed) override;
+
+  core::marker_ptr submit_marker() override;
+  [[nodiscard]] bool is_idle() override;
+  void synchronize() override;
+
+  [[nodiscard]] bool is_recording() const override;
+  [[nodiscard]] std::weak_ptr<const void> graph() const override;
+  [[nodiscard]] void* native() override;
+
+  // The driver's name for it on this thread.
+  [[nodiscard]] on_cuda::handle name() const;
+
+  device& card;
+
+protected:
+  // An event behind the work so far.
+  virtual core::marker_ptr record();
+  void submit_wait(core::marker& point) override;
+
+private:
+  void launch(const char* ptx, const char* entry_point, const void* body, std::size_t items);
+  core::marker_ptr command(core::marker* after, auto submit) {
+    const context_scope inside = card.enter();
+    if (after != nullptr) follow_on_device(*after);
+    submit();
+    return record();
+  }
+  void follow_on_device(core::marker& point);
+  [[nodiscard]] bool is_legacy() const { return core::address_of(name()) <= legacy_stream; }
+
+  on_cuda::handle const native_;
+  const std::uint64_t thread_ = 0;  // whose default stream it is, if any's
+  const std::function<void()> on_release_;
+  // Only then can it be capturing, which takes a call to find out.
+  std::atomic<bool> program_has_it_;
+  mutable core::guarded<std::pair<std::uint64_t, std::weak_ptr<const void>>> capture_and_graph_;
+};
+
+// A stream that the program may destroy at any time between the calls that name it. So it gets an
+// event in each such call that needs one, and in between the latest answers for it.
+class borrowed_stream final : public stream {
+public:
+  // The same for as long as a stream lives, and never for another.
+  static std::uint64_t id_of(const device& on, on_cuda::handle native);
+
+  borrowed_stream(device& on, on_cuda::handle native) : stream{on, native, {}} {}
+
+  // Each call that names the stream begins with this. One that must follow its work `so_far`, as
+  // a free must, says so.
+  void visit(bool so_far);
+
+  core::marker_ptr submit_marker() override { return latest_.copy(); }
+  [[nodiscard]] bool is_idle() override { return false; }
+  [[nodiscard]] bool is_recording() const override { return was_capturing_; }
+  [[nodiscard]] std::weak_ptr<const void> graph() const override { return graph_.copy(); }
+
+private:
+  core::marker_ptr record() override;
+  void submit_wait(core::marker& point) override;
+
+  core::guarded<core::marker_ptr> latest_;
+  mutable core::guarded<std::weak_ptr<const void>> graph_;
+  std::atomic<bool> was_capturing_{true};  // so that the first visit records an event
+};
+
+}  // namespace cistern::on_cuda
