@@ -104,6 +104,9 @@ TEST_F(Cuda, ABorrowedStreamMayAllocateAndFreeWhileItCapturesAndOthersGoOn) {
   sum.fill(0)->wait();
   handle const stream = make_stream();
   const queue program = over(stream);
+  // What the pool could reuse is still in use, and a capture cannot wait for that.
+  stall(*q);
+  std::ignore = array<word>{q, MiB};
   word* temporary = nullptr;
   auto replay = runtime.record(program, [&] {
     temporary = allocate_on_stream(stream, count);

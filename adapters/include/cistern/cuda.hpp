@@ -1,6 +1,6 @@
 /// @file
 /// Cistern's pools for CUDA C++: memory resources for CCCL 3.1 and later, and so for RMM, and an
-/// allocator for Thrust. It is C++17, and needs only the C interface and NVIDIA's driver.
+/// allocator for any Thrust. It is C++17, and needs only the C interface and NVIDIA's driver.
 ///
 /// As with `cudaMallocAsync`, a block is on its stream's device, and may be used in that stream's
 /// order. A stream may be destroyed as soon as a call has returned.
@@ -8,8 +8,11 @@
 
 #include <cistern/cistern.h>
 
-#include <cuda/memory_resource>
 #include <cuda/stream_ref>
+#include <cuda/version>
+#if CCCL_VERSION >= 3001000
+#include <cuda/memory_resource>
+#endif
 
 #include <cstdint>
 #include <cstdio>
@@ -60,6 +63,7 @@ public:
   bool operator!=(const basic_cuda_resource& /*other*/) const noexcept { return false; }
 
   /// @cond
+#if CCCL_VERSION >= 3001000
   friend constexpr void get_property(const basic_cuda_resource& /*resource*/,
                                      ::cuda::mr::device_accessible /*property*/) noexcept {}
   template <class Property,
@@ -68,6 +72,7 @@ public:
                              int> = 0>
   friend constexpr void get_property(const basic_cuda_resource& /*resource*/,
                                      Property /*property*/) noexcept {}
+#endif
   /// @endcond
 
 private:

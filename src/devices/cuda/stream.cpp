@@ -79,11 +79,11 @@ handle create_stream(const device& on) {
 }
 
 // The default streams are those of the current context. Others name their own.
-status ask_if_capturing(const device& on, handle stream, int& is_capturing) {
+status ask_if_capturing(const device& on, handle stream, int& state) {
   if (core::address_of(stream) > per_thread_stream)
-    return cu().StreamIsCapturing.attempt(stream, &is_capturing);
+    return cu().StreamIsCapturing.attempt(stream, &state);
   const context_scope inside = on.enter();
-  return cu().StreamIsCapturing.attempt(stream, &is_capturing);
+  return cu().StreamIsCapturing.attempt(stream, &state);
 }
 
 // A graph, and each executable made from it, keeps its user objects until its last launch has
@@ -203,10 +203,10 @@ marker_ptr stream::do_nothing(marker* after, bool /*timed*/) {
 // ---- Progress
 
 marker_ptr stream::submit_marker() {
-  int is_capturing = 0;
-  if (program_has_it_ && ask_if_capturing(card, name(), is_capturing) == status::joins_a_capture)
+  int state = 0;
+  if (program_has_it_ && ask_if_capturing(card, name(), state) == status::joins_a_capture)
     return nullptr;
-  return is_capturing != 0 ? nullptr : do_nothing(nullptr, false);
+  return state != 0 ? nullptr : do_nothing(nullptr, false);
 }
 
 void stream::submit_wait(marker& point) {
@@ -232,57 +232,24 @@ void stream::synchronize() {
 
 // ---- Graphs
 
+bool is_capturing(const device& on, handle stream) {
+  int state = 0;
+  if (core::address_of(stream) > legacy_stream) ask_if_capturing(on, stream, state);
+  return state != 0;
+}
+
 bool stream::is_recording() const {
-  int is_capturing = 0;
-  if (program_has_it_.load(std::memory_order_relaxed) && !is_legacy())
-    ask_if_capturing(card, name(), is_capturing);
-  return is_capturing != 0;
+  return program_has_it_.load(std::memory_order_relaxed) && is_capturing(card, name());
 }
 
 std::weak_ptr<const void> stream::graph() const {
   constexpr int active = 1;
   int state = 0;
-  std::uint64_t capture = 0;
+
   on_cuda::handle made = nullptr;
   const context_scope inside = card.enter();
-  cu().StreamGetCaptureInfo(name(), &state, &capture, &made, nullptr, nullptr);
-  if (state != active) return {};
-  return capture_and_graph_.with([&](auto& latest) {
-    if (latest.first != capture || latest.second.expired()) latest = {capture, tie_to(made)};
-    return latest.second;
-  });
-}
-
-// ---- Borrowed streams
-
-std::uint64_t borrowed_stream::id_of(const device& on, on_cuda::handle native) {
-  std::optional<context_scope> inside;
-  if (core::address_of(native) == per_thread_stream) inside.emplace(on.context());
-  std::uint64_t id = 0;
-  cu().StreamGetId(native, &id);
-  return id;
-}
-
-void borrowed_stream::visit(bool so_far) {
-  if (stream::is_recording()) {
-    graph_.with([&](auto& kept) { kept = stream::graph(); });
-    was_capturing_ = true;
-  } else if (so_far || was_capturing_) {
-    was_capturing_ = false;
-    do_nothing(nullptr, false);
-  }
-}
-
-// Under the lock, so that of two threads' events the later one stays. One in a graph cannot be
-// asked.
-marker_ptr borrowed_stream::record() {
-  if (was_capturing_) return stream::record();
-  return latest_.with([&](marker_ptr& latest) { return latest = stream::record(); });
-}
-
-void borrowed_stream::submit_wait(marker& point) {
-  stream::submit_wait(point);
-  do_nothing(nullptr, false);
+  cu().StreamGetCaptureInfo(name(), &state, nullptr, &made, nullptr, nullptr);
+  return state == active ? tie_to(made) : std::weak_ptr<const void>{};
 }
 
 }  // namespace cistern::on_cuda

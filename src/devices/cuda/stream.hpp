@@ -9,6 +9,9 @@ namespace cistern::on_cuda {
 // The module of <cistern/detail/kernel_bodies.hpp>.
 extern const char* const library_ptx;
 
+// Whether a stream is capturing a graph. The legacy one never is.
+bool is_capturing(const device& on, handle stream);
+
 // A CUDA stream. The driver reports a kernel's fault from whichever call comes next, so there are
 // no asynchronous errors to deliver.
 class stream : public core::stream {
@@ -71,34 +74,6 @@ private:
   const std::function<void()> on_release_;
   // Only then can it be capturing, which takes a call to find out.
   std::atomic<bool> program_has_it_;
-  mutable core::guarded<std::pair<std::uint64_t, std::weak_ptr<const void>>> capture_and_graph_;
-};
-
-// A stream that the program may destroy at any time between the calls that name it. So it gets an
-// event in each such call that needs one, and in between the latest answers for it.
-class borrowed_stream final : public stream {
-public:
-  // The same for as long as a stream lives, and never for another.
-  static std::uint64_t id_of(const device& on, on_cuda::handle native);
-
-  borrowed_stream(device& on, on_cuda::handle native) : stream{on, native, {}} {}
-
-  // Each call that names the stream begins with this. One that must follow its work `so_far`, as
-  // a free must, says so.
-  void visit(bool so_far);
-
-  core::marker_ptr submit_marker() override { return latest_.copy(); }
-  [[nodiscard]] bool is_idle() override { return false; }
-  [[nodiscard]] bool is_recording() const override { return was_capturing_; }
-  [[nodiscard]] std::weak_ptr<const void> graph() const override { return graph_.copy(); }
-
-private:
-  core::marker_ptr record() override;
-  void submit_wait(core::marker& point) override;
-
-  core::guarded<core::marker_ptr> latest_;
-  mutable core::guarded<std::weak_ptr<const void>> graph_;
-  std::atomic<bool> was_capturing_{true};  // so that the first visit records an event
 };
 
 }  // namespace cistern::on_cuda

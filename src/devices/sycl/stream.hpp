@@ -10,7 +10,7 @@
 namespace cistern::on_sycl {
 
 // A marker that is reached when all of some events have finished.
-class event_marker final : public core::marker {
+class CISTERN_API event_marker final : public core::marker {
 public:
   // `latency` is how long an idle device takes to reach a marker.
   explicit event_marker(std::vector<sycl::event> list, std::chrono::microseconds latency = {})
