@@ -86,9 +86,18 @@ void timeline::mark_now() {
   new_mark();
 }
 
-// This keeps their number bounded in a program that never polls.
+// This keeps their number bounded in a program that never polls. A marker answers for the earlier
+// ones, so only every few are asked.
 void timeline::retire_finished_marks() {
-  for (mark old; (old = first_mark_from(0)).point && old.point->reached();) note_passed(old.covers);
+  constexpr std::size_t at_a_time = 8;
+  for (;;) {
+    std::unique_lock lock{mutex_};
+    if (outstanding_.size() < at_a_time) return;
+    const auto [covers, point] = *std::next(outstanding_.begin(), at_a_time - 1);
+    lock.unlock();
+    if (!point->reached()) return;
+    note_passed(covers);
+  }
 }
 
 timeline::mark timeline::first_mark_from(epoch t) {

@@ -32,6 +32,7 @@ struct CUctx_st {
 };
 
 struct CUgraph_st {
+  cuuint64_t id;
   bool is_global;  // its capture's mode
   bool is_invalid = false;
   std::shared_ptr<const stand_in::simulated::stream::recorded_graph> commands{};

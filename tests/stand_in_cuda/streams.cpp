@@ -237,7 +237,8 @@ CUresult cuStreamBeginCapture_v2(CUstream name, CUstreamCaptureMode mode) {
   return call(__func__, [&] {
     CUstream_st& s = stream_named(name);
     require(s.is != sort::legacy && !s.capture, CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED);
-    s.capture = std::make_unique<CUgraph_st>(CUgraph_st{mode == CU_STREAM_CAPTURE_MODE_GLOBAL});
+    s.capture = std::make_unique<CUgraph_st>(
+        CUgraph_st{++state().last_id, mode == CU_STREAM_CAPTURE_MODE_GLOBAL});
     s.commands.begin_recording();
   });
 }
@@ -253,7 +254,7 @@ CUresult cuStreamEndCapture(CUstream name, CUgraph* graph) {
   });
 }
 
-CUresult cuStreamGetCaptureInfo_v2(CUstream name, CUstreamCaptureStatus* status, cuuint64_t* /*id*/,
+CUresult cuStreamGetCaptureInfo_v2(CUstream name, CUstreamCaptureStatus* status, cuuint64_t* id,
                                    CUgraph* graph, const CUgraphNode** /*nodes*/,
                                    size_t* /*count*/) {
   return call(__func__, [&] {
@@ -265,13 +266,15 @@ CUresult cuStreamGetCaptureInfo_v2(CUstream name, CUstreamCaptureStatus* status,
     *status = s.capture->is_invalid ? CU_STREAM_CAPTURE_STATUS_INVALIDATED
                                     : CU_STREAM_CAPTURE_STATUS_ACTIVE;
 
+    *id = s.capture->id;
     *graph = s.capture.get();
   });
 }
 
 CUresult cuStreamIsCapturing(CUstream name, CUstreamCaptureStatus* status) {
+  cuuint64_t id = 0;
   CUgraph graph = nullptr;
-  return cuStreamGetCaptureInfo_v2(name, status, nullptr, &graph, nullptr, nullptr);
+  return cuStreamGetCaptureInfo_v2(name, status, &id, &graph, nullptr, nullptr);
 }
 
 CUresult cuUserObjectCreate(CUuserObject* made, void* pointer, CUhostFn destroy,

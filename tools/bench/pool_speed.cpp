@@ -21,14 +21,17 @@ std::map<std::string, double> time_the_fast_ones(const bench_session& s, const c
   replay_setting in{s.on, 1};
   in.pools = {make_pool(s.on)};
   const as_default_pools for_now{in};
-  const replay_setting borrowed{s.on, 1};  // a queue is slower once its stream is given out
+  const replay_setting borrowed{s.on, 1};
+  const replay_setting given_out{s.on, 1};
   std::map<std::string, std::unique_ptr<target>> targets;
   targets["Cistern"] = usual_interface(in);
   targets["plain sycl::queue"] = s.runtime.make_target("sycl::queue", in);
   if (s.on.info.runtime == "sycl") {
     targets["C interface"] = std::make_unique<c_target>(in);
   } else {
-    targets["borrowed stream"] = std::make_unique<borrowing_target>(borrowed);
+    targets["on a borrowed stream"] = std::make_unique<borrowing_target>(borrowed);
+    targets["once its stream is given out"] = std::make_unique<c_target>(given_out);
+    std::ignore = given_out.queues.front()->native();
   }
   targets["umf"] = make_peer("umf", in);
   std::erase_if(targets, [](const auto& named) { return !named.second; });
@@ -93,8 +96,9 @@ void bench_events(bench_session& s) {
   for (const std::string name : {"plain sycl::queue", "C interface"}) {
     if (was_timed(name)) s.add(name + " over Cistern", mean_of(name) / ours, "times", at_most(1.3));
   }
-  if (was_timed("borrowed stream"))
-    s.add("on a borrowed stream", mean_of("borrowed stream"), "ns/event");
+  for (const std::string name : {"once its stream is given out", "on a borrowed stream"}) {
+    if (was_timed(name)) s.add(name, mean_of(name), "ns/event");
+  }
   if (was_timed("umf"))
     s.add("umf over Cistern", s.add("umf", mean_of("umf"), "ns/event") / ours, "times",
           at_least(1.5));

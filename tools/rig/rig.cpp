@@ -19,7 +19,9 @@ using on_cuda::cu;
 using on_cuda::entry;
 using on_cuda::handle;
 
+// A program must take a queue's stream before it can submit to it.
 on_cuda::stream& stream_of(const queue_state& q) {
+  std::ignore = q.stream->native();
   return static_cast<on_cuda::stream&>(*q.stream);
 }
 

@@ -292,9 +292,12 @@ static inline SUNMemoryHelper cistern_sun_make(void* sycl_queue, SUNContext cont
 static inline SUNMemoryHelper cistern_sun_clone_apart(SUNMemoryHelper helper) {
   const cistern_sun_content* content = cistern_sun_content_of(helper);
   void* sycl_queue = NULL;
-  if (cistern_queue_native(content->queue, &sycl_queue)) return NULL;
+  if (content->queue != NULL && cistern_queue_native(content->queue, &sycl_queue)) return NULL;
   SUNMemoryHelper clone =
-      cistern_sun_make(sycl_queue, helper->sunctx, content->file, content->line);
+      sycl_queue != NULL
+          ? cistern_sun_make(sycl_queue, helper->sunctx, content->file, content->line)
+          : cistern_sun_make_on(NULL, content->stream, helper->sunctx, content->file,
+                                content->line);
   if (clone == NULL) return NULL;
   clone->ops->clone = cistern_sun_clone_apart;
 #if CISTERN_SUNDIALS_FROM(7, 3)
@@ -303,9 +306,7 @@ static inline SUNMemoryHelper cistern_sun_clone_apart(SUNMemoryHelper helper) {
   return clone;
 }
 
-static inline SUNMemoryHelper cistern_sun_make_apart(SUNContext context, const char* file,
-                                                     unsigned line) {
-  SUNMemoryHelper helper = cistern_sun_make(NULL, context, file, line);
+static inline SUNMemoryHelper cistern_sun_apart(SUNMemoryHelper helper) {
   if (helper != NULL) helper->ops->clone = cistern_sun_clone_apart;
   return helper;
 }
@@ -319,12 +320,14 @@ static inline SUNMemoryHelper cistern_sun_make_apart(SUNContext context, const c
 
 /** In place of `SUNMemoryHelper_Sycl`, and like it in every way: each clone has statistics of its
  *  own, where those of SUNMemoryHelper_Cistern() share theirs. */
-#define SUNMemoryHelper_CisternSycl(context) cistern_sun_make_apart(context, __FILE__, __LINE__)
+#define SUNMemoryHelper_CisternSycl(context) \
+  cistern_sun_apart(SUNMemoryHelper_Cistern(NULL, context))
 
 /** In place of `SUNMemoryHelper_Cuda`. It needs NVIDIA's driver, and no SYCL. `stream` is the
- *  `cudaStream_t` of the calls that name none, and may be 0. Clones share their statistics. */
+ *  `cudaStream_t` of the calls that name none, and may be 0. Each clone has statistics of its own.
+ */
 #define SUNMemoryHelper_CisternCuda(stream, context) \
-  cistern_sun_make_on(NULL, (void*)(stream), context, __FILE__, __LINE__)
+  cistern_sun_apart(cistern_sun_make_on(NULL, (void*)(stream), context, __FILE__, __LINE__))
 /* NOLINTEND(modernize-*, cppcoreguidelines-*) */
 
 #endif

@@ -30,17 +30,7 @@ public:
   [[nodiscard]] bool is_recording() const override { return false; }
 
 private:
-  // Under the lock, so that of two threads' events the later one stays.
-  core::marker_ptr record() override {
-    return latest_.with([&](core::marker_ptr& latest) { return latest = stream::record(); });
-  }
-
-  void submit_wait(core::marker& point) override {
-    stream::submit_wait(point);
-    catch_up();
-  }
-
-  core::guarded<core::marker_ptr> latest_;
+  void note_wait() override { catch_up(); }
 };
 
 // One that is capturing, for a single call. All its work goes into the graph, which holds the

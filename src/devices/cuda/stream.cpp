@@ -30,8 +30,9 @@ public:
   }
 
   bool reached() override {
+    if (is_known_reached) return true;
     const context_scope inside = card_.enter();
-    return cu().EventQuery.unless(status::not_ready, event);
+    return cu().EventQuery.unless(status::not_ready, event) && (is_known_reached = true);
   }
 
   // The allowance is spent only where the alternative is a driver call.
@@ -42,6 +43,7 @@ public:
   void wait() override {
     const context_scope inside = card_.enter();
     cu().EventSynchronize.unless(status::deinitialized, event);
+    is_known_reached = true;
   }
 
 private:
@@ -61,6 +63,7 @@ private:
 
 public:
   handle const event;
+  std::atomic<bool> is_known_reached{false};
 };
 
 // Unlike a std::thread::id, it is never given to a later thread.
@@ -142,12 +145,21 @@ void* stream::native() {
 
 // ---- Commands
 
-marker_ptr stream::record() { return std::make_shared<event_marker>(card, name()); }
+// Under the lock, so that of two threads' events the later one stays.
+marker_ptr stream::record() {
+  return latest_.with(
+      [&](marker_ptr& latest) { return latest = std::make_shared<event_marker>(card, name()); });
+}
 
-// CUDA cannot wait for work that it does not know of, so then the host does.
-void stream::follow_on_device(marker& point) {
+// True if the stream got a wait. CUDA cannot wait for work that it does not know of, so then the
+// host does.
+bool stream::follow_on_device(marker& point) {
   const auto* const known = dynamic_cast<event_marker*>(&point);
-  known != nullptr ? cu().StreamWaitEvent(name(), known->event, 0) : point.wait();
+  if (known == nullptr) point.wait();
+  if (known == nullptr || known->is_known_reached) return false;
+  const context_scope inside = card.enter();
+  cu().StreamWaitEvent(name(), known->event, 0);
+  return true;
 }
 
 void stream::launch(const char* ptx, const char* entry_point, const void* body, std::size_t items) {
@@ -203,17 +215,19 @@ marker_ptr stream::do_nothing(marker* after, bool /*timed*/) {
 // ---- Progress
 
 marker_ptr stream::submit_marker() {
+  if (!program_has_it_) {
+    const marker_ptr known = latest_.copy();
+    return known ? known : do_nothing(nullptr, false);
+  }
   int state = 0;
-  if (program_has_it_ && ask_if_capturing(card, name(), state) == status::joins_a_capture)
-    return nullptr;
-  return state != 0 ? nullptr : do_nothing(nullptr, false);
+  const status asked = ask_if_capturing(card, name(), state);
+  return state != 0 || asked == status::joins_a_capture ? nullptr : do_nothing(nullptr, false);
 }
 
 void stream::submit_wait(marker& point) {
   require_not_recording(*this, "wait for other queues or events",
                         "make this call before the capture begins");
-  const context_scope inside = card.enter();
-  follow_on_device(point);
+  if (follow_on_device(point)) note_wait();
 }
 
 // The legacy stream also stands for the streams that it would wait for. An event is sure to cover
@@ -246,10 +260,15 @@ std::weak_ptr<const void> stream::graph() const {
   constexpr int active = 1;
   int state = 0;
 
+  std::uint64_t capture = 0;
   on_cuda::handle made = nullptr;
   const context_scope inside = card.enter();
-  cu().StreamGetCaptureInfo(name(), &state, nullptr, &made, nullptr, nullptr);
-  return state == active ? tie_to(made) : std::weak_ptr<const void>{};
+  cu().StreamGetCaptureInfo(name(), &state, &capture, &made, nullptr, nullptr);
+  if (state != active) return {};
+  return capture_and_graph_.with([&](auto& known) {
+    if (known.first != capture || known.second.expired()) known = {capture, tie_to(made)};
+    return known.second;
+  });
 }
 
 }  // namespace cistern::on_cuda

@@ -22,7 +22,8 @@ public:
   stream(device& on, on_cuda::handle native, std::function<void()> on_release);
   ~stream() override;
 
-  // Runs a variant of kernel bodies, from the module that they were compiled into.
+  // Runs a variant of kernel bodies, from the module that they were compiled into. Without a
+  // marker, it is the program's own work: see native().
   void launch(const char* ptx, const auto& kernel) {
     std::visit([&](const auto& body) { launch(ptx, body.name, &body, body.items); }, kernel);
   }
@@ -54,11 +55,15 @@ public:
   device& card;
 
 protected:
-  // An event behind the work so far.
-  virtual core::marker_ptr record();
-  void submit_wait(core::marker& point) override;
+  virtual void note_wait() {
+    latest_.with([](core::marker_ptr& latest) { latest.reset(); });
+  }
+
+  // The event behind the latest command. Null if a wait has come since.
+  core::guarded<core::marker_ptr> latest_;
 
 private:
+  void submit_wait(core::marker& point) final;
   void launch(const char* ptx, const char* entry_point, const void* body, std::size_t items);
   core::marker_ptr command(core::marker* after, auto submit) {
     const context_scope inside = card.enter();
@@ -66,14 +71,17 @@ private:
     submit();
     return record();
   }
-  void follow_on_device(core::marker& point);
+  core::marker_ptr record();
+  bool follow_on_device(core::marker& point);
   [[nodiscard]] bool is_legacy() const { return core::address_of(name()) <= legacy_stream; }
 
   on_cuda::handle const native_;
   const std::uint64_t thread_ = 0;  // whose default stream it is, if any's
   const std::function<void()> on_release_;
-  // Only then can it be capturing, which takes a call to find out.
+  // Until then it has only the commands of this class, and is not capturing. That saves questions.
   std::atomic<bool> program_has_it_;
+  // One user object for each capture, since each makes every launch slower.
+  mutable core::guarded<std::pair<std::uint64_t, std::weak_ptr<const void>>> capture_and_graph_;
 };
 
 }  // namespace cistern::on_cuda
