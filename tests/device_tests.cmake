@@ -42,7 +42,8 @@ elseif(CISTERN_REQUIRE_OPTIONAL)
   message(FATAL_ERROR "cuda.h was not found, and the stand-in driver needs it")
 endif()
 
-add_executable(conformance device/cuda_test.cpp device/features_test.cpp device/pools_test.cpp device/stand_in_test.cpp)
+add_executable(conformance device/cuda_test.cpp device/features_test.cpp device/pools_test.cpp device/stand_in_test.cpp
+  device/two_runtimes_test.cpp)
 cistern_target(conformance)
 target_compile_options(conformance PRIVATE -O0)
 target_include_directories(conformance PRIVATE .)

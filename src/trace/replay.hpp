@@ -15,7 +15,7 @@
 namespace cistern::core {
 
 template <class Target>
-concept replay_target = requires(Target target, const trace_event& e, void* pointer) {
+concept replay_target = requires(Target& target, const trace_event& e, void* pointer) {
   { target.allocate(e) } -> std::same_as<void*>;  // throws if it cannot
   target.deallocate(e, pointer);
   target.synchronize();

@@ -50,6 +50,24 @@ TEST(Selection, ListsEachCardOnceWithTheDiscreteOneFirst) {
   EXPECT_EQ(list_devices(cluster_node()).size(), 5U);
 }
 
+TEST(Selection, ACardThatTwoRuntimesLeadToCountsOnceAndTheFirstRuntimeIsPreferred) {
+  const candidate by_driver{"NVIDIA H100", "gpu", "cuda", "a", false, true, "driver"};
+  const candidate by_sycl{"NVIDIA H100", "gpu", "cuda", "a"};
+  const candidate cpu{"EPYC", "cpu", "opencl"};
+
+  const std::vector driver_first{by_driver, cpu, by_sycl};
+  EXPECT_EQ(list_devices(driver_first).size(), 2U);
+  EXPECT_EQ(chosen("auto", driver_first), 0U);
+  EXPECT_EQ(chosen("sycl", driver_first), 2U);
+  EXPECT_EQ(chosen("/gpu/sycl", driver_first), 2U);
+  EXPECT_EQ(chosen("sycl", driver_first, variables({{"CISTERN_DEVICE", "cpu"}})), 1U);
+
+  // A program with SYCL kernels cannot run them on a card that SYCL does not reach.
+  const std::vector sycl_first{cpu, by_driver};
+  EXPECT_EQ(chosen("auto", sycl_first), 0U);
+  EXPECT_EQ(chosen("gpu", sycl_first), 1U);
+}
+
 TEST(Selection, UnderstandsEveryFormOfString) {
   const std::map<std::string, std::size_t> expected{{"auto", 4},
                                                     {" G P U : 1 ", 3},
