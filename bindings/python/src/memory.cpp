@@ -130,10 +130,12 @@ void memory::hand_to_stream(std::intptr_t stream) {
   const bool is_legacy = stream == 0 || stream == 1;
   if (!is_legacy || on_any_stream || is_still_its_producers) follow_consumers();
   if (is_legacy) {
-    default_stream_ = engine::adopt_native(on->home->device, nullptr).shared_from_this();
-    default_stream_->follow(*on);
-    if (!held_ && !owner_) engine::used_on(*default_stream_, start);
-    return;
+    if (!default_stream_) {
+      queue_state& legacy = engine::adopt_native(on->home->device, nullptr);
+      if (!held_ && !owner_) engine::used_on(legacy, start);
+      default_stream_ = legacy.shared_from_this();
+    }
+    return default_stream_->follow(*on);
   }
   on_any_stream = true;
   if (stream == per_thread) return on->synchronize();

@@ -100,7 +100,10 @@ void hold_until(sycl::queue& queue, const std::vector<sycl::event>& events) {
   flush();
 }
 
+// A custom operation, like a kernel, runs only on the backends that it was compiled for.
 sycl::event submit_nothing(sycl::queue& queue, const std::vector<sycl::event>& events) {
+  if (!detail::is_compiled_for<in_library>(queue.get_device()))
+    return queue.memset(nullptr, 0, 0, events);
   if (drops_empty_commands(queue.get_device())) return queue.single_task(events, [] {});
   return queue.submit([&](sycl::handler& group) {
     group.depends_on(events);
