@@ -114,7 +114,7 @@ TEST(Selection, AnExplicitGpuNeverFallsBackToTheCpu) {
   const std::vector<candidate> laptop{{"Core i7", "cpu", "opencl"}};
   EXPECT_EQ(chosen("auto", laptop), 0U);
   EXPECT_THROW(chosen("gpu", laptop, variables({{"CISTERN_DEVICE", "cpu"}})), device_not_found);
-  expect_error<device_not_found>([] { return chosen("auto", {}); }, {"finds no device"});
+  expect_error<device_not_found>([] { return chosen("auto", {}); }, {"There is no device"});
 }
 
 TEST(Selection, OnlyAutoHonoursTheEnvironment) {
