@@ -18,8 +18,8 @@ namespace fs = std::filesystem;
 // It must be of this very release, since it uses the engine's classes. A wheel has none, and takes
 // that of an installed Cistern: one whose program is on the PATH, or else the loader's choice.
 fs::path sycl_library() {
-  const std::string name = fmt::format("libcistern_sycl.so.{}.{}.{}", CISTERN_VERSION_MAJOR,
-                                       CISTERN_VERSION_MINOR, CISTERN_VERSION_PATCH);
+  std::string name = fmt::format("libcistern_sycl.so.{}.{}.{}", CISTERN_VERSION_MAJOR,
+                                 CISTERN_VERSION_MINOR, CISTERN_VERSION_PATCH);
   std::vector folders{fs::path{core::library::find("libcistern.so").path}.parent_path()};
   const std::string programs = core::process_variable("PATH").value_or("");
   for (const fs::path folder : core::split(programs, ':')) {

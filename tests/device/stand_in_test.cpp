@@ -5,7 +5,7 @@
 namespace cistern::cli {
 namespace {
 
-#define CONTROL(name) reinterpret_cast<decltype(name)*>(on_cuda::driver_symbol(#name))
+#define CONTROL(name) (reinterpret_cast<decltype(&(name))>(on_cuda::driver_symbol(#name)))
 
 constexpr int invalid_value = 1;
 constexpr int no_memory = 2;

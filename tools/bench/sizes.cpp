@@ -58,10 +58,10 @@ void bench_sizes(bench_session& s) {
 void bench_background(bench_session& s) {
   const std::size_t bytes = s.quick ? MiB : 64 * MiB;
   arrays a{s.on, bytes};
-  std::vector<engine::piece> pieces;
-  const std::size_t each = a.original.size() / 256;
-  for (std::size_t i = 0; i < 256; ++i)
-    pieces.push_back({part_of(a.original, each, i * each), part_of(a.first, each, i * each)});
+  std::vector<engine::piece> pieces(256);
+  const std::size_t each = a.original.size() / pieces.size();
+  for (std::size_t i = 0; i < pieces.size(); ++i)
+    pieces[i] = {part_of(a.original, each, i * each), part_of(a.first, each, i * each)};
 
   const auto measure = [&](const std::string& name, std::span<const engine::piece> what) {
     std::vector<double> shares;

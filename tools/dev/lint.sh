@@ -37,7 +37,12 @@ doxygen docs/Doxyfile
 echo "clang-tidy"
 read -ra settings <<<"$(sed 's/--start-no-unused.*//' "${ICPXCFG:-/dev/null}")"
 settings+=("-idirafter$(dirname "$CXX")/../include" -DSYCL_LANGUAGE_VERSION=202012L -Wno-deprecated-declarations)
-sed -n 's/^ *"file": "\(.*\)",\{0,1\}$/\1/p' "$build/compile_commands.json" | sort -u |
-  xargs -d '\n' -n 1 -P "$(nproc)" clang-tidy --quiet -p "$build" --config-file=.clang-tidy \
+tidy() {
+  xargs -d '\n' -n 1 -P "$(nproc)" clang-tidy --quiet -p "$build" --config-file=.clang-tidy "$@" \
     "${settings[@]/#/--extra-arg=}" --removed-arg={-fsycl,-fp-model=precise,-no-intel-lib} \
     2> >(grep -v 'warnings\? generated' >&2)
+}
+files=$(sed -n 's/^ *"file": "\(.*\)",\{0,1\}$/\1/p' "$build/compile_commands.json" | sort -u)
+grep -v /stand_in_cuda/ <<<"$files" | tidy
+# The stand-in driver does not give its parameters the names that NVIDIA's header does.
+grep /stand_in_cuda/ <<<"$files" | tidy --checks=-readability-inconsistent-declaration-parameter-name

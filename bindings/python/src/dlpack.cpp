@@ -221,7 +221,8 @@ nb::object import_array(nb::handle source, nb::handle given_queue) {
   for (std::size_t axis = 0; axis < tensor->ndim(); ++axis) {
     shape.append(tensor->shape(axis));
     if (tensor->size() == 0 || tensor->shape(axis) == 1) continue;
-    if (std::cmp_not_equal(tensor->stride(axis), packed_stride /= tensor->shape(axis)))
+    packed_stride /= tensor->shape(axis);
+    if (std::cmp_not_equal(tensor->stride(axis), packed_stride))
       raise(PyExc_BufferError, "only a contiguous array in C order can be shared; copy it first");
   }
 

@@ -94,8 +94,8 @@ int device::attribute(int which) const {
 handle device::context() const {
   handle primary = context_;
   if (primary != nullptr) return primary;
-  cu().DevicePrimaryCtxRetain(&primary,
-                              ordinal);  // every thread gets the same, and it is never released
+  // Every thread gets the same, and it is never released.
+  cu().DevicePrimaryCtxRetain(&primary, ordinal);
   return context_ = primary;
 }
 

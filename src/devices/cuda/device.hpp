@@ -14,7 +14,7 @@ namespace cistern::on_cuda {
 // process.
 class device final : public core::device_api, public core::context_api {
 public:
-  explicit device(int ordinal);
+  explicit device(int number);
 
   [[nodiscard]] const core::device_facts& facts() const override { return facts_; }
   [[nodiscard]] std::optional<std::size_t> free_bytes() const override;
