@@ -59,6 +59,11 @@ public:
     });
   }
 
+  // Whether one is on a queue that is recording a graph, and so cannot be waited for.
+  [[nodiscard]] bool meet_a_recording() const {
+    return std::ranges::any_of(items_, [](const item& i) { return i.queue->is_recording(); });
+  }
+
   void poll() const {
     for (const item& i : items_) i.queue->poll(i.due);
   }

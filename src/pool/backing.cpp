@@ -80,14 +80,24 @@ std::size_t backing::reachable() const {
       {limits_.limit(), held + std::min(limits_.room(), unlimited - held), refused_at_.load()});
 }
 
+std::size_t backing::allowance() const {
+  return std::min(reachable() / tuning::allowance_share, limits_.most_allowance);
+}
+
 std::size_t backing::least_growth(std::size_t early) const {
-  return std::min(std::max(reserved_ / 24, std::min(reserved_ / 2, early)), finest_step());
+  const std::size_t held = reserved_;
+  const std::size_t allowed = allowance();
+  const std::size_t doubling = std::clamp(held, allowed / tuning::first_step_share, allowed / 2);
+  return std::min(std::max({held / tuning::growth_share, std::min(held / 2, early), doubling}),
+                  finest_step());
 }
 
 std::size_t backing::next_small_segment(std::size_t unit) const {
-  const std::size_t share =
-      std::min({reserved_for_small_ / 4, finest_step(), longest_small_segment / 4});
-  return std::max(unit, round_down(share, unit));
+  const std::size_t held = reserved_for_small_;
+  const std::size_t doubling = std::min(held, allowance() / tuning::first_step_share);
+  const std::size_t step = std::max(held / tuning::small_growth_share, doubling);
+  return std::max(unit,
+                  round_down(std::min({step, finest_step(), longest_small_segment / 4}), unit));
 }
 
 void backing::report(statistics& into) const {

@@ -14,6 +14,7 @@
 #include "pool/budget.hpp"
 #include "pool/memory_source.hpp"
 #include "pool/request.hpp"
+#include "pool/tuning.hpp"
 
 namespace cistern::core {
 
@@ -93,7 +94,12 @@ public:
   enum class refusal : std::uint8_t { budget, driver };
   [[nodiscard]] refusal last_refusal() const { return last_refusal_; }
 
+  // What the pool may hold beyond the needs of its peak, in order to call the driver and its queues
+  // seldom.
+  [[nodiscard]] std::size_t allowance() const;
+
   [[nodiscard]] std::size_t reserved() const { return reserved_; }
+  [[nodiscard]] std::size_t reserved_for_small() const { return reserved_for_small_; }
   [[nodiscard]] std::uint64_t driver_calls() const { return driver_allocations_ + driver_frees_; }
   // Completes statistics whose live blocks have been counted in the heaps.
   virtual void report(statistics& into) const;
@@ -128,11 +134,12 @@ protected:
   // The most that this pool could hold as things stand, given what others hold.
   [[nodiscard]] std::size_t reachable() const;
 
-  // A share of what the pool holds, so that growth takes few calls; `early` while it holds little.
+  // A share of what the pool holds, so that growth takes few calls. A small pool doubles, by steps
+  // of up to half its allowance, and grows by half up to `early`.
   [[nodiscard]] std::size_t least_growth(std::size_t early) const;
 
   // No step of growth should be more, or a pool could not come close to its limit.
-  [[nodiscard]] std::size_t finest_step() const { return reachable() / 256; }
+  [[nodiscard]] std::size_t finest_step() const { return reachable() / tuning::finest_step_share; }
 
   // The size of the next segment for small blocks, in multiples of `unit`.
   [[nodiscard]] std::size_t next_small_segment(std::size_t unit) const;

@@ -67,6 +67,7 @@ struct limits {
   budget own;
   const std::shared_ptr<budget> device;    // the user's limit for all pools on the device
   const std::shared_ptr<budget> capacity;  // the size of the memory itself
+  const std::size_t most_allowance = 0;    // see backing::allowance()
 
   [[nodiscard]] std::size_t limit() const;
   [[nodiscard]] std::size_t room() const;

@@ -17,7 +17,7 @@ queue_heap& heap_set::open(std::shared_ptr<timeline> queue, bool ordered) {
   open_count_.set(heaps_.size() - closed_.size());
   const std::lock_guard lock{h};
   h.bind(std::move(queue), ordered);
-  h.notes.misses_after_lending = h.notes.polls = 0;
+  h.notes.misses_after_lending = 0;
   h.loosest_fit = unlimited;
   h.watch();
   return h;

@@ -13,7 +13,7 @@ holdings::holdings(std::shared_ptr<memory_source> from, const pool_settings& opt
     : source{std::move(from)},
       settings{options},
       bounds{budget{settings.budget}, given_or(settings.device_budget, unlimited),
-             given_or(settings.capacity, source->capacity())},
+             given_or(settings.capacity, source->capacity()), settings.most_allowance},
       units{settings.virtual_backing
                 ? make_virtual_backing(*source, bounds)
                 : make_slab_backing(*source, bounds,

@@ -16,6 +16,7 @@ struct pool_settings {
   std::size_t budget = unlimited;
   std::shared_ptr<core::budget> device_budget{};
   std::shared_ptr<core::budget> capacity{};  // if other pools draw on the same memory
+  std::size_t most_allowance = 0;            // see backing::allowance()
   std::size_t release_threshold = unlimited;
   std::size_t pending_limit = 64 * MiB;
   std::size_t lead_in = 0;        // see slab_options

@@ -47,6 +47,7 @@ constexpr std::array remedies{
     remedy{reuse_own_pending, caching},
     remedy{borrow_idle_memory, caching},
     remedy{wait_for_backlog, caching},
+    remedy{follow_busy_lenders, caching},
     remedy{return_freed_blocks, not_caching},
     remedy{grow, within_limit},
     // Growth was refused.
@@ -86,6 +87,20 @@ std::optional<segment> best_run(const miss& m, std::span<const segment> runs,
     if (!too_large) best = run;
   }
   return best;
+}
+
+address take_best_run(const miss& m, std::span<queue_heap* const> heaps,
+                      std::optional<size_class> only, std::size_t tolerance) {
+  budget::transfer_guard moving{*m.held.bounds.device};
+  std::optional<claim> c;
+  {
+    free_space unused{m.heaps, heaps, {.only = only}};
+    if (const auto run = best_run(m, unused.runs(), tolerance))
+      c = unused.take(m.asked.place_in(*run));
+  }
+  if (!c) return 0;
+  moving.note_movement();
+  return hand_out_claim(m, *c, m.asked);
 }
 
 address hand_out_claim(const miss& m, const claim& c, request r) {

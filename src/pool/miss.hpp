@@ -17,6 +17,7 @@ struct miss {
 
   std::uint64_t movements = held.bounds.device->movements();  // when this round of remedies began
   int rounds_after_movement = 0;
+  std::vector<queue_heap*> busy_lenders{};  // asked in this round, and not yet past their frees
 };
 
 // Tries the remedies in order. Returns the block, or 0 if none helps.
@@ -39,6 +40,7 @@ struct outcome {
 outcome reuse_own_pending(miss& m);
 outcome borrow_idle_memory(miss& m);
 outcome wait_for_backlog(miss& m);
+outcome follow_busy_lenders(miss& m);
 outcome return_freed_blocks(miss& m);
 
 // growth.cpp: memory from the driver
@@ -54,6 +56,11 @@ outcome take_from_any_class(miss& m);
 // an otherwise unused slab pinned.
 std::optional<segment> best_run(const miss& m, std::span<const segment> runs,
                                 std::size_t tolerance);
+// Takes the request from wherever it fits best in these heaps, whoever holds the parts.
+address take_best_run(const miss& m, std::span<queue_heap* const> heaps,
+                      std::optional<size_class> only, std::size_t tolerance);
+// Makes this heap's queue wait on the device for another's unused blocks, which are then free here.
+void take_over_unused(const miss& m, queue_heap& h);
 // Makes claimed memory a live block. An ordered heap's queue waits for the memory's old work on the
 // device; any other heap's caller waits on the host.
 address hand_out_claim(const miss& m, const claim& c, request r);

@@ -1,37 +1,29 @@
 // The remedies for a miss when the pool may not grow. They take memory that other queues have
 // freed but may still be using, and so they cost a wait.
+#include <array>
+
 #include "pool/miss.hpp"
 
 namespace cistern::core {
 namespace {
 
-// Takes the request from wherever it fits best, whoever holds the parts.
-address take_best_run(const miss& m, std::optional<size_class> only, std::size_t tolerance) {
-  budget::transfer_guard moving{*m.held.bounds.device};
-  std::optional<claim> c;
-  {
-    free_space unused{m.heaps, m.held.all_heaps(), {.only = only}};
-    if (const auto run = best_run(m, unused.runs(), tolerance))
-      c = unused.take(m.asked.place_in(*run));
-  }
-  if (!c) return 0;
-  moving.note_movement();
-  return hand_out_claim(m, *c, m.asked);
-}
-
 address take_from_own_class(const miss& m) {
-  return take_best_run(m, m.wanted_class,
+  return take_best_run(m, m.held.all_heaps(), m.wanted_class,
                        std::max(m.heaps.rules.tolerance.get(), m.held.settings.pending_limit));
 }
 
-// Makes this heap's queue wait on the device for a heap's pending blocks, which are then free here.
-void follow_pending_blocks(const miss& m, queue_heap& h) {
+}  // namespace
+
+void take_over_unused(const miss& m, queue_heap& h) {
   budget::transfer_guard moving{*m.held.bounds.device};
   queue_heap::surrendered taken;
   {
-    const std::lock_guard lock{m.heaps};
-    const std::lock_guard heap_lock{h};
+    free_space unused{m.heaps, std::array{&h}, {.only = m.wanted_class}};
     taken = h.surrender_pending();
+    for (const segment& run : unused.runs()) {
+      taken.work.add(unused.take(run).work);
+      taken.memory.push_back(run);
+    }
   }
   if (taken.memory.empty()) return;
   moving.note_movement();
@@ -50,8 +42,6 @@ void follow_pending_blocks(const miss& m, queue_heap& h) {
   for (const size_class c : {size_class::small, size_class::large}) m.heaps.relist(m.own, c);
 }
 
-}  // namespace
-
 outcome take_from_any_heap(miss& m) {
   for (queue_heap* h : m.held.all_heaps()) m.pool.cached.reclaim(*h);
   return take_from_own_class(m);
@@ -59,11 +49,13 @@ outcome take_from_any_heap(miss& m) {
 
 outcome take_over_pending(miss& m) {
   for (queue_heap* h : m.held.all_heaps())
-    m.own.ordered() ? follow_pending_blocks(m, *h) : m.pool.cached.wait_for_pending(*h);
+    m.own.ordered() ? take_over_unused(m, *h) : m.pool.cached.wait_for_pending(*h);
   return take_from_own_class(m);
 }
 
 // This may pin a large slab with a small block, so it comes last.
-outcome take_from_any_class(miss& m) { return take_best_run(m, std::nullopt, unlimited); }
+outcome take_from_any_class(miss& m) {
+  return take_best_run(m, m.held.all_heaps(), std::nullopt, unlimited);
+}
 
 }  // namespace cistern::core

@@ -45,7 +45,6 @@ struct heap_notes {
   bool listed_below_ceiling = false;
   bool has_lent = false;  // since its own last miss
   unsigned misses_after_lending = 0;
-  unsigned polls = 0;  // for its own pending blocks
 };
 
 // One queue's share of a pool, with a lock of its own, so that queues never contend.

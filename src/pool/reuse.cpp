@@ -1,33 +1,40 @@
-// The remedies for a miss that find finished blocks within the pool. Only a backlog is waited for.
+// The remedies for a miss that find memory within the pool while it has room to grow.
+//
+// Asking a queue how far it has come costs as much as hundreds of pool operations. So a pool that
+// keeps asking earns *slack*, a percentage of its peak, and grows into that instead. Queues that
+// stay busy may grow it by the most slack at once. Only beyond that does one wait for another.
+
+#include "base/finally.hpp"
 #include "pool/miss.hpp"
+#include "pool/tuning.hpp"
 
 namespace cistern::core {
 namespace {
-
-// Asking a queue how far it has come costs as much as hundreds of pool operations. After so many
-// polls, loans or fruitless searches, the pool grows a little in order to poll less often.
-constexpr unsigned polls_before_growing = 16;
-// A queue that is still busy stays listed, and has its turn in a later miss.
-constexpr unsigned most_busy_lenders = 8;
 
 address take_from_own_heap(const miss& m) {
   const std::lock_guard lock{m.own};
   return m.own.allocate(m.asked);
 }
 
-// Whether the pool is within `slack` bytes, and a small share, of its peak, with room to spare.
-bool may_grow_by(const miss& m, std::size_t slack) {
-  const std::size_t peak = m.heaps.peak_live();
-  const std::size_t grown = m.held.units->reserved() + m.asked.size();
-  return grown <= peak + peak / 64 + slack && grown <= m.held.bounds.limit() / 2;
+std::size_t earned_slack(const miss& m) {
+  const std::size_t polls = m.held.queues.total() + m.held.loans;
+  return std::min(polls / tuning::polls_per_percent, tuning::most_slack);
 }
 
-// A little memory for small blocks is cheaper than a marker, whatever else the pool holds. The
-// queues share a fixed sum of it, and none gets less than is worth having.
-bool is_within_allowance(const miss& m, std::size_t bytes) {
-  const std::size_t allowance = std::max(4 * MiB / m.heaps.open_count(), 32 * KiB);
-  return m.wanted_class == size_class::small && bytes + m.asked.size() <= allowance &&
-         m.held.units->reserved() + allowance <= m.held.bounds.limit() / 2;
+// What the pool may hold with so much slack.
+std::size_t bound_with(const miss& m, std::size_t slack) {
+  const std::size_t peak = m.heaps.peak_live();
+  return peak + peak / 100 * slack + m.held.units->allowance();
+}
+
+// Small blocks have half of the allowance, whatever the large ones hold.
+bool grows_without_asking(const miss& m) {
+  const backing& units = *m.held.units;
+  const std::size_t grown = units.reserved() + m.asked.size();
+  const bool is_allowed =
+      grown <= bound_with(m, earned_slack(m)) ||
+      (m.wanted_class == size_class::small && units.reserved_for_small() < units.allowance() / 2);
+  return is_allowed && earned_slack(m) != 0 && grown <= m.held.bounds.limit() / 2;
 }
 
 // A marker on an out-of-order queue is a barrier, which costs as much as several launches.
@@ -39,6 +46,23 @@ std::size_t gathering_limit(const miss& m) {
   return markers_are_barriers(m.own) ? std::min(limit, unlimited / 4) * 4 : limit;
 }
 
+// The most that a good fit leaves of its free block.
+std::size_t loosest_fit(const miss& m) {
+  return std::max({m.heaps.peak_live() / tuning::loose_fit_share, m.held.units->allowance() / 2,
+                   longest_small_segment / 4});
+}
+
+// Whether the request would cut up a much larger block, which the next large request then lacks.
+bool fits_only_loosely(const miss& m) {
+  if (m.wanted_class == size_class::small) return false;
+  std::size_t best = unlimited;
+  for (queue_heap* h : {&m.heaps.common, &m.own}) {
+    const std::lock_guard lock{*h};
+    if (const block* hole = h->find(m.asked.span())) best = std::min(best, hole->size);
+  }
+  return best != unlimited && best - m.asked.span() > loosest_fit(m);
+}
+
 // Takes the better fit of this heap's and the common heap's. Of small blocks a heap takes more the
 // more it has, so that a busy queue needs few loans and a quiet one hoards nothing.
 address take_from_common(const miss& m) {
@@ -48,7 +72,7 @@ address take_from_common(const miss& m) {
   block* const hole = m.heaps.common.find(m.asked.span());
   block* const loose = m.own.find(m.asked.span());
   if (loose != nullptr && (hole == nullptr || loose->size <= hole->size)) {
-    if (++m.own.fruitless_searches >= polls_before_growing) m.own.loosest_fit = unlimited;
+    if (++m.own.fruitless_searches >= tuning::polls_per_percent) m.own.loosest_fit = unlimited;
     return m.own.allocate_in(*loose, m.asked);
   }
   if (hole == nullptr) return 0;
@@ -71,17 +95,26 @@ bool may_borrow_from(const miss& m, const queue_heap& lender) {
          m.held.units->reserved() > m.held.bounds.limit() / 4 * 3;
 }
 
-// False if some of the lender's unused memory is still busy.
-bool move_idle_to_common(const miss& m, queue_heap& lender) {
-  const dependencies work = cache::unfinished_work(lender, m.wanted_class);
-  try {
-    m.held.queues.poll(work);
-  } catch (...) {
-    const std::lock_guard lock{m.heaps};
-    const std::lock_guard lender_lock{lender};
-    m.heaps.relist(lender, m.wanted_class);
-    throw;
+// A heap is listed by a free and unlisted by a visit, so visits cost constant time on average. A
+// queue that is left out has its turn in a later miss.
+std::vector<queue_heap*> next_lenders(const miss& m) {
+  std::vector<queue_heap*> lenders;
+  const std::lock_guard lock{m.heaps};
+  for (std::size_t left = m.heaps.count_lenders(m.wanted_class);
+       left != 0 && lenders.size() < tuning::lenders_at_a_time; --left) {
+    queue_heap& lender = *m.heaps.pop_lender(m.wanted_class);
+    if (may_borrow_from(m, lender)) {
+      lenders.push_back(&lender);
+    } else {
+      const std::lock_guard lender_lock{lender};
+      m.heaps.relist(lender, m.wanted_class);
+    }
   }
+  return lenders;
+}
+
+// Moves the blocks that are known to be idle. False if the lender has others left.
+bool move_idle_to_common(const miss& m, queue_heap& lender) {
   cache::reclaim_known(lender);
 
   std::vector<block*> idle;
@@ -105,38 +138,26 @@ bool move_idle_to_common(const miss& m, queue_heap& lender) {
   if (!idle.empty() && m.wanted_class == size_class::large &&
       lender.notes.thread.get() == std::this_thread::get_id()) {
     const std::lock_guard own_lock{m.own};
-    m.own.loosest_fit = std::max(m.held.units->reserved() / 64, longest_small_segment / 4);
+    m.own.loosest_fit = loosest_fit(m);
   }
   m.heaps.relist(lender, m.wanted_class);
-  return work.met();
+  return lender.pending_bytes() == 0 && !lender.blocks().free_blocks().has_any(m.wanted_class);
 }
 
-// Moves other queues' finished blocks to the common heap. A heap is listed by a free and unlisted
-// by a visit, so visits cost constant time on average.
-void gather_idle_memory(const miss& m) {
-  m.pool.cached.reclaim(m.heaps.common);
-  std::unique_lock lock{m.heaps};
-  m.own.notes.thread.set(std::this_thread::get_id());
-  m.own.notes.misses_after_lending += std::exchange(m.own.notes.has_lent, false) ? 1U : 0U;
-  if (m.held.loans >= polls_before_growing) {
-    const std::lock_guard own_lock{m.own};
-    if (is_within_allowance(m, m.own.blocks().size(m.wanted_class)) ||
-        may_grow_by(m, std::min(8 * m.asked.size(), 32 * MiB)))
-      return;
-  }
-  unsigned busy = 0;
-  for (std::size_t left = m.heaps.count_lenders(m.wanted_class);
-       left != 0 && busy < most_busy_lenders; --left) {
-    queue_heap* const lender = m.heaps.pop_lender(m.wanted_class);
-    if (lender == nullptr) break;
-    if (may_borrow_from(m, *lender)) {
-      lock.unlock();
-      busy += move_idle_to_common(m, *lender) ? 0U : 1U;
-      lock.lock();
-    } else {
-      const std::lock_guard lender_lock{*lender};
-      m.heaps.relist(*lender, m.wanted_class);
-    }
+// Moves other queues' finished blocks to the common heap, and notes which have more. It stops at
+// the first few lenders among which one is busy, and asks each of their queues once.
+void gather_idle_memory(miss& m) {
+  for (std::size_t left = m.heaps.open_count(); m.busy_lenders.empty() && left != 0;) {
+    const std::vector<queue_heap*> lenders = next_lenders(m);
+    left = lenders.size() < tuning::lenders_at_a_time ? 0 : saturating_sub(left, lenders.size());
+    const finally even_if_a_queue_fails{[&] {
+      for (queue_heap* lender : lenders) {
+        if (!move_idle_to_common(m, *lender)) m.busy_lenders.push_back(lender);
+      }
+    }};
+    dependencies work;
+    for (queue_heap* lender : lenders) work.add(cache::unfinished_work(*lender, m.wanted_class));
+    m.held.queues.poll(work);
   }
 }
 
@@ -159,35 +180,45 @@ bool shorten_backlog(const miss& m, queue_heap& h) {
 
 }  // namespace
 
-// One marker serves every free before it, so a heap that keeps needing them lets its pending blocks
-// gather first. Where memory must be idle, a marker on an in-order queue is cheaper than growth.
+// One marker serves every free before it, so a heap lets its pending blocks gather while the pool
+// may grow. Where memory must be idle, a marker on an in-order queue is cheaper than growth.
 outcome reuse_own_pending(miss& m) {
   cache::reclaim_known(m.own);
-  bool wants_more = false;
-  {
-    const std::lock_guard lock{m.own};
-    if (const address a = m.own.allocate(m.asked)) return a;
-    if (m.own.pending_blocks() == 0) return {};
-    const bool gathers = (m.own.ordered() || markers_are_barriers(m.own)) &&
-                         m.own.notes.polls >= polls_before_growing && m.own.pending_blocks() < 8192;
-    const std::size_t enough = std::min(std::max(64 * m.asked.size(), 8 * MiB), gathering_limit(m));
-    wants_more = gathers && m.own.pending_bytes() < enough;
-    if (gathers && is_within_allowance(m, m.own.pending_bytes())) return {};
-    if (wants_more && may_grow_by(m, enough)) return {};
-    m.own.notes.polls += m.own.notes.polls < polls_before_growing ? 1U : 0U;
-  }
-  if (wants_more) {  // the pool may not grow, but what it holds may lie idle with other queues
-    gather_idle_memory(m);
-    if (const address a = take_from_common(m)) return a;
-  }
+  std::unique_lock lock{m.own};
+  if (const address a = m.own.allocate(m.asked)) return a;
+  const std::size_t pending = m.own.pending_blocks();
+  const bool gathers = (m.own.ordered() || markers_are_barriers(m.own)) &&
+                       pending < tuning::most_gathered_blocks &&
+                       m.own.pending_bytes() < gathering_limit(m);
+  lock.unlock();
+  if (pending == 0 || (gathers && grows_without_asking(m))) return {};
+
+  // The pool may not grow, but enough for many more such blocks may lie idle with other queues.
+  const std::size_t unused = saturating_sub(m.held.units->reserved(), m.heaps.peak_live());
+  const bool may_find_more = gathers && earned_slack(m) != 0 &&
+                             pending < tuning::polls_per_percent &&
+                             unused / tuning::polls_per_percent > m.asked.size();
+  if (const address a = may_find_more ? borrow_idle_memory(m).block : 0) return a;
   m.pool.cached.reclaim(m.own);
   return take_from_own_heap(m);
 }
 
-// Any small block will do, but a large one must fit well, so all idle ones are gathered first.
+// Any small block will do. A large one must fit well, so all idle ones are gathered first. A pool
+// that has earned all its slack does that only to avoid a loose fit.
 outcome borrow_idle_memory(miss& m) {
-  if (const address a = m.wanted_class == size_class::small ? take_from_common(m) : 0) return a;
-  gather_idle_memory(m);
+  m.busy_lenders.clear();
+  const bool takes_any = m.wanted_class == size_class::small ||
+                         (earned_slack(m) == tuning::most_slack && !fits_only_loosely(m));
+  if (const address a = takes_any ? take_from_common(m) : 0) return a;
+  m.pool.cached.reclaim(m.heaps.common);
+  {
+    const std::lock_guard lock{m.heaps};
+    m.own.notes.thread.set(std::this_thread::get_id());
+    m.own.notes.misses_after_lending += std::exchange(m.own.notes.has_lent, false) ? 1U : 0U;
+  }
+  if (!grows_without_asking(m)) gather_idle_memory(m);
+  const bool others_may_fit_better = !m.busy_lenders.empty() && fits_only_loosely(m);
+  if (const address a = others_may_fit_better ? follow_busy_lenders(m).block : 0) return a;
   return take_from_common(m);
 }
 
@@ -196,6 +227,28 @@ outcome borrow_idle_memory(miss& m) {
 outcome wait_for_backlog(miss& m) {
   if (shorten_backlog(m, m.own)) return outcome::start_again_if(true);
   return outcome::start_again_if(shorten_backlog(m, m.heaps.common));
+}
+
+// Queues that stay busy would each come to hold a peak of their own. So beyond the most slack this
+// one waits, on the device, for what they have freed: for one run if that will do, or else for all.
+outcome follow_busy_lenders(miss& m) {
+  if (m.held.units->reserved() < bound_with(m, tuning::most_slack) || !m.own.ordered() ||
+      m.own.queue()->is_recording())
+    return {};
+  std::erase_if(m.busy_lenders,
+                [](queue_heap* h) { return cache::unfinished_work(*h).meet_a_recording(); });
+  if (m.busy_lenders.empty()) return {};
+
+  std::vector heaps = m.busy_lenders;
+  heaps.insert(heaps.end(), {&m.heaps.common, &m.own});
+  if (const address a = take_best_run(m, heaps, m.wanted_class, m.heaps.rules.tolerance.get()))
+    return a;
+  for (queue_heap* lender : m.busy_lenders) {
+    take_over_unused(m, *lender);
+    const std::lock_guard lock{m.own};
+    if (block* hole = m.own.find(m.asked.span())) return m.own.allocate_in(*hole, m.asked);
+  }
+  return {};
 }
 
 // Without caching, that is all there is to do before growing.

@@ -18,10 +18,12 @@ queue_heap& simulation::open_heap(const trace_event& e) {
   pool_of_kind& p = pool_for(e);
   const bool on_device = e.memory == kind::device;
   if (!p.blocks) {
+    // Without a budget the device has no size of which an allowance could be a share.
     p.blocks = std::make_unique<suballocator>(
         std::make_shared<simulated_memory>(on_device ? options_.driver : driver_profile{}),
         pool_settings{.virtual_backing = options_.virtual_backing && on_device,
                       .device_budget = is_budgeted(e.memory) ? budget_ : nullptr,
+                      .most_allowance = on_device && options_.budget != unlimited ? unlimited : 0,
                       .lead_in = granule});
   }
   return *(p.heaps[e.stream] = &p.blocks->open_heap(queues_[e.stream], on_device));

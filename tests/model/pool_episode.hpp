@@ -26,6 +26,7 @@ public:
                             .shared_slabs = is_virtual_ || pick(8) != 0,
                             .virtual_backing = is_virtual_,
                             .budget = random_budget(),
+                            .most_allowance = scale_ * pick(8),
                             .release_threshold = pick(4) == 0 ? 4 * scale_ : core::unlimited,
                             .pending_limit = scale_ << pick(6),
                             .small_below = std::min(scale_ / 8, core::MiB) + core::granule,

@@ -97,7 +97,7 @@ TEST_P(Fit, TheFootprintOnTenQueuesLevelsOff) {
   const auto after = [&](unsigned passes) {
     return simulate(t, {.virtual_backing = GetParam()}, {.passes = passes}).peak_reserved_bytes;
   };
-  EXPECT_LT(after(24), after(12) / 100 * 103);
+  EXPECT_LT(after(48), after(24) / 100 * 103);
 }
 
 TEST_P(Fit, QueuesHoardNothing) {

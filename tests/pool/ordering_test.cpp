@@ -1,4 +1,5 @@
 // The ordering rules, and the order in which a miss looks for memory.
+#include <deque>
 #include <thread>
 
 #include "support/fixtures.hpp"
@@ -46,8 +47,32 @@ TEST(Ordering, BusyQueuesAreNotSerialisedWhileThereIsRoom) {
   EXPECT_EQ(p->stats().reserved_bytes, 2 * GiB);
 }
 
+TEST(Ordering, BusyQueuesThatTakeTurnsDoNotEachKeepAPeak) {
+  for (const bool is_virtual : {false, true}) {
+    const auto p = simulated_pool({.virtual_backing = is_virtual});
+    std::deque<client> queues;
+    for (int i = 0; i < 6; ++i) queues.emplace_back(*p).queue->stalled = true;
+    for (int round = 0; round < 10; ++round) {
+      for (client& turn : queues) turn.cycle(GiB);
+    }
+    EXPECT_LE(p->stats().peak_reserved_bytes, 2 * GiB + 64 * MiB);
+    for (const client& turn : queues) EXPECT_EQ(turn.queue->host_waits, 0);
+  }
+}
+
+TEST(Ordering, ASmallProgramOnALargeCardAsksTheDriverSeldom) {
+  for (const bool is_virtual : {false, true}) {
+    const auto p = simulated_pool(
+        {.virtual_backing = is_virtual, .budget = 128 * GiB, .most_allowance = unlimited});
+    client a{*p};
+    for (int i = 0; i < 100; ++i) a.allocate(2 * MiB), a.allocate(100 * KiB);
+    EXPECT_LE(p->stats().driver_calls(), 10U);
+    EXPECT_LE(p->stats().reserved_bytes, p->stats().live_bytes + 128 * GiB / 512);
+  }
+}
+
 TEST(Ordering, QueuesThatKeepBorrowingFromEachOtherGetBlocksOfTheirOwn) {
-  const auto p = simulated_pool();
+  const auto p = simulated_pool({.budget = 16 * GiB, .most_allowance = unlimited});
   client a{*p};
   client b{*p};
   const auto markers_in = [&](int steps) {

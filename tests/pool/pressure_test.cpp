@@ -60,6 +60,19 @@ TEST_P(Pressure, ASmallBlockDoesNotPinALargeSlabThroughItsRounding) {
   EXPECT_NE(a.allocate(120 * MiB), 0U);
 }
 
+TEST(Slabs, BlocksOfAPowerOfTwoFillNearlyAllOfABudget) {
+  for (std::size_t size = 4 * KiB; size <= 4 * MiB; size *= 2) {
+    for (const std::size_t budget : {128 * MiB, 256 * MiB, GiB}) {
+      const auto p =
+          simulated_pool({.budget = budget, .most_allowance = unlimited, .lead_in = granule});
+      client a{*p};
+      while (p->try_allocate(a.own, {size}) != 0) {
+      }
+      EXPECT_GE(p->stats().live_bytes, budget / 100 * 95) << size << " under " << budget;
+    }
+  }
+}
+
 TEST(Slabs, AnExactFitStrandsNothing) {
   const auto p = simulated_pool({.budget = GiB});
   client a{*p};

@@ -26,10 +26,10 @@ public:
   void catch_up() { do_nothing(nullptr, false); }
 
   core::marker_ptr submit_marker() override { return latest_.copy(); }
-  [[nodiscard]] bool is_idle() override { return false; }
   [[nodiscard]] bool is_recording() const override { return false; }
 
 private:
+  [[nodiscard]] bool can_tell_if_idle() const override { return false; }
   void note_wait() override { catch_up(); }
 };
 

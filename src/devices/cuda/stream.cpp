@@ -20,7 +20,8 @@ using core::marker_ptr;
 // can ask about any more may be recorded again at once.
 class event_marker final : public marker {
 public:
-  event_marker(device& on, handle behind) : card_{on}, event{take_event(on)} {
+  event_marker(device& on, handle behind, bool may_be_idle)
+      : card_{on}, may_be_idle_{may_be_idle}, event{take_event(on)} {
     cu().EventRecord(event, behind);
   }
   event_marker(const event_marker&) = delete;
@@ -35,9 +36,9 @@ public:
     return cu().EventQuery.unless(status::not_ready, event) && (is_known_reached = true);
   }
 
-  // The allowance is spent only where the alternative is a driver call.
+  // A stream that can say whether it is idle has been asked. To spin would be to wait for its work.
   bool reached_promptly() override {
-    return core::spin_for(std::chrono::microseconds{100}, [&] { return reached(); });
+    return may_be_idle_ && core::spin_for(std::chrono::microseconds{20}, [&] { return reached(); });
   }
 
   void wait() override {
@@ -60,6 +61,7 @@ private:
   }
 
   device& card_;
+  const bool may_be_idle_;
 
 public:
   handle const event;
@@ -147,8 +149,9 @@ void* stream::native() {
 
 // Under the lock, so that of two threads' events the later one stays.
 marker_ptr stream::record() {
-  return latest_.with(
-      [&](marker_ptr& latest) { return latest = std::make_shared<event_marker>(card, name()); });
+  return latest_.with([&](marker_ptr& latest) {
+    return latest = std::make_shared<event_marker>(card, name(), !can_tell_if_idle());
+  });
 }
 
 // True if the stream got a wait. CUDA cannot wait for work that it does not know of, so then the
@@ -230,10 +233,8 @@ void stream::submit_wait(marker& point) {
   if (follow_on_device(point)) note_wait();
 }
 
-// The legacy stream also stands for the streams that it would wait for. An event is sure to cover
-// those.
 bool stream::is_idle() {
-  if (is_legacy() || is_recording()) return false;
+  if (!can_tell_if_idle() || is_recording()) return false;
   const context_scope inside = card.enter();
   return cu().StreamQuery.unless(status::not_ready, name());
 }

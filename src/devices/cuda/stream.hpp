@@ -55,6 +55,9 @@ public:
   device& card;
 
 protected:
+  // The legacy stream also stands for the streams that it would wait for. Only an event is sure to
+  // cover those.
+  [[nodiscard]] virtual bool can_tell_if_idle() const { return !is_legacy(); }
   virtual void note_wait() {
     latest_.with([](core::marker_ptr& latest) { latest.reset(); });
   }

@@ -90,7 +90,12 @@ sycl::property_list in_order_properties(bool profiling, bool high_priority) {
   return in_order_with(profiling, sycl::property::queue::AdaptiveCpp_priority{-1});
 }
 
-std::vector<sycl::event> mark(sycl::queue& queue) { return queue.get_wait_list(); }
+// On an in-order queue, get_wait_list() submits a custom operation.
+std::vector<sycl::event> mark(sycl::queue& queue) {
+  if (queue.is_in_order() && !detail::is_compiled_for<in_library>(queue.get_device()))
+    return {submit_nothing(queue, {})};
+  return queue.get_wait_list();
+}
 
 // Workaround "no barrier" (all versions): nothing can hold back an out-of-order queue, so the host
 // waits.
@@ -163,6 +168,7 @@ bool is_held_by_scheduler(const sycl::event& event) {
 
 bool is_recording_graph(const sycl::queue& /*queue*/) { return false; }
 std::weak_ptr<const void> graph_of(const sycl::queue& /*queue*/) { return {}; }
+bool can_ask_if_empty(const sycl::queue& /*queue*/) { return false; }
 bool is_known_idle(const sycl::queue& /*queue*/) { return false; }
 bool is_last_handle(const sycl::queue& /*queue*/) { return false; }
 

@@ -104,6 +104,8 @@ bool is_recording_graph(const sycl::queue& queue);
 // What lives as long as the graph that the queue is recording, or any executable made from it.
 std::weak_ptr<const void> graph_of(const sycl::queue& queue);
 
+// Whether is_known_idle() is true of every queue that has finished its work.
+bool can_ask_if_empty(const sycl::queue& queue);
 // These never block, may be asked inside a command group, and answer false where the runtime
 // cannot tell.
 bool is_known_idle(const sycl::queue& queue);

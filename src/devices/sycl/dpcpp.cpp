@@ -12,13 +12,6 @@ namespace cistern::on_sycl::backend {
 
 namespace {
 
-// Workaround "unlocked last event" (2025.3): the OpenCL adapter tells whether an in-order queue is
-// empty from an event that another thread's submission may free meanwhile. The query of the last
-// event takes the queue's lock.
-bool can_ask_if_empty(const sycl::queue& queue) {
-  return queue.get_backend() != sycl::backend::opencl || !queue.is_in_order();
-}
-
 // It follows `events` and all earlier work, and all later work follows it.
 //
 // Workaround "barrier with a wait list" (2025.3): given the events as its own list, a barrier no
@@ -143,6 +136,13 @@ bool is_recording_graph(const sycl::queue& queue) {
 std::weak_ptr<const void> graph_of(const sycl::queue& queue) {
   if (!is_recording_graph(queue)) return {};
   return sycl::detail::getSyclObjImpl(queue.ext_oneapi_get_graph());
+}
+
+// Workaround "unlocked last event" (2025.3): the OpenCL adapter tells whether an in-order queue is
+// empty from an event that another thread's submission may free meanwhile. The query of the last
+// event takes the queue's lock.
+bool can_ask_if_empty(const sycl::queue& queue) {
+  return queue.get_backend() != sycl::backend::opencl || !queue.is_in_order();
 }
 
 // Workaround "hidden khr_empty" (2025.3): its feature macro is defined, but only this member is

@@ -32,7 +32,7 @@ bool event_marker::reached() {
                    [&] { return std::ranges::all_of(events, backend::has_finished); });
 }
 
-// The device's allowance starts once it has the marker.
+// The device's time starts once it has the marker.
 bool event_marker::reached_promptly() {
   constexpr microseconds longest_hand_over{5000};
   if (latency_ == microseconds::zero()) return reached();
@@ -177,10 +177,12 @@ void queue_stream::flush() { backend::flush(); }
 // ---- Progress
 
 // An idle queue finishes a marker within a few microseconds on a GPU, and once a worker thread
-// has woken on a CPU. The allowance is spent only where the alternative is a driver call.
+// has woken on a CPU. A queue that can say whether it is idle needs no such time.
 marker_ptr queue_stream::submit_marker() {
   if (is_recording()) return nullptr;
-  const microseconds latency{home_->owner().is_cpu ? 1000 : 100};
+  const bool was_asked = in_order() && !has_native_work && backend::can_ask_if_empty(queue_);
+  const microseconds wake_up{home_->owner().is_cpu ? 1000 : 100};
+  const microseconds latency = was_asked ? microseconds::zero() : wake_up;
   return std::make_shared<event_marker>(
       call_sycl("submit a marker", [&] { return backend::mark(queue_); }), latency);
 }

@@ -35,6 +35,8 @@ core::pool_settings settings_for(const resource& pool, const pool_options& optio
           .budget = device.resolve(options.budget, pool.memory),
           .device_budget = device.memory.budget_for(pool.memory),
           .capacity = device.memory.capacity_for(pool.memory),
+          .most_allowance =
+              core::is_budgeted(pool.memory) ? core::unlimited : core::tuning::host_allowance,
           .release_threshold = options.release_threshold,
           .pending_limit = options.pending_limit,
           .lead_in = pool.memory != kind::host ? core::granule : 0};

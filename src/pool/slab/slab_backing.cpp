@@ -8,7 +8,7 @@
 //  4. No slab is made, and no idle one is cut, for a request that would leave more of it unused
 //     than the *tolerance*, which shrinks with the room between the peak and the limit.
 //  5. What is left unused adds up over slabs. Once that is a noticeable share of the limit, a new
-//     slab is hardly larger than its request.
+//     slab is hardly larger than its request, or holds a whole number of small ones.
 //
 // With room the last two rules never apply. Near the limit they override the others, and the pool
 // spends driver calls to fit.
@@ -47,11 +47,6 @@ public:
 
   [[nodiscard]] growth_plan plan(const shortfall& need) const override {
     growth_plan result{.least = need.asked.span()};
-    if (need.serves == size_class::small) {
-      result.wanted = std::max(next_small_segment(page()), round_up(result.least, page()));
-      return result;
-    }
-
     std::vector<range> idle;
     std::size_t idle_bytes = 0;
     std::size_t stranded = 0;  // in slabs that a block pins
@@ -61,13 +56,20 @@ public:
       (is_idle ? idle_bytes : stranded) += run.size;
     }
     const bool is_tight = stranded > reachable() / 64;
+    if (need.serves == size_class::small) {
+      result.wanted = std::max(next_small_segment(page()), round_up(result.least, page()));
+      if (is_tight) result.wanted = result.wanted / result.least * result.least + lead_in_;
+      return result;
+    }
 
     const std::size_t most = result.least + tolerance(std::max(need.peak_live, result.least));
     result.wanted = std::max(result.least, is_tight ? 0 : least_growth(worth_a_call));
-    const bool idle_exceeds_threshold = idle_bytes >= std::max(reserved() / 32, worth_a_call);
+    const bool idle_exceeds_threshold =
+        idle_bytes >= std::max({reserved() / 32, worth_a_call, shared_ ? allowance() / 2 : 0});
     if (shared_ ? idle_exceeds_threshold && idle_bytes <= most
                 : idle_exceeds_threshold || idle.size() > most_idle_blocks) {
-      const std::size_t allowed = need.peak_plus_percent(6 + need.calls_since_peak / 2);
+      const std::size_t allowed =
+          need.peak_plus_percent(6 + need.calls_since_peak / 2) + allowance() / 2;
       const std::size_t refill = saturating_sub(allowed, reserved() - idle_bytes);
       result.release = std::move(idle);
       result.wanted = std::max(result.wanted, std::min(idle_bytes, refill));

@@ -133,13 +133,14 @@ private:
   // driver calls.
   [[nodiscard]] std::size_t unit_size(std::size_t growth) const {
     const std::size_t fine =
-        std::min(std::max((reserved() + growth) / 24, 48 * MiB), finest_step());
+        std::min(std::max({(reserved() + growth) / 24, 48 * MiB, allowance() / 2}), finest_step());
     return std::clamp(round_down(fine, page_), page_, largest_unit_);
   }
 
   // How far the pool may grow before it joins.
   [[nodiscard]] std::size_t room_to_grow(const shortfall& need) const {
-    const std::size_t allowed = need.peak_plus_percent(2 + need.calls_since_peak / 256);
+    const std::size_t allowed =
+        need.peak_plus_percent(2 + need.calls_since_peak / 256) + allowance();
     return std::min(saturating_sub(allowed, reserved()), limits_.room());
   }
 
