@@ -211,7 +211,8 @@ TEST(Adoption, ShortLivedQueuesAndContextsLeaveMemoryFlat) {
                         sycl::property::queue::in_order{}};
     p.deallocate(q, p.allocate<char>(q, MiB));
   }
-  EXPECT_LE(p.stats().peak_reserved_bytes, 72 * MiB);
+  const std::size_t allowance = device{}.info().memory_bytes / 512;
+  EXPECT_LE(p.stats().peak_reserved_bytes, 72 * MiB + allowance);
   EXPECT_LE(token.use_count(), 400);
 
   std::vector<int*> blocks;

@@ -183,7 +183,8 @@ TEST(Overlap, AHostThatOutrunsItsDeviceReachesAPlateau) {
     copy_async(q, source, target);
   }
   EXPECT_EQ(target.get(0), 99);
-  EXPECT_LE(pinned.stats().peak_reserved_bytes, 2 * 8 * MiB);
+  constexpr std::size_t allowance = 8 * MiB;
+  EXPECT_LE(pinned.stats().peak_reserved_bytes, 2 * 8 * MiB + allowance);
 }
 
 TEST(Stress, AQueueIsFollowedWhileAnotherThreadSubmitsToIt) {

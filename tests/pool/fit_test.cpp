@@ -72,7 +72,7 @@ TEST_P(Fit, ThreeBlocksFitEveryBudgetFromTheirPeakUp) {
     EXPECT_TRUE(fits_in(t, budget * MiB)) << budget;
 }
 
-// The bounds are those of docs/configuration.md, "Budgets".
+// The bounds, and the programs that they hold for, are those of docs/configuration.md, "Budgets".
 TEST_P(Fit, EveryBudgetAboveTheStatedBoundFits) {
   for (std::uint64_t seed = 1; seed <= count_variable("CISTERN_FIT_SEEDS").value_or(20); ++seed) {
     const trace t = generated(seed);
