@@ -16,7 +16,13 @@ address take_from_own_heap(const miss& m) {
   return m.own.allocate(m.asked);
 }
 
+// Nearer to its limit, the pool spends polls and waits to fit.
+bool has_room(const miss& m) {
+  return m.held.units->reserved() + m.asked.size() <= m.held.bounds.limit() / 2;
+}
+
 std::size_t earned_slack(const miss& m) {
+  if (!has_room(m)) return 0;
   const std::size_t polls = m.held.queues.total() + m.held.loans;
   return std::min(polls / tuning::polls_per_percent, tuning::most_slack);
 }
@@ -34,7 +40,7 @@ bool grows_without_asking(const miss& m) {
   const bool is_allowed =
       grown <= bound_with(m, earned_slack(m)) ||
       (m.wanted_class == size_class::small && units.reserved_for_small() < units.allowance() / 2);
-  return is_allowed && earned_slack(m) != 0 && grown <= m.held.bounds.limit() / 2;
+  return is_allowed && earned_slack(m) != 0;
 }
 
 // A marker on an out-of-order queue is a barrier, which costs as much as several launches.
@@ -48,8 +54,9 @@ std::size_t gathering_limit(const miss& m) {
 
 // The most that a good fit leaves of its free block.
 std::size_t loosest_fit(const miss& m) {
-  return std::max({m.heaps.peak_live() / tuning::loose_fit_share, m.held.units->allowance() / 2,
-                   longest_small_segment / 4});
+  const std::size_t with_room =
+      std::max(m.heaps.peak_live() / tuning::loose_fit_share, m.held.units->allowance() / 2);
+  return std::max(has_room(m) ? with_room : 0, longest_small_segment / 4);
 }
 
 // Whether the request would cut up a much larger block, which the next large request then lacks.
