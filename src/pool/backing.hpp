@@ -25,6 +25,10 @@ struct joined_block {
   std::vector<address> parts;
 };
 
+constexpr std::size_t plus_percent(std::size_t bytes, std::size_t percent) {
+  return bytes + bytes / 100 * percent;
+}
+
 // A request that no free memory at hand can serve.
 struct shortfall {
   request asked;
@@ -37,7 +41,7 @@ struct shortfall {
   std::uint64_t calls_since_peak = 0;
 
   [[nodiscard]] std::size_t peak_plus_percent(std::uint64_t percent) const {
-    return peak_live + peak_live / 100 * std::min<std::uint64_t>(percent, 1000);
+    return plus_percent(peak_live, std::min<std::uint64_t>(percent, 1000));
   }
 };
 

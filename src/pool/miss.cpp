@@ -52,7 +52,7 @@ constexpr std::array remedies{
     remedy{grow, within_limit},
     // Growth was refused.
     remedy{take_from_any_heap, cache_could_fit},
-    remedy{take_over_pending, cache_could_fit},
+    remedy{take_over_all_unused, cache_could_fit},
     remedy{release_and_grow, could_fit},
     remedy{take_from_any_class, cache_could_fit},
     // The pool can do no more by itself.

@@ -49,7 +49,7 @@ outcome release_and_grow(miss& m);
 
 // pressure.cpp: memory that other queues have yet to finish with
 outcome take_from_any_heap(miss& m);
-outcome take_over_pending(miss& m);
+outcome take_over_all_unused(miss& m);
 outcome take_from_any_class(miss& m);
 
 // The smallest run that holds the request, unless it would leave more than `tolerance` bytes of

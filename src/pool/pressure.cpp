@@ -47,7 +47,7 @@ outcome take_from_any_heap(miss& m) {
   return take_from_own_class(m);
 }
 
-outcome take_over_pending(miss& m) {
+outcome take_over_all_unused(miss& m) {
   for (queue_heap* h : m.held.all_heaps())
     m.own.ordered() ? take_over_unused(m, *h) : m.pool.cached.wait_for_pending(*h);
   return take_from_own_class(m);

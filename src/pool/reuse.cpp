@@ -29,18 +29,17 @@ std::size_t earned_slack(const miss& m) {
 
 // What the pool may hold with so much slack.
 std::size_t bound_with(const miss& m, std::size_t slack) {
-  const std::size_t peak = m.heaps.peak_live();
-  return peak + peak / 100 * slack + m.held.units->allowance();
+  return plus_percent(m.heaps.peak_live(), slack) + m.held.units->allowance();
 }
 
 // Small blocks have half of the allowance, whatever the large ones hold.
 bool grows_without_asking(const miss& m) {
+  const std::size_t slack = earned_slack(m);
+  if (slack == 0) return false;
   const backing& units = *m.held.units;
-  const std::size_t grown = units.reserved() + m.asked.size();
-  const bool is_allowed =
-      grown <= bound_with(m, earned_slack(m)) ||
-      (m.wanted_class == size_class::small && units.reserved_for_small() < units.allowance() / 2);
-  return is_allowed && earned_slack(m) != 0;
+  return units.reserved() + m.asked.size() <= bound_with(m, slack) ||
+         (m.wanted_class == size_class::small &&
+          units.reserved_for_small() < units.allowance() / 2);
 }
 
 // A marker on an out-of-order queue is a barrier, which costs as much as several launches.

@@ -21,7 +21,7 @@ enum device_type : std::uint8_t {
 };
 using dl_device = std::pair<int, int>;
 constexpr dl_device the_host{cpu, 0};
-constexpr std::intptr_t legacy_stream = 1;
+constexpr std::intptr_t legacy_stream = on_cuda::legacy_stream;
 
 // ---- Element types
 

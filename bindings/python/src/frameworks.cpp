@@ -161,7 +161,8 @@ public:
 
 private:
   std::unique_ptr<memory> allocate_on(int ordinal, const nb::object& stream, std::size_t bytes) {
-    constexpr std::uintptr_t per_thread = 2;  // below it are two names of the default stream
+    // Below it are two names of the default stream.
+    constexpr std::uintptr_t per_thread = on_cuda::per_thread_stream;
     const auto number = nb::cast<std::uintptr_t>(stream.attr("ptr"));
     if (number >= per_thread && nb::cast<bool>(stream.attr("is_capturing")()))
       throw unsupported{"CUDA graphs cannot allocate while Cistern is CuPy's allocator"};

@@ -126,8 +126,8 @@ memory::~memory() {
 
 void memory::hand_to_stream(std::intptr_t stream) {
   constexpr std::intptr_t no_order = -1;
-  constexpr std::intptr_t per_thread = 2;
-  const bool is_legacy = stream == 0 || stream == 1;
+  constexpr std::intptr_t per_thread = on_cuda::per_thread_stream;
+  const bool is_legacy = stream == 0 || std::cmp_equal(stream, on_cuda::legacy_stream);
   if (!is_legacy || on_any_stream || is_still_its_producers) follow_consumers();
   if (is_legacy) {
     if (!default_stream_) {

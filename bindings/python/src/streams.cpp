@@ -19,10 +19,9 @@ device_state& cuda_device(int ordinal) {
   if (latest != nullptr && latest->facts.ordinal == ordinal) return *latest;
 
   core::device_api* card = card_among(process::get().hardware.preferred(), ordinal);
-  const auto& [cards, why_none] = on_cuda::find_cards();
-  if (card == nullptr && std::cmp_less(ordinal, cards.size()) && ordinal >= 0)
-    card = cards[ordinal];
+  if (card == nullptr) card = on_cuda::find_cards().numbered(ordinal);
   if (card != nullptr) return *(latest = &process::get().open(*card));
+  const auto& [cards, why_none] = on_cuda::find_cards();
   throw device_not_found{fmt::format(
       "there is no CUDA device {}: {}", ordinal,
       cards.empty() ? why_none : fmt::format("NVIDIA's driver lists {}", cards.size()))};

@@ -67,6 +67,12 @@ private:
 struct card_list {
   std::vector<device*> cards;  // by ordinal
   std::string why_none;        // a clause, if there are none
+
+  // Null if there is no such card.
+  [[nodiscard]] device* numbered(int ordinal) const {
+    const auto index = static_cast<std::size_t>(ordinal);
+    return index < cards.size() ? cards[index] : nullptr;
+  }
 };
 
 // Starts the driver, if there is one. It opens no card.

@@ -23,9 +23,7 @@ device_info info_of(const sycl::device& d) {
 
 on_cuda::device* card_behind(const sycl::device& d) {
   if (backend::backend_name(d) != "cuda") return nullptr;
-  const auto& cards = on_cuda::find_cards().cards;
-  const auto ordinal = static_cast<std::size_t>(backend::ordinal(d));
-  return ordinal < cards.size() ? cards[ordinal] : nullptr;
+  return on_cuda::find_cards().numbered(backend::ordinal(d));
 }
 
 // Workaround "atomics or nothing" (SYCL 2020): the aspect for concurrent access to pinned memory

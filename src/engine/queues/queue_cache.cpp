@@ -76,9 +76,8 @@ std::shared_ptr<queue_state> queue_cache::state_of(const void* sycl_queue) {
 std::shared_ptr<queue_state> queue_cache::state_of(device_state& on, std::size_t number,
                                                    const stream_maker& make) {
   return find_or_make({&on, number}, [&] {
-    auto state = core::make_fork_safe<queue_state>(on.home(), make());
+    auto state = queue_state::over(on.home(), make());
     state->cached_as = number;
-    add(state);
     return state;
   });
 }

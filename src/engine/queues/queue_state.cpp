@@ -37,9 +37,12 @@ std::shared_ptr<queue_state> queue_state::create(const std::shared_ptr<context_s
 std::shared_ptr<queue_state> queue_state::over_native(const std::shared_ptr<context_state>& home,
                                                       void* native,
                                                       std::function<void()> on_release) {
-  auto state =
-      core::make_fork_safe<queue_state>(home, home->api.wrap(native, std::move(on_release)));
+  return over(home, home->api.wrap(native, std::move(on_release)));
+}
 
+std::shared_ptr<queue_state> queue_state::over(const std::shared_ptr<context_state>& home,
+                                               std::shared_ptr<core::stream> commands) {
+  auto state = core::make_fork_safe<queue_state>(home, std::move(commands));
   process::get().queues.add(state);
   return state;
 }

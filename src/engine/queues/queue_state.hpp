@@ -26,6 +26,9 @@ public:
   // A queue over the driver's own stream: see context_api::wrap.
   static std::shared_ptr<queue_state> over_native(const std::shared_ptr<context_state>& home,
                                                   void* native, std::function<void()> on_release);
+  // The same for one that is wrapped already.
+  static std::shared_ptr<queue_state> over(const std::shared_ptr<context_state>& home,
+                                           std::shared_ptr<core::stream> commands);
 
   queue_state(std::shared_ptr<context_state> context, std::shared_ptr<core::stream> commands,
               std::shared_ptr<queue_set> set = {});
