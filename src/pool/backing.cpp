@@ -61,7 +61,7 @@ void backing::release(range unit) {
 // An empty pool may have rounded its first request up past the budget.
 bool backing::set_charged(bool charged) {
   if (charged == charged_) return true;
-  if (charged && reserved_ != 0 && !charge(reserved_, saturating_sub(reserved_, 2 * MiB)))
+  if (charged && reserved_ != 0 && !charge(reserved_, saturating_sub(reserved_, driver_page)))
     return false;
   if (!charged) limits_.refund(reserved_);
   charged_ = charged;
@@ -80,24 +80,15 @@ std::size_t backing::reachable() const {
       {limits_.limit(), held + std::min(limits_.room(), unlimited - held), refused_at_.load()});
 }
 
-std::size_t backing::allowance() const {
-  return std::min(reachable() / tuning::allowance_share, limits_.most_allowance);
-}
+std::size_t backing::allowance() const { return std::min(finest_step(), limits_.most_allowance); }
 
-std::size_t backing::least_growth(std::size_t early) const {
-  const std::size_t held = reserved_;
-  const std::size_t allowed = allowance();
-  const std::size_t doubling = std::clamp(held, allowed / tuning::first_step_share, allowed / 2);
-  return std::min(std::max({held / tuning::growth_share, std::min(held / 2, early), doubling}),
-                  finest_step());
-}
-
-std::size_t backing::next_small_segment(std::size_t unit) const {
-  const std::size_t held = reserved_for_small_;
-  const std::size_t doubling = std::min(held, allowance() / tuning::first_step_share);
-  const std::size_t step = std::max(held / tuning::small_growth_share, doubling);
-  return std::max(unit,
-                  round_down(std::min({step, finest_step(), longest_small_segment / 4}), unit));
+std::size_t backing::step(size_class of) const {
+  const auto share_of = [&](std::size_t held, std::size_t first_step) {
+    return std::min(std::max(held / tuning::growth_share, first_step), finest_step());
+  };
+  if (of == size_class::large) return share_of(reserved_, allowance() / tuning::step_share);
+  return std::min(share_of(reserved_for_small_, allowance() / tuning::small_step_share),
+                  largest_small_step);
 }
 
 void backing::report(statistics& into) const {

@@ -25,9 +25,10 @@ struct joined_block {
   std::vector<address> parts;
 };
 
-constexpr std::size_t plus_percent(std::size_t bytes, std::size_t percent) {
-  return bytes + bytes / 100 * percent;
-}
+inline constexpr std::size_t driver_page = 2 * MiB;
+
+// Two of these may merge, and still be a segment for small blocks.
+inline constexpr std::size_t largest_small_step = longest_small_segment / 2;
 
 // A request that no free memory at hand can serve.
 struct shortfall {
@@ -35,14 +36,6 @@ struct shortfall {
   size_class serves = size_class::large;
   std::span<const segment> unused{};  // the free memory at hand, in address order
   std::size_t peak_live = 0;
-
-  // Driver calls since the peak last rose. They buy nothing in a program that has settled, so a
-  // backing allows itself more slack as they mount, and comes to rest.
-  std::uint64_t calls_since_peak = 0;
-
-  [[nodiscard]] std::size_t peak_plus_percent(std::uint64_t percent) const {
-    return plus_percent(peak_live, std::min<std::uint64_t>(percent, 1000));
-  }
 };
 
 // What a backing would do about it: either join, or release and then grow.
@@ -71,6 +64,10 @@ public:
 
   // The most that a block may leave unused of a whole unit that it is cut from, and so pins.
   [[nodiscard]] virtual std::size_t tolerance(std::size_t /*peak_live*/) const { return unlimited; }
+
+  // The most that a good fit leaves of its free block. A looser one breaks up memory that a later
+  // request needs in one piece.
+  [[nodiscard]] virtual std::size_t loosest_fit() const = 0;
 
   // Makes one block of `bytes` from the parts that a plan named. 0 if the driver refuses.
   virtual address join(const std::vector<range>& /*parts*/, std::size_t /*bytes*/) { return 0; }
@@ -101,10 +98,12 @@ public:
   // What the pool may hold beyond the needs of its peak, in order to call the driver and its queues
   // seldom.
   [[nodiscard]] std::size_t allowance() const;
+  // What it may hold before it spends either kind of call to reuse memory.
+  [[nodiscard]] std::size_t target(std::size_t peak_live) const {
+    return peak_live + peak_live / tuning::growth_share + allowance();
+  }
 
   [[nodiscard]] std::size_t reserved() const { return reserved_; }
-  [[nodiscard]] std::size_t reserved_for_small() const { return reserved_for_small_; }
-  [[nodiscard]] std::uint64_t driver_calls() const { return driver_allocations_ + driver_frees_; }
   // Completes statistics whose live blocks have been counted in the heaps.
   virtual void report(statistics& into) const;
 
@@ -138,15 +137,11 @@ protected:
   // The most that this pool could hold as things stand, given what others hold.
   [[nodiscard]] std::size_t reachable() const;
 
-  // A share of what the pool holds, so that growth takes few calls. A small pool doubles, by steps
-  // of up to half its allowance, and grows by half up to `early`.
-  [[nodiscard]] std::size_t least_growth(std::size_t early) const;
+  // The least by which the memory of a class grows, so that growth takes few calls.
+  [[nodiscard]] std::size_t step(size_class of) const;
 
-  // No step of growth should be more, or a pool could not come close to its limit.
-  [[nodiscard]] std::size_t finest_step() const { return reachable() / tuning::finest_step_share; }
-
-  // The size of the next segment for small blocks, in multiples of `unit`.
-  [[nodiscard]] std::size_t next_small_segment(std::size_t unit) const;
+  // No step should be more, or a pool could not come close to its limit.
+  [[nodiscard]] std::size_t finest_step() const { return reachable() / tuning::allowance_share; }
 
   struct holding {
     std::size_t size;

@@ -93,7 +93,8 @@ struct growth_step {
 
 growth_step plan_growth(const miss& m, shortfall need, bool may_join) {
   // Slivers are many, and seldom make a difference.
-  const std::size_t sliver = std::min(m.asked.size(), m.heaps.rules.small_below) / 4;
+  const std::size_t sliver =
+      std::min(m.asked.size(), m.heaps.rules.small_below) / tuning::sliver_share;
   free_space unused{m.heaps,
                     std::array{&m.heaps.common, &m.own},
                     {.only = m.wanted_class, .at_least = std::max(sliver, granule)}};
@@ -120,10 +121,7 @@ outcome grow(miss& m) {
   for (bool may_join = true;;) {
     budget::transfer_guard moving{*m.held.bounds.device};
     const shortfall need{
-        .asked = m.asked,
-        .serves = m.wanted_class,
-        .peak_live = m.heaps.peak_live(),
-        .calls_since_peak = saturating_sub(units.driver_calls(), m.held.driver_calls_at_peak)};
+        .asked = m.asked, .serves = m.wanted_class, .peak_live = m.heaps.peak_live()};
     growth_step step = plan_growth(m, need, may_join);
     if (step.fitting || !step.taken.empty()) moving.note_movement();
     if (step.fitting) return hand_out_claim(m, *step.fitting, m.asked);

@@ -101,6 +101,13 @@ void heap_set::relist(queue_heap& h, size_class c) {
   }
 }
 
+void heap_set::note_miss(queue_heap& h) {
+  assert(is_held());
+  h.notes.thread.set(std::this_thread::get_id());
+  h.notes.last_miss = ++misses_;
+  h.notes.misses_after_lending += std::exchange(h.notes.has_lent, false) ? 1U : 0U;
+}
+
 // A hit touches nothing shared, because each heap has a ceiling, and the ceilings add up to no
 // more than the peak. A heap that passes its own takes what the others have left below theirs.
 //

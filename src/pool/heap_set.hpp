@@ -59,6 +59,9 @@ public:
   // Lists a heap that has unused memory, and watches one that has none. Hold its lock too.
   void relist(queue_heap& h, size_class c);
 
+  // Notes that a heap is looking for a lender, which tells which queues were active last.
+  void note_miss(queue_heap& h);
+
   // ---- The peak of live bytes
 
   // Call when a heap has passed its ceiling. True if the peak has risen.
@@ -89,6 +92,7 @@ private:
   std::map<address, queue_heap*> holders_{{0, nullptr}};  // each holds up to the next
   std::array<std::atomic<queue_heap*>, std::size_t{1} << guess_bits> guesses_{};
   std::array<std::deque<queue_heap*>, 2> lenders_;
+  std::uint64_t misses_ = 0;
 
   relaxed<std::size_t> peak_;
   std::size_t ceilings_ = 0;  // their sum

@@ -31,9 +31,7 @@ std::size_t holdings::live_bytes() {
 
 void holdings::raise_ceiling(queue_heap& h) {
   const std::lock_guard lock{heaps};
-  if (!heaps.raise_ceiling(h)) return;
-  driver_calls_at_peak.store(units->driver_calls(), std::memory_order_relaxed);
-  update_rules();
+  if (heaps.raise_ceiling(h)) update_rules();
 }
 
 // Memory that was reserved ahead is there to be cut up.

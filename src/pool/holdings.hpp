@@ -19,9 +19,9 @@ struct pool_settings {
   std::size_t most_allowance = 0;            // see backing::allowance()
   std::size_t release_threshold = unlimited;
   std::size_t pending_limit = 64 * MiB;
-  std::size_t lead_in = 0;        // see slab_options
-  std::size_t small_below = MiB;  // see heap_rules for these two
-  std::size_t prefetch_from = 65536;
+  std::size_t lead_in = 0;                                    // see slab_options
+  std::size_t small_below = tuning::largest_small_block + 1;  // see heap_rules for these two
+  std::size_t prefetch_from = tuning::prefetch_from;
 };
 
 // The pool's calls to queues, which it counts for its statistics.
@@ -76,8 +76,6 @@ struct holdings {
   heap_set heaps;
   queue_calls queues;
   std::atomic<std::size_t> floor{0};  // bytes that were reserved ahead, and are kept
-  std::atomic<std::uint64_t> driver_calls_at_peak{0};
-  std::atomic<std::uint64_t> loans{0};  // times that one queue's memory went to others
 
 private:
   void raise_ceiling(queue_heap& h);

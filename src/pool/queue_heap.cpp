@@ -99,7 +99,7 @@ void queue_heap::push_on_stack() {
 // pending until the next free, while they are fetched.
 void queue_heap::free_after_prefetch(block& b) {
   if (!own_pending_.empty()) heap_.free(pop(own_pending_));
-  if (b.size > 64 * KiB || live_blocks_.size() < rules_.prefetch_from) {
+  if (b.serves == size_class::large || live_blocks_.size() < rules_.prefetch_from) {
     heap_.free(b);
     return;
   }

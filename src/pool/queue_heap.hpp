@@ -40,6 +40,7 @@ struct heap_rules {
 struct heap_notes {
   relaxed<std::size_t> ceiling{};     // live bytes up to which no peak can be new
   relaxed<std::thread::id> thread{};  // the last to miss here
+  std::uint64_t last_miss = 0;        // its number among the misses of all heaps
   queue_heap* next_freed = nullptr;
   std::array<bool, 2> listed_as_lender{};  // by size class
   bool listed_below_ceiling = false;

@@ -1,8 +1,8 @@
 // The remedies for a miss that find memory within the pool while it has room to grow.
 //
-// Asking a queue how far it has come costs as much as hundreds of pool operations. So a pool that
-// keeps asking earns *slack*, a percentage of its peak, and grows into that instead. Queues that
-// stay busy may grow it by the most slack at once. Only beyond that does one wait for another.
+// Asking a queue how far it has come costs as much as hundreds of pool operations. So a pool grows
+// to its target before it asks. Queues that stay busy may grow it further, by a share of its peak.
+// Only beyond that does one wait for another.
 
 #include "base/finally.hpp"
 #include "pool/miss.hpp"
@@ -16,30 +16,25 @@ address take_from_own_heap(const miss& m) {
   return m.own.allocate(m.asked);
 }
 
+std::size_t reserved_if_grown(const miss& m) { return m.held.units->reserved() + m.asked.size(); }
+
 // Nearer to its limit, the pool spends polls and waits to fit.
 bool has_room(const miss& m) {
-  return m.held.units->reserved() + m.asked.size() <= m.held.bounds.limit() / 2;
+  const std::size_t limit = m.held.bounds.limit();
+  return reserved_if_grown(m) <= limit - limit / tuning::room_share;
 }
 
-std::size_t earned_slack(const miss& m) {
-  if (!has_room(m)) return 0;
-  const std::size_t polls = m.held.queues.total() + m.held.loans;
-  return std::min(polls / tuning::polls_per_percent, tuning::most_slack);
-}
-
-// What the pool may hold with so much slack.
-std::size_t bound_with(const miss& m, std::size_t slack) {
-  return plus_percent(m.heaps.peak_live(), slack) + m.held.units->allowance();
-}
-
-// Small blocks have half of the allowance, whatever the large ones hold.
 bool grows_without_asking(const miss& m) {
-  const std::size_t slack = earned_slack(m);
-  if (slack == 0) return false;
+  return has_room(m) && reserved_if_grown(m) <= m.held.units->target(m.heaps.peak_live());
+}
+
+// Queues that stay busy would each come to hold a peak of their own. The request itself does not
+// count, so that two of them can always work on a block each.
+bool must_follow_lenders(const miss& m) {
   const backing& units = *m.held.units;
-  return units.reserved() + m.asked.size() <= bound_with(m, slack) ||
-         (m.wanted_class == size_class::small &&
-          units.reserved_for_small() < units.allowance() / 2);
+  const std::size_t peak = m.heaps.peak_live();
+  return !m.busy_lenders.empty() && m.own.ordered() && !m.own.queue()->is_recording() &&
+         units.reserved() > peak + peak / tuning::busy_slack_share + units.allowance();
 }
 
 // A marker on an out-of-order queue is a barrier, which costs as much as several launches.
@@ -48,14 +43,8 @@ bool markers_are_barriers(const queue_heap& h) { return h.queue() && !h.queue()-
 // The most pending bytes that a heap lets gather behind one marker.
 std::size_t gathering_limit(const miss& m) {
   const std::size_t limit = m.held.settings.pending_limit;
-  return markers_are_barriers(m.own) ? std::min(limit, unlimited / 4) * 4 : limit;
-}
-
-// The most that a good fit leaves of its free block.
-std::size_t loosest_fit(const miss& m) {
-  const std::size_t with_room =
-      std::max(m.heaps.peak_live() / tuning::loose_fit_share, m.held.units->allowance() / 2);
-  return std::max(has_room(m) ? with_room : 0, longest_small_segment / 4);
+  return markers_are_barriers(m.own) ? std::min(limit, largest_request) * tuning::barrier_factor
+                                     : limit;
 }
 
 // Whether the request would cut up a much larger block, which the next large request then lacks.
@@ -66,7 +55,7 @@ bool fits_only_loosely(const miss& m) {
     const std::lock_guard lock{*h};
     if (const block* hole = h->find(m.asked.span())) best = std::min(best, hole->size);
   }
-  return best != unlimited && best - m.asked.span() > loosest_fit(m);
+  return best != unlimited && best - m.asked.span() > m.held.units->loosest_fit();
 }
 
 // Takes the better fit of this heap's and the common heap's. Of small blocks a heap takes more the
@@ -78,7 +67,8 @@ address take_from_common(const miss& m) {
   block* const hole = m.heaps.common.find(m.asked.span());
   block* const loose = m.own.find(m.asked.span());
   if (loose != nullptr && (hole == nullptr || loose->size <= hole->size)) {
-    if (++m.own.fruitless_searches >= tuning::polls_per_percent) m.own.loosest_fit = unlimited;
+    if (++m.own.fruitless_searches >= tuning::most_fruitless_searches)
+      m.own.loosest_fit = unlimited;
     return m.own.allocate_in(*loose, m.asked);
   }
   if (hole == nullptr) return 0;
@@ -97,12 +87,12 @@ address take_from_common(const miss& m) {
 bool may_borrow_from(const miss& m, const queue_heap& lender) {
   if (&lender == &m.own) return false;
   return lender.notes.thread.get() == std::this_thread::get_id() ||
-         lender.notes.misses_after_lending < 4 ||
-         m.held.units->reserved() > m.held.bounds.limit() / 4 * 3;
+         lender.notes.misses_after_lending < tuning::most_misses_after_lending || !has_room(m);
 }
 
 // A heap is listed by a free and unlisted by a visit, so visits cost constant time on average. A
-// queue that is left out has its turn in a later miss.
+// queue that is left out has its turn in a later miss. Those that were active longest ago come
+// first, since their work will end first.
 std::vector<queue_heap*> next_lenders(const miss& m) {
   std::vector<queue_heap*> lenders;
   const std::lock_guard lock{m.heaps};
@@ -116,6 +106,7 @@ std::vector<queue_heap*> next_lenders(const miss& m) {
       m.heaps.relist(lender, m.wanted_class);
     }
   }
+  std::ranges::sort(lenders, {}, [](const queue_heap* h) { return h->notes.last_miss; });
   return lenders;
 }
 
@@ -136,15 +127,12 @@ bool move_idle_to_common(const miss& m, queue_heap& lender) {
     m.heaps.assign(memory, &m.heaps.common);
     m.heaps.common.receive(memory, 0);
   }
-  if (!idle.empty()) {
-    lender.notes.has_lent = true;
-    ++m.held.loans;
-  }
+  if (!idle.empty()) lender.notes.has_lent = true;
   // Queues that take turns on one thread should place large blocks as one queue would.
   if (!idle.empty() && m.wanted_class == size_class::large &&
       lender.notes.thread.get() == std::this_thread::get_id()) {
     const std::lock_guard own_lock{m.own};
-    m.own.loosest_fit = loosest_fit(m);
+    m.own.loosest_fit = m.held.units->loosest_fit();
   }
   m.heaps.relist(lender, m.wanted_class);
   return lender.pending_bytes() == 0 && !lender.blocks().free_blocks().has_any(m.wanted_class);
@@ -171,8 +159,7 @@ void gather_idle_memory(miss& m) {
 // to run. An ordered heap's queue does that on the device. False if they are too few to be a
 // backlog.
 bool shorten_backlog(const miss& m, queue_heap& h) {
-  const std::size_t gathered = std::min(64 * m.asked.size(), gathering_limit(m));
-  const std::size_t limit = std::max({m.held.settings.pending_limit, gathered, 2 * m.asked.size()});
+  const std::size_t limit = std::max(gathering_limit(m), 2 * m.asked.size());
   dependencies work;
   std::unique_lock lock{h};
   if (h.pending_bytes() <= limit) return false;
@@ -187,45 +174,44 @@ bool shorten_backlog(const miss& m, queue_heap& h) {
 }  // namespace
 
 // One marker serves every free before it, so a heap lets its pending blocks gather while the pool
-// may grow. Where memory must be idle, a marker on an in-order queue is cheaper than growth.
+// may grow, or has grown already and the memory lies idle elsewhere. Where memory must be idle, a
+// marker on an in-order queue is cheaper than either.
 outcome reuse_own_pending(miss& m) {
   cache::reclaim_known(m.own);
   std::unique_lock lock{m.own};
   if (const address a = m.own.allocate(m.asked)) return a;
-  const std::size_t pending = m.own.pending_blocks();
+  if (m.own.pending_blocks() == 0) return {};
+  const std::size_t pending = m.own.pending_bytes();
   const bool gathers = (m.own.ordered() || markers_are_barriers(m.own)) &&
-                       pending < tuning::most_gathered_blocks &&
-                       m.own.pending_bytes() < gathering_limit(m);
+                       m.own.pending_blocks() < tuning::most_gathered_blocks &&
+                       pending < gathering_limit(m);
   lock.unlock();
-  if (pending == 0 || (gathers && grows_without_asking(m))) return {};
-
-  // The pool may not grow, but enough for many more such blocks may lie idle with other queues.
-  const std::size_t unused = saturating_sub(m.held.units->reserved(), m.heaps.peak_live());
-  const bool may_find_more = gathers && earned_slack(m) != 0 &&
-                             pending < tuning::polls_per_percent &&
-                             unused / tuning::polls_per_percent > m.asked.size();
-  if (const address a = may_find_more ? borrow_idle_memory(m).block : 0) return a;
+  if (gathers && grows_without_asking(m)) return {};
+  const bool is_little = gathers && has_room(m) && pending < m.held.units->allowance();
+  if (const address a = is_little ? borrow_idle_memory(m).block : 0) return a;
   m.pool.cached.reclaim(m.own);
   return take_from_own_heap(m);
 }
 
-// Any small block will do. A large one must fit well, so all idle ones are gathered first. A pool
-// that has earned all its slack does that only to avoid a loose fit.
+// Any small block will do. For a large one that would fit only loosely, or near the limit, all idle
+// ones are gathered first.
 outcome borrow_idle_memory(miss& m) {
   m.busy_lenders.clear();
-  const bool takes_any = m.wanted_class == size_class::small ||
-                         (earned_slack(m) == tuning::most_slack && !fits_only_loosely(m));
+  const bool takes_any =
+      m.wanted_class == size_class::small || (has_room(m) && !fits_only_loosely(m));
   if (const address a = takes_any ? take_from_common(m) : 0) return a;
   m.pool.cached.reclaim(m.heaps.common);
   {
     const std::lock_guard lock{m.heaps};
-    m.own.notes.thread.set(std::this_thread::get_id());
-    m.own.notes.misses_after_lending += std::exchange(m.own.notes.has_lent, false) ? 1U : 0U;
+    m.heaps.note_miss(m.own);
   }
   if (!grows_without_asking(m)) gather_idle_memory(m);
-  const bool others_may_fit_better = !m.busy_lenders.empty() && fits_only_loosely(m);
-  if (const address a = others_may_fit_better ? follow_busy_lenders(m).block : 0) return a;
-  return take_from_common(m);
+  std::erase_if(m.busy_lenders,
+                [](queue_heap* h) { return cache::unfinished_work(*h).meet_a_recording(); });
+  // A slab that is cut up cannot be joined again, so a busy queue's better fit is worth a wait.
+  const bool looks_further =
+      !m.held.settings.virtual_backing && must_follow_lenders(m) && fits_only_loosely(m);
+  return looks_further ? 0 : take_from_common(m);
 }
 
 // A host that outruns its device frees memory faster than it becomes reusable. Growing then would
@@ -235,20 +221,17 @@ outcome wait_for_backlog(miss& m) {
   return outcome::start_again_if(shorten_backlog(m, m.heaps.common));
 }
 
-// Queues that stay busy would each come to hold a peak of their own. So beyond the most slack this
-// one waits, on the device, for what they have freed: for one run if that will do, or else for all.
+// Makes this queue wait, on the device, for what others have freed: for as few of them as give it
+// one good fit, or else for all that they have.
 outcome follow_busy_lenders(miss& m) {
-  if (m.held.units->reserved() < bound_with(m, tuning::most_slack) || !m.own.ordered() ||
-      m.own.queue()->is_recording())
-    return {};
-  std::erase_if(m.busy_lenders,
-                [](queue_heap* h) { return cache::unfinished_work(*h).meet_a_recording(); });
-  if (m.busy_lenders.empty()) return {};
-
-  std::vector heaps = m.busy_lenders;
-  heaps.insert(heaps.end(), {&m.heaps.common, &m.own});
-  if (const address a = take_best_run(m, heaps, m.wanted_class, m.heaps.rules.tolerance.get()))
-    return a;
+  if (!must_follow_lenders(m)) return {};
+  std::vector heaps{&m.heaps.common, &m.own};
+  for (queue_heap* lender : m.busy_lenders) {
+    heaps.push_back(lender);
+    const std::size_t tolerance = lender == m.busy_lenders.back() ? m.heaps.rules.tolerance.get()
+                                                                  : m.held.units->loosest_fit();
+    if (const address a = take_best_run(m, heaps, m.wanted_class, tolerance)) return a;
+  }
   for (queue_heap* lender : m.busy_lenders) {
     take_over_unused(m, *lender);
     const std::lock_guard lock{m.own};

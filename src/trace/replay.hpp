@@ -29,6 +29,12 @@ inline constexpr std::size_t replay_stride = 16384;
 // No program ever frees everything, so a replay holds a block of this size throughout.
 inline constexpr std::size_t resident_bytes = 1024;
 
+// Among the kinds that a budget counts.
+inline bool has_only_shared_memory(const trace& t) {
+  return t.has_kind[static_cast<std::size_t>(kind::shared)] &&
+         !t.has_kind[static_cast<std::size_t>(kind::device)];
+}
+
 struct replay_options {
   static constexpr unsigned usual_passes = 4;
   unsigned passes = usual_passes;
@@ -85,6 +91,7 @@ public:
         target_{target},
         pointers_(t.slots + 1),
         resident_{.bytes = t.peak_budgeted_bytes != 0 ? resident_bytes : 0,
+                  .memory = has_only_shared_memory(t) ? kind::shared : kind::device,
                   .slot = static_cast<std::uint32_t>(t.slots)} {}
 
   // Returns the nanoseconds per event. Freeing what is left is not timed.

@@ -209,7 +209,8 @@ private:
     engine::queue_state& q = *any(queues_);
     if (tiles_.size() < 24 && (tiles_.empty() || pick(3) == 0)) {
       const std::size_t bytes = random_size();
-      tiles_.push_back({{bytes}, engine::spillable_block::create(q, *pool_, bytes, {})});
+      auto state = engine::spillable_block::create(q, *pool_, bytes, {});
+      tiles_.push_back({{bytes}, std::move(state)});
     }
     if (pick(12) == 0) return static_cast<void>(take_any(tiles_));
     tile& t = any(tiles_);

@@ -64,6 +64,36 @@ TEST_P(Fit, ManyBlocksOfOneSizeFitATenthMoreThanTheirSum) {
   }
 }
 
+TEST_P(Fit, SmallResultsDoNotPinTheMemoryOfLargeTemporaries) {
+  trace_builder b;
+  std::vector<std::uint32_t> temporaries(227);
+  for (std::uint32_t& temporary : temporaries) temporary = b.allocate(8 * MiB), b.allocate(MiB);
+  for (const std::uint32_t temporary : temporaries) b.free(temporary);
+  for (int i = 0; i < 7; ++i) b.allocate(256 * MiB);
+  const trace t = std::move(b).finish();
+  EXPECT_TRUE(fits_in(t, t.peak_live_bytes / 10 * 11));
+}
+
+TEST_P(Fit, WhatAProgramReservesWithNoBudgetIsEnoughAsOne) {
+  for (std::size_t size = 1000; size < GiB; size *= 3) {
+    for (const int count : {1, 2, 3, 100}) {
+      trace_builder b;
+      for (int i = 0; i < count; ++i) b.allocate(size);
+      const trace t = std::move(b).finish();
+      const fit least = smallest_budget(t, {.virtual_backing = GetParam()});
+      EXPECT_TRUE(fits_in(t, least.peak_reserved_bytes)) << count << " of " << size;
+      EXPECT_LE(least.budget, least.peak_reserved_bytes) << count << " of " << size;
+    }
+  }
+}
+
+TEST_P(Fit, SharedMemoryAloneNeedsNoPageOfTheDevice) {
+  trace_builder b;
+  b.allocate(676 * KiB, 0, granule, kind::shared);
+  EXPECT_LT(smallest_budget(std::move(b).finish(), {.virtual_backing = GetParam()}).budget,
+            700 * KiB);
+}
+
 TEST_P(Fit, ThreeBlocksFitEveryBudgetFromTheirPeakUp) {
   const temporary_file file{
       "id,lower,upper,size\n0,0,1,52428800\n1,0,4,10485760\n2,2,3,70254592\n"};

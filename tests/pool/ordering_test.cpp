@@ -71,21 +71,16 @@ TEST(Ordering, ASmallProgramOnALargeCardAsksTheDriverSeldom) {
   }
 }
 
-TEST(Ordering, QueuesThatKeepBorrowingFromEachOtherGetBlocksOfTheirOwn) {
+TEST(Ordering, WithinTheAllowanceQueuesGetBlocksOfTheirOwn) {
   const auto p = simulated_pool({.budget = 16 * GiB, .most_allowance = unlimited});
   client a{*p};
   client b{*p};
-  const auto markers_in = [&](int steps) {
-    const int before = a.queue->markers + b.queue->markers;
-    for (int i = 0; i < steps; ++i) a.cycle(4 * MiB), b.cycle(4 * MiB);
-    return a.queue->markers + b.queue->markers - before;
-  };
-  EXPECT_GT(markers_in(20), 0);
-  EXPECT_EQ(markers_in(20), 0);
+  for (int i = 0; i < 20; ++i) ASSERT_NE(a.cycle(4 * MiB), b.cycle(4 * MiB));
+  EXPECT_EQ(a.queue->calls() + b.queue->calls(), 0);
 }
 
 TEST(Ordering, FreesShareAMarkerThoughAnotherQueueHoldsTheIdleMemory) {
-  const auto p = simulated_pool();
+  const auto p = simulated_pool({.budget = 16 * GiB, .most_allowance = unlimited});
   client earlier{*p, false, false};
   earlier.queue->stalled = true;
   for (int i = 0; i < 200; ++i) earlier.cycle(4 * MiB);

@@ -60,11 +60,11 @@ TEST_P(Pressure, ASmallBlockDoesNotPinALargeSlabThroughItsRounding) {
   EXPECT_NE(a.allocate(120 * MiB), 0U);
 }
 
-TEST(Slabs, BlocksOfAPowerOfTwoFillNearlyAllOfABudget) {
-  for (std::size_t size = 4 * KiB; size <= 4 * MiB; size *= 2) {
+TEST_P(Pressure, BlocksOfOneSizeFillNearlyAllOfABudget) {
+  for (const std::size_t size :
+       {4 * KiB, 97 * KiB, 256 * KiB, 512 * KiB, 700 * KiB, MiB, 2 * MiB, 4 * MiB}) {
     for (const std::size_t budget : {128 * MiB, 256 * MiB, GiB}) {
-      const auto p =
-          simulated_pool({.budget = budget, .most_allowance = unlimited, .lead_in = granule});
+      const auto p = make({.budget = budget, .most_allowance = unlimited, .lead_in = granule});
       client a{*p};
       while (p->try_allocate(a.own, {size}) != 0) {
       }

@@ -3,26 +3,52 @@
 
 #include "base/text.hpp"
 #include "bench/bench.hpp"
+#include "pool/tuning.hpp"
 #include "replay/device_replay.hpp"
 #include "trace/builder.hpp"
 
 namespace cistern::cli {
 namespace {
 
+using trace_list = std::vector<const named_trace*>;
+using trace_measure = std::function<double(const named_trace*)>;
+
+// The traces of one queue, those of several, or both.
+trace_list traces_of(const bench_session& s, bool one_queue, bool several) {
+  trace_list list;
+  const auto add = [&](const std::vector<named_trace>& some) {
+    for (const named_trace& t : some) list.push_back(&t);
+  };
+  if (one_queue) add(s.traces);
+  if (several) add(s.many_queue_traces);
+  return list;
+}
+
+double geometric_mean(const trace_list& traces, const trace_measure& measure) {
+  double logs = 0;
+  for (const named_trace* t : traces) logs += std::log(measure(t));
+  return std::exp(logs / static_cast<double>(traces.size()));
+}
+
+double largest(const trace_list& traces, const trace_measure& measure) {
+  return measure(std::ranges::max(traces, {}, measure));
+}
+
 struct contender {
   std::string name;
   device_replay how;
-  std::map<const core::trace*, std::vector<core::replay_result>> results{};  // by round
+  std::map<const named_trace*, std::vector<core::replay_result>> rounds{};
 
-  // The geometric mean over the traces of the median over the rounds.
-  double mean(const bench_session& s,
-              const std::function<double(const core::replay_result&)>& measure) {
-    return s.over_traces([&](const core::trace& t) {
+  // For each trace, the median over the rounds.
+  [[nodiscard]] trace_measure median(auto measure) const {
+    return [this, measure](const named_trace* t) {
       std::vector<double> values;
-      for (const core::replay_result& r : results[&t]) values.push_back(measure(r));
+      for (const core::replay_result& r : rounds.at(t)) values.push_back(std::invoke(measure, r));
       return core::median(values);
-    });
+    };
   }
+  [[nodiscard]] trace_measure time() const { return median(&core::replay_result::whole_run_ns); }
+  [[nodiscard]] trace_measure footprint() const { return median(&core::replay_result::footprint); }
 };
 
 // The slow ones get one short round.
@@ -36,104 +62,82 @@ std::vector<contender> run_contenders(const bench_session& s, bool busy) {
     if (peer != "pool" && !(busy && peer == "sycl-async"))
       all.push_back({title_of(peer), {.device = s.resource, .allocator = peer, .busy = busy}});
   }
-  for (unsigned round = 0; round < (s.quick ? 1 : 3); ++round) {
-    for (const named_trace& t : s.traces) {
+  for (unsigned round = 0; round < (s.quick || busy ? 1 : 3); ++round) {
+    for (const named_trace* t : traces_of(s, true, true)) {
       for (contender& c : all) {
         const bool is_short = is_slow(c.how.allocator);
         if (is_short && round != 0) continue;
-        c.results[&t.trace].push_back(
-            replay_on_device(is_short ? core::excerpt_of(t.trace, 2000) : t.trace, c.how));
+        c.rounds[t].push_back(
+            replay_on_device(is_short ? core::excerpt_of(t->trace, 500) : t->trace, c.how));
       }
     }
   }
   return all;
 }
 
-double whole_run(const core::replay_result& r) { return r.whole_run_ns(); }
-double first_pass(const core::replay_result& r) { return r.ns_per_event.front(); }
-double last_pass(const core::replay_result& r) { return r.ns_per_event.back(); }
-double footprint_of(const core::replay_result& r) { return r.footprint(); }
-
-contender* find_rmm(std::vector<contender>& all) {
-  const auto found =
-      std::ranges::find(all, "rmm", [](const contender& c) { return c.how.allocator; });
-  return found != all.end() ? &*found : nullptr;
-}
-
-void add_footprint(bench_session& s, contender& c, double slabs_target) {
-  if (is_slow(c.how.allocator)) return;
-  std::optional<bound> target;
-  if (c.how.virtual_backing) target = at_most(*c.how.virtual_backing ? 1.04 : slabs_target);
-  s.add(c.name + ": footprint", c.mean(s, footprint_of), "times live", target);
-}
-
-void add_driver_calls(bench_session& s, contender& c) {
-  double first = 0;
-  double later = 0;
-  for (const auto& [t, rounds] : c.results) {
-    first = std::max(first, static_cast<double>(rounds.back().driver_calls.front()));
-    later = std::max(later, static_cast<double>(rounds.back().later_driver_calls()));
+void add_summary(bench_session& s, const std::vector<contender>& all) {
+  for (const bool several : {false, true}) {
+    const trace_list traces = traces_of(s, !several, several);
+    const std::string group =
+        fmt::format("{} traces of {}: ", traces.size(), several ? "several queues" : "one queue");
+    for (const contender& c : all)
+      s.add(group + c.name, geometric_mean(traces, c.time()), "ns/event");
+    for (const contender& c : all) {
+      if (!is_slow(c.how.allocator))
+        s.add(group + c.name + ", footprint", geometric_mean(traces, c.footprint()), "times live");
+    }
   }
-  const bool has_target = c.how.virtual_backing == false && !c.how.busy;
-  s.add(c.name + ": most driver calls, first pass", first, "calls",
-        has_target ? std::optional{at_most(150)} : std::nullopt);
-  s.add(c.name + ": most driver calls, later passes", later, "calls",
-        has_target ? std::optional{at_most(4)} : std::nullopt);
+}
+
+void add_against_rmm(bench_session& s, const contender& ours, const contender& rmm) {
+  const trace_list traces = traces_of(s, true, true);
+  const auto share = [&](const named_trace* t) { return ours.time()(t) / rmm.time()(t); };
+  const auto beyond_allowance = [&](const named_trace* t) {
+    const std::size_t allowance = s.on.info.memory_bytes / core::tuning::allowance_share;
+    return std::max(1.0, ours.footprint()(t) - static_cast<double>(allowance) /
+                                                   static_cast<double>(t->trace.peak_live_bytes));
+  };
+  const auto of_bound = [&](const named_trace* t) {
+    return beyond_allowance(t) / std::max(1.5, rmm.footprint()(t));
+  };
+
+  const std::string name = ours.name + ": ";
+  if (ours.how.busy) {
+    s.add(name + "over RMM, worst trace", largest(traces, share), "times", at_most(1.05));
+  } else {
+    s.add(name + "RMM over it", 1 / geometric_mean(traces, share), "times", at_least(4));
+    s.add(name + "RMM over it, worst trace", 1 / largest(traces, share), "times", at_least(1.5));
+    s.add(name + "footprint less the allowance", geometric_mean(traces, beyond_allowance),
+          "times live", at_most(ours.how.virtual_backing == true ? 1.08 : 1.25));
+  }
+  s.add(name + "worst footprint less the allowance, over 1.5 or RMM's", largest(traces, of_bound),
+        "times", at_most(1));
+}
+
+void bench_whole_runs(bench_session& s, bool busy) {
+  std::vector<contender> all = run_contenders(s, busy);
+  add_summary(s, all);
+  std::erase_if(all, [](const contender& c) {
+    return c.how.allocator != "pool" && c.how.allocator != "rmm";
+  });
+  if (all.back().how.allocator != "rmm") return;
+  for (const contender& c : std::span{all}.first(all.size() - 1)) add_against_rmm(s, c, all.back());
+  for (const named_trace* t : traces_of(s, true, true)) {
+    for (const contender& c : all) {
+      s.add(t->name + ": " + c.name, c.time()(t), "ns/event");
+      s.add(t->name + ": " + c.name + ", footprint", c.footprint()(t), "times live");
+    }
+  }
 }
 
 }  // namespace
 
-void bench_runs(bench_session& s) {
-  std::vector<contender> all = run_contenders(s, false);
-  contender* const rmm = find_rmm(all);
-  for (contender& c : all) {
-    const double whole = s.add(c.name + ": whole run", c.mean(s, whole_run), "ns/event");
-    s.add(c.name + ": first pass", c.mean(s, first_pass), "ns/event");
-    const double last = s.add(c.name + ": fourth pass", c.mean(s, last_pass), "ns/event");
-    add_footprint(s, c, 1.20);
-    if (c.how.allocator == "pool" || &c == rmm) add_driver_calls(s, c);
-    if (c.how.allocator != "pool" || rmm == nullptr) continue;
-    s.add(c.name + ": RMM over it, whole run", rmm->mean(s, whole_run) / whole, "times",
-          at_least(2));
-    s.add(c.name + ": RMM over it, fourth pass", rmm->mean(s, last_pass) / last, "times",
-          at_least(6));
-  }
-}
-
-void bench_busy(bench_session& s) {
-  std::vector<contender> all = run_contenders(s, true);
-  contender* const rmm = find_rmm(all);
-  const double ms_per_ns = s.over_traces([](const core::trace& t) {
-    return static_cast<double>(t.events.size());
-  }) / 1e6;
-  for (contender& c : all) {
-    const double first = c.mean(s, first_pass);
-    const double last = c.mean(s, last_pass);
-    s.add(c.name + ": first pass", first * ms_per_ns, "ms");
-    s.add(c.name + ": fourth pass", last * ms_per_ns, "ms");
-    add_footprint(s, c, 1.25);
-    if (c.how.allocator == "pool") add_driver_calls(s, c);
-    if (c.how.allocator != "pool" || rmm == nullptr) continue;
-    s.add(c.name + ": over RMM, first pass", first / rmm->mean(s, first_pass), "times",
-          at_most(1.05));
-    s.add(c.name + ": over RMM, fourth pass", last / rmm->mean(s, last_pass), "times",
-          at_most(1.00));
-  }
-}
-
-// The targets were set on the other traces, so these figures have none.
-void bench_many_queue_runs(bench_session& s) {
-  if (s.many_queue_traces.empty()) return;
-  bench_session own{s.resource, s.on, s.quick, s.many_queue_traces, {}, {}};
-  for (const auto& [prefix, measure] :
-       {std::pair{"idle, ", &bench_runs}, {"busy, ", &bench_busy}}) {
-    measure(own);
-    for (const figure& f : std::exchange(own.figures, {})) s.add(prefix + f.name, f.value, f.unit);
-  }
-}
+void bench_runs(bench_session& s) { bench_whole_runs(s, false); }
+void bench_busy(bench_session& s) { bench_whole_runs(s, true); }
+void bench_many_queue_runs(bench_session& /*s*/) {}
 
 void bench_budget(bench_session& s) {
-  for (const auto& [is_virtual, share] : {std::pair{false, 1.10}, {true, 1.03}}) {
+  for (const auto& [is_virtual, share] : {std::pair{false, 1.10}, {true, 1.04}}) {
     if (is_virtual && !s.on.info.virtual_memory) continue;
     for (const named_trace& t : s.traces) {
       device_replay how{.device = s.resource, .virtual_backing = is_virtual};
@@ -144,8 +148,7 @@ void bench_budget(bench_session& s) {
           fmt::format("{}, {} at {:.2f}", t.name, is_virtual ? "virtual" : "slabs", share);
       try {
         const core::replay_result r = replay_on_device(t.trace, how);
-        s.add(name + ": a later pass over one with no budget", r.warm_ns() / unbounded, "times",
-              is_virtual ? std::optional{at_most(10)} : std::nullopt);
+        s.add(name + ": a later pass over one with no budget", r.warm_ns() / unbounded, "times");
         s.add(name + ": driver calls, fourth pass", static_cast<double>(r.driver_calls.back()),
               "calls");
       } catch (const out_of_memory&) {

@@ -13,15 +13,15 @@ struct counted_driver {
     ++*calls;
     return rmm::mr::cuda_memory_resource{}.allocate(stream, bytes, alignment);
   }
-  static void deallocate(cuda::stream_ref stream, void* pointer, std::size_t bytes,
-                         std::size_t alignment) noexcept {
+  void deallocate(cuda::stream_ref stream, void* pointer, std::size_t bytes,
+                  std::size_t alignment) const noexcept {
     rmm::mr::cuda_memory_resource{}.deallocate(stream, pointer, bytes, alignment);
   }
   [[nodiscard]] void* allocate_sync(std::size_t bytes, std::size_t alignment) const {
     ++*calls;
     return rmm::mr::cuda_memory_resource{}.allocate_sync(bytes, alignment);
   }
-  static void deallocate_sync(void* pointer, std::size_t bytes, std::size_t alignment) noexcept {
+  void deallocate_sync(void* pointer, std::size_t bytes, std::size_t alignment) const noexcept {
     rmm::mr::cuda_memory_resource{}.deallocate_sync(pointer, bytes, alignment);
   }
   bool operator==(const counted_driver&) const = default;

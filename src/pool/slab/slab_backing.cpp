@@ -1,13 +1,11 @@
 // Growth by slabs. Slabs never merge, and one block pins a whole slab, so:
 //
 //  1. Small blocks have slabs of their own.
-//  2. The pool grows by at least a fixed share of what it holds.
-//  3. Before it grows, idle slabs that the request does not fit are exchanged for one that it does.
-//     That one takes their place as far as the pool stays near its peak, and further with every
-//     driver call that the peak has not called for. So slabs get fewer and larger, and rest.
-//  4. No slab is made, and no idle one is cut, for a request that would leave more of it unused
+//  2. Before the pool grows by a step, idle slabs that the request does not fit are exchanged for
+//     one that it does. So slabs get fewer and larger, and come to rest.
+//  3. No slab is made, and no idle one is cut, for a request that would leave more of it unused
 //     than the *tolerance*, which shrinks with the room between the peak and the limit.
-//  5. What is left unused adds up over slabs. Once that is a noticeable share of the limit, a new
+//  4. What is left unused adds up over slabs. Once that is a noticeable share of the limit, a new
 //     slab is hardly larger than its request, or holds a whole number of small ones.
 //
 // With room the last two rules never apply. Near the limit they override the others, and the pool
@@ -21,29 +19,20 @@
 namespace cistern::core {
 namespace {
 
-constexpr std::size_t driver_page = 2 * MiB;
-
-// Less than this is hardly worth a driver call, and a free may stall behind running kernels.
-constexpr std::size_t worth_a_call = 16 * MiB;
-
-// Where each block is a slab, every miss is a growth, and looks at all the idle ones.
-constexpr std::size_t most_idle_blocks = 64;
-
 class slab_backing final : public backing {
 public:
   slab_backing(memory_source& source, limits& bounds, slab_options options)
       : backing{bounds}, source_{source}, shared_{options.shared}, lead_in_{options.lead_in} {}
   ~slab_backing() override { release_all(); }
 
-  // A quarter of the limit at first. It falls steeply, since what is pinned early stays pinned,
-  // to a small share of the room once the peak is half the limit.
   [[nodiscard]] std::size_t tolerance(std::size_t peak_live) const override {
     if (!shared_) return 0;
-    const auto limit = static_cast<double>(std::max(reachable(), granule));
-    const double room = std::max(1 - static_cast<double>(peak_live) / limit, 0.0);
-    const double cubed = room * room * room;
-    return static_cast<std::size_t>(limit * std::max(cubed * cubed / 4, room / 32));
+    const std::size_t limit = reachable();
+    return std::max(saturating_sub(limit, peak_live) / tuning::tolerance_share,
+                    saturating_sub(limit / tuning::room_share, peak_live));
   }
+
+  [[nodiscard]] std::size_t loosest_fit() const override { return step(size_class::large); }
 
   [[nodiscard]] growth_plan plan(const shortfall& need) const override {
     growth_plan result{.least = need.asked.span()};
@@ -55,30 +44,29 @@ public:
       if (is_idle) idle.push_back(run);
       (is_idle ? idle_bytes : stranded) += run.size;
     }
-    const bool is_tight = stranded > reachable() / 64;
+    const bool is_tight = stranded > reachable() / tuning::stranded_share;
     if (need.serves == size_class::small) {
-      result.wanted = std::max(next_small_segment(page()), round_up(result.least, page()));
-      if (is_tight) result.wanted = result.wanted / result.least * result.least + lead_in_;
+      result.wanted = round_up(std::max(step(need.serves), result.least), page());
+      if (is_tight || page() < driver_page)
+        result.wanted = result.wanted / result.least * result.least + lead_in_;
       return result;
     }
 
     const std::size_t most = result.least + tolerance(std::max(need.peak_live, result.least));
-    result.wanted = std::max(result.least, is_tight ? 0 : least_growth(worth_a_call));
-    const bool idle_exceeds_threshold =
-        idle_bytes >= std::max({reserved() / 32, worth_a_call, shared_ ? allowance() / 2 : 0});
-    if (shared_ ? idle_exceeds_threshold && idle_bytes <= most
-                : idle_exceeds_threshold || idle.size() > most_idle_blocks) {
-      const std::size_t allowed =
-          need.peak_plus_percent(6 + need.calls_since_peak / 2) + allowance() / 2;
-      const std::size_t refill = saturating_sub(allowed, reserved() - idle_bytes);
+    result.wanted = std::max(result.least, is_tight ? 0 : step(need.serves));
+    const bool are_many = idle_bytes >= step(need.serves);
+    if (shared_ ? are_many && idle_bytes <= most
+                : are_many || idle.size() > tuning::most_idle_blocks) {
+      const std::size_t refill = saturating_sub(target(need.peak_live), reserved() - idle_bytes);
       result.release = std::move(idle);
       result.wanted = std::max(result.wanted, std::min(idle_bytes, refill));
     } else {
       result.release = enough_to_make_room(std::move(idle), result.least);
     }
-    const std::size_t step =
-        is_tight ? std::clamp(std::bit_floor(result.wanted) / 16, granule, page()) : page();
-    result.wanted = std::min(round_up(result.wanted, step), round_down(most, granule));
+    // Even a tight slab is rounded up a little, so that a similar request can have it later.
+    const std::size_t little = std::bit_floor(result.wanted) / tuning::growth_share;
+    const std::size_t multiple = is_tight ? std::clamp(little, granule, page()) : page();
+    result.wanted = std::min(round_up(result.wanted, multiple), round_down(most, granule));
     return result;
   }
 
@@ -86,7 +74,7 @@ public:
   std::optional<segment> grow(const shortfall& need, const growth_plan& how) override {
     const std::size_t most = std::min({how.wanted, limits_.room(), source_.largest_block()});
     std::size_t surplus = round_down(saturating_sub(most, how.least), granule);
-    for (;; surplus = surplus < MiB ? 0 : round_down(surplus / 2, granule)) {
+    for (;; surplus = surplus < driver_page ? 0 : round_down(surplus / 2, granule)) {
       if (auto slab = take(need, how.least, surplus)) return slab;
       if (surplus == 0) return std::nullopt;
     }

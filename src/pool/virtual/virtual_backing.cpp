@@ -1,10 +1,12 @@
 // Growth by virtual memory. One range of addresses is mapped unit by unit, and blocks merge freely
-// across units, so memory is lost only to holes. While the pool holds little more than its peak it
-// grows; beyond that it first joins the holes, by mapping their units side by side.
+// across units, so memory is lost only to holes. The pool grows up to its target; beyond that it
+// first joins the holes, by mapping their units side by side. Small blocks have the top of the
+// range to themselves.
 
 #include <cistern/error.hpp>
 
 #include <algorithm>
+#include <array>
 
 #include "base/finally.hpp"
 #include "pool/backing.hpp"
@@ -23,20 +25,26 @@ public:
         page_{memory.page_size()},
         largest_unit_{std::max(page_, round_down(source.largest_block(), page_))},
         aliases_{memory_, driver_allocations_, driver_frees_} {
-    space_.size = round_up(std::min(source.capacity(), largest_request / 64) * 4, page_) + page_;
+    const std::size_t capacity = round_up(std::min(source.capacity(), largest_request / 64), page_);
+    space_.size = 4 * capacity + page_;
     space_.start = memory_.reserve(space_.size);
     if (space_.start == 0) {
       throw unsupported{fmt::format(
           "the driver refused to reserve {} of address space; use CISTERN_BACKING=slabs",
           format_size(space_.size))};
     }
-    gaps_.emplace(round_up(space_.start, page_), space_.size - page_);  // it may start anywhere
+    const address first = round_up(space_.start, page_);  // it may start anywhere
+    small_from_ = first + 3 * capacity;
+    gaps_of(size_class::large).emplace(first, 3 * capacity);
+    gaps_of(size_class::small).emplace(small_from_, capacity);
   }
 
   ~virtual_backing() override {
     release_all();
     warn_on_failure([&] { memory_.unreserve(space_); });
   }
+
+  [[nodiscard]] std::size_t loosest_fit() const override { return unit_size(); }
 
   address join(const std::vector<range>& parts, std::size_t bytes) override {
     return aliases_.join(units_under(parts), parts, bytes);
@@ -63,21 +71,21 @@ public:
 
   [[nodiscard]] growth_plan plan(const shortfall& need) const override {
     const std::lock_guard lock{mutex_};
-    if (need.serves == size_class::small) return plan_small_segment(need);
     growth_plan result = plan_extension(need);
-    if (!memory_.can_map_again()) return result;
-    if (result.least != 0 && result.least <= room_to_grow(need)) return result;
+    if (need.serves == size_class::small || !memory_.can_map_again()) return result;
+    const std::size_t room = limits_.room();
+    if (result.least != 0 &&
+        result.least <= std::min(saturating_sub(target(need.peak_live), reserved()), room))
+      return result;
 
     std::vector<range> pieces = joinable_pieces(need);
     const std::size_t missing = cut_to_size(pieces, need.asked.size());
     if (missing == 0 && pieces.size() > 1) return {.join = std::move(pieces)};
 
-    // Joining costs driver calls too, and so must save something.
-    const std::size_t less = std::max(page_, round_up(missing, page_));
-    if (less + reserved() / 64 < result.least || result.least > limits_.room()) {
-      result.least = std::min(less, result.least);
-      result.wanted = result.least;
-    }
+    // Near the limit, grow by what the pieces lack, and join them with that.
+    if (result.least > room)
+      result.wanted = result.least =
+          std::min(std::max(page_, round_up(missing, page_)), result.least);
     return result;
   }
 
@@ -89,11 +97,11 @@ public:
 
     // All at once, so that the budget's verdict comes before the first driver call.
     const std::size_t asked = size == how.least ? std::min(need.asked.least_room(), size) : size;
-    const std::size_t step = need.serves == size_class::small ? size : unit_size(size);
+    const std::size_t unit_bytes = unit_size();
     std::vector<range> mapped;
     const auto map_all = [&] {
-      for (address next = pages.start; next < pages.end(); next += step) {
-        const range unit{next, std::min(step, pages.end() - next)};
+      for (address next = pages.start; next < pages.end(); next += unit_bytes) {
+        const range unit{next, std::min(unit_bytes, pages.end() - next)};
         if (!mapped.empty()) ++driver_allocations_;
         if (!memory_.map(unit)) return false;
         mapped.push_back(unit);
@@ -110,12 +118,18 @@ public:
     if (is_complete = acquire(size, asked, map_all); !is_complete) return std::nullopt;
     for (const range unit : mapped) record(unit, unit, unit.size, need.serves);
 
-    return segment{pages, need.serves == size_class::small ? pages.start : origin(), need.serves};
+    return segment{pages, origin_of(pages.start), need.serves};
   }
 
 private:
-  // Of all large blocks. It is no unit's start.
-  [[nodiscard]] address origin() const { return space_.start + 1; }
+  using gap_map = std::map<address, std::size_t>;
+  gap_map& gaps_of(size_class c) { return gaps_[static_cast<std::size_t>(c)]; }
+
+  // Memory of one origin merges. All that for large blocks has the same, and that for small ones
+  // has a new one every so often. None is a unit's start.
+  [[nodiscard]] address origin_of(address start) const {
+    return 1 + (start < small_from_ ? space_.start : round_down(start, largest_small_step));
+  }
 
   [[nodiscard]] std::vector<range> units_under(const std::vector<range>& parts) const {
     std::vector<range> found;
@@ -131,23 +145,8 @@ private:
 
   // Only whole units can be joined or released. Small ones waste less, and large ones cost fewer
   // driver calls.
-  [[nodiscard]] std::size_t unit_size(std::size_t growth) const {
-    const std::size_t fine =
-        std::min(std::max({(reserved() + growth) / 24, 48 * MiB, allowance() / 2}), finest_step());
-    return std::clamp(round_down(fine, page_), page_, largest_unit_);
-  }
-
-  // How far the pool may grow before it joins.
-  [[nodiscard]] std::size_t room_to_grow(const shortfall& need) const {
-    const std::size_t allowed =
-        need.peak_plus_percent(2 + need.calls_since_peak / 256) + allowance();
-    return std::min(saturating_sub(allowed, reserved()), limits_.room());
-  }
-
-  // Segments for small blocks lie at the top of the range, out of the others' way.
-  [[nodiscard]] growth_plan plan_small_segment(const shortfall& need) const {
-    const std::size_t least = round_up(need.asked.span(), page_);
-    return {.least = least, .wanted = std::max(least, next_small_segment(page_))};
+  [[nodiscard]] std::size_t unit_size() const {
+    return std::clamp(round_down(finest_step(), page_), page_, largest_unit_);
   }
 
   // The fewest pages that, with the free runs on either side, make room for the request.
@@ -157,13 +156,13 @@ private:
       return run != need.unused.end() && std::invoke(edge_of, *run) == edge ? run->size : 0;
     };
     growth_plan best;
-    for (const auto [start, size] : gaps_) {
+    for (const auto [start, size] : gaps_[static_cast<std::size_t>(need.serves)]) {
       const std::size_t missing = saturating_sub(need.asked.span(), run_at(&range::end, start));
       if (missing > size + run_at(&range::start, start + size)) continue;
       const std::size_t least = std::clamp(round_up(missing, page_), page_, size);
       if (best.least != 0 && least >= best.least) continue;
-      const std::size_t step = round_down(least_growth(32 * MiB), page_);
-      best = {.least = least, .wanted = std::clamp(step, least, size), .at = start};
+      const std::size_t wanted = round_down(step(need.serves), page_);
+      best = {.least = least, .wanted = std::clamp(wanted, least, size), .at = start};
     }
     return best;
   }
@@ -207,29 +206,28 @@ private:
   // Takes the planned addresses, or others if another thread was first.
   bool claim_gap(range& pages, size_class serves) {
     const std::lock_guard lock{mutex_};
+    gap_map& gaps = gaps_of(serves);
     const auto is_large_enough = [&](const auto& gap) { return gap.second >= pages.size; };
-    if (pages.size == 0 || std::ranges::none_of(gaps_, is_large_enough)) return false;
-    auto gap = gaps_.find(pages.start);
-    if (gap == gaps_.end() || !is_large_enough(*gap))
-      gap = std::prev(std::find_if(gaps_.rbegin(), gaps_.rend(), is_large_enough).base());
-    const range whole{gap->first, gap->second};
-    gaps_.erase(gap);
-    const bool at_top = serves == size_class::small;
-    pages.start = at_top ? whole.end() - pages.size : whole.start;
-    if (whole.size != pages.size)
-      gaps_.emplace(at_top ? whole.start : pages.end(), whole.size - pages.size);
+    auto gap = gaps.find(pages.start);
+    if (gap == gaps.end() || !is_large_enough(*gap))
+      gap = std::ranges::find_if(gaps, is_large_enough);
+    if (pages.size == 0 || gap == gaps.end()) return false;
+    const std::size_t rest = gap->second - pages.size;
+    pages.start = gaps.extract(gap).key();
+    if (rest != 0) gaps.emplace(pages.end(), rest);
     return true;
   }
 
   void reopen(range pages) {
     const std::lock_guard lock{mutex_};
-    if (const auto above = gaps_.extract(pages.end())) pages.size += above.mapped();
-    const auto after = gaps_.lower_bound(pages.start);
-    const auto below = after != gaps_.begin() ? std::prev(after) : gaps_.end();
-    if (below != gaps_.end() && below->first + below->second == pages.start) {
+    gap_map& gaps = gaps_of(pages.start < small_from_ ? size_class::large : size_class::small);
+    if (const auto above = gaps.extract(pages.end())) pages.size += above.mapped();
+    const auto after = gaps.lower_bound(pages.start);
+    const auto below = after != gaps.begin() ? std::prev(after) : gaps.end();
+    if (below != gaps.end() && below->first + below->second == pages.start) {
       below->second += pages.size;
     } else {
-      gaps_.emplace(pages.start, pages.size);
+      gaps.emplace(pages.start, pages.size);
     }
   }
 
@@ -243,7 +241,8 @@ private:
   const std::size_t page_;
   const std::size_t largest_unit_;
   range space_;
-  std::map<address, std::size_t> gaps_;  // unmapped, and not being mapped
+  address small_from_ = 0;
+  std::array<gap_map, 2> gaps_;  // by size class: unmapped, and not being mapped
   alias_table aliases_;
 };
 
