@@ -2,7 +2,7 @@ cistern_require(CLI11::CLI11 libcli11-dev cli11 CLI11 CONFIG)
 cistern_require(nlohmann_json::nlohmann_json nlohmann-json3-dev nlohmann_json nlohmann_json CONFIG)
 
 # The report's page is compiled in, so that the program needs no file beside it.
-foreach(part page.css model.js tables.js summary.js charts.js pointer.js main.js page.html)
+foreach(part page.css model.js tables.js stacks.js summary.js failure.js job.js flame.js colours.js charts.js pointer.js main.js page.html)
   string(REPLACE . _ variable ${part})
   file(READ report/${part} ${variable})
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS report/${part})
@@ -60,8 +60,8 @@ cistern_target(cistern_device_tools)
 target_link_libraries(cistern_device_tools PUBLIC cistern_rig cistern_reader)
 
 add_executable(cistern_tools
-  cli/compare_command.cpp cli/devices_command.cpp cli/files.cpp cli/fit_command.cpp cli/main.cpp cli/replay_command.cpp
-  cli/report_command.cpp cli/terminal.cpp report/report.cpp)
+  cli/budgets.cpp cli/compare_command.cpp cli/devices_command.cpp cli/files.cpp cli/fit_command.cpp cli/main.cpp cli/ranks.cpp
+  cli/replay_command.cpp cli/report_command.cpp cli/terminal.cpp report/report.cpp)
 cistern_target(cistern_tools)
 cistern_place_program(cistern_tools lib/cistern "${CMAKE_INSTALL_LIBDIR}/cistern")
 set_target_properties(cistern_tools PROPERTIES OUTPUT_NAME cistern-tools)

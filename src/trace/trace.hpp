@@ -33,12 +33,20 @@ struct trace_event {
 
 static_assert(sizeof(trace_event) == 16);
 
+// One line of a call stack.
+struct trace_frame {
+  enum class origin : std::uint8_t { user, library, plumbing };  // a flame graph omits the last
+
+  std::string text;
+  origin from = origin::user;
+};
+
 // Who allocated a block.
 struct trace_site {
   kind memory = kind::device;
   std::string label{};
   std::string place{};
-  std::string stack{};  // the place's callers, one to a line
+  std::vector<std::uint32_t> stack{};  // the recording's frames, innermost first
 
   auto operator<=>(const trace_site&) const = default;
 };
@@ -104,6 +112,7 @@ struct trace {
 struct recording {
   std::vector<trace> devices;        // at least one
   std::vector<std::string> remarks;  // on what was left out or assumed
+  std::vector<trace_frame> frames;
 };
 
 }  // namespace cistern::core

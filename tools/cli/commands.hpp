@@ -27,9 +27,17 @@ struct trace_arguments {
   std::string stream{};
 };
 
-int fit(const trace_arguments& from, bool json);
-int compare(const trace_arguments& first, const std::string& second, bool json);
-int report(const trace_arguments& from, const std::string& output);
+// A trace for each rank.
+struct job_arguments {
+  std::vector<std::string> paths;
+  trace_arguments filters{};  // with no path
+};
+
+int fit(const job_arguments& job, bool json);
+int report(const job_arguments& job, const std::string& output);
+
+// Without `later`, the job has two paths: the earlier trace and the later one.
+int compare(job_arguments earlier, std::vector<std::string> later, bool json);
 
 struct replay_arguments {
   trace_arguments trace;

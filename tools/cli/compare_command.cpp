@@ -1,3 +1,4 @@
+#include <cistern/error.hpp>
 #include <nlohmann/json.hpp>
 
 #include <algorithm>
@@ -7,6 +8,7 @@
 
 #include "base/size.hpp"
 #include "base/text.hpp"
+#include "cli/budgets.hpp"
 #include "cli/commands.hpp"
 #include "cli/files.hpp"
 #include "cli/terminal.hpp"
@@ -86,18 +88,70 @@ void print_sites(const std::vector<comparison>& sites) {
   std::cout << fmt::format("Call sites that did not change: {}.\n", sites.size() + 1 - rows.size());
 }
 
+// Ranks are paired in the order of their names.
+void print_ranks(const std::array<std::vector<rank>, 2>& jobs, const std::array<balance, 2>& among) {
+  std::vector<std::vector<std::string>> rows{{"A", "peak", "B", "peak", "change"}};
+  for (std::size_t i = 0; i < std::max(jobs[0].size(), jobs[1].size()); ++i) {
+    auto& row = rows.emplace_back();
+    for (const std::size_t run : {0U, 1U}) {
+      const bool exists = i < jobs[run].size();
+      row.push_back(exists ? printable(jobs[run][i].name) : "");
+      row.push_back(exists ? core::format_size(among[run].peaks[i]) : "");
+    }
+    if (i < std::min(jobs[0].size(), jobs[1].size()))
+      row.push_back(signed_size(static_cast<std::int64_t>(among[1].peaks[i] - among[0].peaks[i])));
+  }
+  print_table(rows, "lrlrr");
+}
+
+budgets budgets_of(const std::vector<rank>& job) {
+  std::vector<budgets> of_each;
+  for (const rank& r : job) {
+    for (const core::trace& t : r.recording.devices) of_each.push_back(budgets_with_failures(t));
+  }
+  return enough_for_all(job, of_each);
+}
+
+// Prints how two jobs differ as wholes, or adds it to `json`.
+void compare_jobs(const std::array<std::vector<rank>, 2>& jobs, nlohmann::ordered_json* json) {
+  const std::array among{balance{jobs[0]}, balance{jobs[1]}};
+  if (json == nullptr) print_ranks(jobs, among);
+  for (const std::size_t run : {0U, 1U}) {
+    const budgets for_all = budgets_of(jobs[run]);
+    if (json != nullptr) {
+      (*json)["ranks"].push_back(among[run].json());
+      (*json)["for_all"].push_back(budgets_json(for_all));
+    } else {
+      std::cout << fmt::format("\n{}: {}\n   One budget for all is {} on slabs, or {} on virtual backing.\n",
+                               "AB"[run], among[run].sentence(), budget_text(for_all[0]), budget_text(for_all[1]));
+    }
+  }
+}
+
 }  // namespace
 
-int compare(const trace_arguments& first, const std::string& second, bool json) {
+int compare(job_arguments earlier, std::vector<std::string> later, bool json) {
+  if (later.empty()) {
+    if (earlier.paths.size() != 2) {
+      throw invalid_argument{fmt::format(
+          "compare takes two traces, and was given {}; for two jobs, write A... --to B...",
+          earlier.paths.size())};
+    }
+    later = {earlier.paths.back()};
+    earlier.paths.pop_back();
+  }
+  const std::array jobs{load_ranks(earlier, true), load_ranks({std::move(later), earlier.filters}, true)};
+  const bool has_ranks = jobs[0].size() > 1 || jobs[1].size() > 1;
+
   std::map<core::trace_site, comparison> by_site;
-  std::map<std::string, std::array<std::size_t, 2>> peaks;
+  std::map<std::string, std::array<std::size_t, 2>> peaks;  // the highest of any rank
   for (const std::size_t run : {0U, 1U}) {
-    trace_arguments from = first;
-    if (run == 1) from.path = second;
-    for (const core::trace& t : load_recording(from, true).devices) {
-      add_run(t, run, by_site);
-      peaks[t.device].at(run) =
-          t.peak_budgeted_bytes != 0 ? t.peak_budgeted_bytes : t.peak_live_bytes;
+    for (const rank& r : jobs[run]) {
+      for (const core::trace& t : r.recording.devices) {
+        add_run(t, run, by_site);
+        std::size_t& peak = peaks[t.device].at(run);
+        peak = std::max(peak, t.peak_budgeted_bytes != 0 ? t.peak_budgeted_bytes : t.peak_live_bytes);
+      }
     }
   }
   std::vector<comparison> sites;
@@ -107,6 +161,12 @@ int compare(const trace_arguments& first, const std::string& second, bool json) 
     return std::pair{c.growth(&site_figures::at_peak), c.growth(&site_figures::most_live)};
   });
 
+  if (!json && has_ranks) {
+    compare_jobs(jobs, nullptr);
+    std::cout << "\nEach call site is summed over the ranks.\n";
+    print_sites(sites);
+    return 0;
+  }
   if (!json) {
     for (const auto& [device, peak] : peaks) {
       std::cout << fmt::format("Peak live on device {}: {} in A, {} in B ({})\n", printable(device),
@@ -128,6 +188,7 @@ int compare(const trace_arguments& first, const std::string& second, bool json) 
                             {"most_live_bytes", {runs[0].most_live, runs[1].most_live}},
                             {"allocations", {runs[0].allocations, runs[1].allocations}}});
   }
+  if (has_ranks) compare_jobs(jobs, &all);
   print_json(all);
   return 0;
 }

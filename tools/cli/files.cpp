@@ -29,7 +29,7 @@ core::recording load_recording(const trace_arguments& from, bool details) {
     throw operation_failed{
         fmt::format("{}: this process ran out of host memory while reading it; an event takes 16 "
                     "bytes or more. "
-                    "Allow it more, or keep part of the trace with --device-id, --stream or --kind",
+                    "Allow it more, or keep part of the trace with --device-id, --queue or --kind",
                     from.path)};
   }
 }
@@ -56,7 +56,7 @@ std::string describe_filters(const trace_arguments& from) {
   std::vector<std::string> parts;
   if (!from.kind.empty()) parts.push_back(fmt::format("only {} memory", from.kind));
   if (!from.device.empty()) parts.push_back("only device " + from.device);
-  if (!from.stream.empty()) parts.push_back("only blocks allocated on stream " + from.stream);
+  if (!from.stream.empty()) parts.push_back("only blocks allocated on queue " + from.stream);
   return fmt::to_string(fmt::join(parts, ", "));
 }
 

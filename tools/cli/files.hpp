@@ -16,7 +16,7 @@ core::recording load_recording(const trace_arguments& from, bool details = false
 // Leaves out the devices that have only host memory, unless all are like that.
 void keep_budgeted_devices(core::recording& r);
 
-// "only pinned memory, stream 0x7". Empty if there is no filter.
+// "only pinned memory, only device 1". Empty if there is no filter.
 std::string describe_filters(const trace_arguments& from);
 
 // Rows of a trace that were not events, one sentence for each sort.

@@ -11,6 +11,8 @@
 namespace cistern::cli {
 namespace {
 
+constexpr const char* trace_help = "A trace from Cistern, RMM, PyTorch or Umpire, plain or gzipped";
+
 // Declares the commands, and runs the one that is named.
 class command_line {
 public:
@@ -58,15 +60,17 @@ private:
         ->type_name("SPEC");
   }
 
-  static void add_trace(CLI::App& to, trace_arguments& trace, const char* name = "TRACE") {
-    to.add_option(name, trace.path,
-                  "A trace from Cistern, RMM, PyTorch or Umpire, plain or gzipped")
-        ->required();
+  void add_job(CLI::App& to) {
+    to.add_option("TRACE", job_.paths, std::string{trace_help} + "; or one for each rank")->required();
+    add_filters(to, job_.filters);
+  }
+
+  static void add_filters(CLI::App& to, trace_arguments& trace) {
     to.add_option("--kind", trace.kind, "Leave out blocks of other kinds")
         ->transform(one_of({"device", "pinned", "shared", "host"}));
     to.add_option("--device-id", trace.device, "Leave out the trace's other devices: 1, gpu:1")
         ->type_name("ID");
-    to.add_option("--stream", trace.stream, "Leave out blocks allocated on other streams")
+    to.add_option("--queue,--stream", trace.stream, "Leave out blocks allocated on other queues")
         ->type_name("ID");
   }
 
@@ -79,22 +83,24 @@ private:
 
   void add_fit() {
     auto& c = command("fit", "Find the smallest budget under which a trace runs",
-                      [this] { return fit(trace_, json_); });
-    add_trace(c, trace_);
+                      [this] { return fit(job_, json_); });
+    add_job(c);
     add_json(c, json_);
   }
 
   void add_compare() {
     auto& c = command("compare", "Show what grew between two traces, by call site",
-                      [this] { return compare(trace_, other_path_, json_); });
-    add_trace(c, trace_, "A");
-    c.add_option("B", other_path_, "The later trace")->required();
+                      [this] { return compare(job_, later_paths_, json_); });
+    add_job(c);
+    c.usage("Usage: cistern compare A B [OPTIONS]\n   or: cistern compare A... --to B... [OPTIONS]");
+    c.add_option("--to", later_paths_, "The later job's traces, one for each rank")->type_name("TRACE");
     add_json(c, json_);
   }
 
   void add_replay() {
     auto& c = command("replay", "Replay an allocation trace", [this] { return replay(replay_); });
-    add_trace(c, replay_.trace);
+    c.add_option("TRACE", replay_.trace.path, trace_help)->required();
+    add_filters(c, replay_.trace);
     auto* device = add_device(c, replay_.device);
     auto* simulate = c.add_option("--simulate", replay_.simulate, "Use no device and no memory")
                          ->transform(one_of({"slabs", "virtual"}))
@@ -142,17 +148,18 @@ private:
 
   void add_report() {
     auto& c = command("report", "Write a trace as one HTML page",
-                      [this] { return report(trace_, other_path_); });
-    add_trace(c, trace_);
-    c.add_option("-o,--output", other_path_, "The page to write")->type_name("FILE")->required();
+                      [this] { return report(job_, output_); });
+    add_job(c);
+    c.add_option("-o,--output", output_, "The page to write")->type_name("FILE")->required();
   }
 
   CLI::App app_{"The device, queue and memory layer for SYCL", "cistern"};
   int status_ = 0;
   bool json_ = false;
   std::string device_ = "auto";
-  trace_arguments trace_;
-  std::string other_path_;
+  job_arguments job_;
+  std::vector<std::string> later_paths_;
+  std::string output_;
   replay_arguments replay_;
   bench_arguments bench_;
 };

@@ -1,23 +1,22 @@
 #include <cistern/error.hpp>
 
 #include <cerrno>
+#include <filesystem>
 #include <fstream>
 #include <system_error>
 
 #include "base/text.hpp"
 #include "cli/commands.hpp"
-#include "cli/files.hpp"
 #include "report/report.hpp"
 
 namespace cistern::cli {
 
-int report(const trace_arguments& from, const std::string& output) {
-  std::error_code absent;
-  if (std::filesystem::equivalent(from.path, output, absent)) {
-    throw invalid_argument{"the report would overwrite its own trace; name another output"};
+int report(const job_arguments& job, const std::string& output) {
+  for (const std::string& path : job.paths) {
+    if (std::error_code absent; std::filesystem::equivalent(path, output, absent))
+      throw invalid_argument{"the report would overwrite its own trace; name another output"};
   }
-  const std::string html =
-      render_report(load_recording(from, true), core::file_name(from.path), describe_filters(from));
+  const std::string html = render_report(load_ranks(job, true));
 
   const auto cause = [&] {
     return fmt::format("cannot write {}: {}", output, std::generic_category().message(errno));

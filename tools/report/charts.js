@@ -31,11 +31,21 @@ class Interval {
     this.length = Math.min(Math.max(this.length * factor, this.least), this.whole);
     this.pan(-fraction);
   }
+  /** @param {number} value */
+  fractionOf(value) {
+    return (value - this.from) / this.length;
+  }
+  /** @param {number} step */
+  multiplesOf(step) {
+    const first = Math.ceil(this.from / step);
+    const length = Math.floor(this.at(1) / step) - first + 1;
+    return Array.from({ length }, (_, i) => (first + i) * step);
+  }
 }
 
 const times = new Interval();
 const addresses = new Interval();
-const margin = { left: 76, right: 8, top: 8, bottom: 22 };
+const margin = { left: 76, right: 8, top: 18, bottom: 22 };
 const [timeline, map] = document.querySelectorAll("canvas");
 
 /** @param {string} name */
@@ -47,11 +57,23 @@ const plotSize = (canvas) => ({
   height: Math.max(canvas.clientHeight - margin.top - margin.bottom, 1),
 });
 
+/** The least of 1, 2, 5, 10, 20... that is at least `value`. @param {number} value */
+function roundStep(value) {
+  const power = 10 ** Math.max(Math.floor(Math.log10(value)), 0);
+  return [1, 2, 5, 10].map((digit) => digit * power).find((step) => step >= value);
+}
+
+/** Exact, however far the axis is zoomed. @param {number} bytes @param {number} step */
+function formatTick(bytes, step) {
+  if (bytes <= 8 * step) return formatBytes(bytes);
+  return `${formatCount(bytes / 1024 ** unitOf(step))} ${units[unitOf(step)]}`;
+}
+
 /**
  * Clears a canvas and draws its axes. The pen's origin is then the plot's top left.
- * @param {HTMLCanvasElement} canvas @param {(fraction: number) => number} bytesAt
+ * @param {HTMLCanvasElement} canvas @param {Interval} bytes
  */
-function drawFrame(canvas, bytesAt) {
+function drawFrame(canvas, bytes) {
   canvas.width = canvas.clientWidth * devicePixelRatio;
   canvas.height = canvas.clientHeight * devicePixelRatio;
   const { width, height } = plotSize(canvas);
@@ -63,22 +85,46 @@ function drawFrame(canvas, bytesAt) {
   pen.font = "12px system-ui, sans-serif";
   pen.fillStyle = colour("faint");
   pen.textAlign = "right";
-  for (let step = 0; step <= 4; step++)
-    pen.fillText(formatBytes(bytesAt(step / 4)), -6, height * (1 - step / 4) + 4);
+  const step = 2 ** Math.max(Math.ceil(Math.log2(bytes.length / 6)), 0);
+  for (const tick of bytes.multiplesOf(step)) {
+    const y = height * (1 - bytes.fractionOf(tick));
+    pen.fillRect(-4, y - 0.5, 4, 1);
+    pen.fillText(formatTick(tick, step), -7, y + 4, margin.left - 7);
+  }
 
-  // The first and the last lie to one side of their places, so each needs half as much room again.
+  // The last label may be pushed to the left of its place, so each has half as much room again.
+  pen.textAlign = "center";
   const widest = pen.measureText(formatCount(times.at(1))).width;
-  const steps = Math.max(
-    Math.min(Math.floor(width / (1.5 * widest + 12)), Math.floor(times.length), 4),
-    1,
-  );
-  for (let step = 0; step <= steps; step++) {
-    pen.textAlign = step === 0 ? "left" : step === steps ? "right" : "center";
-    const event = Math.round(times.at(step / steps));
-    const x = step % steps === 0 ? step / steps : (event - times.from) / times.length;
-    pen.fillText(formatCount(event), width * x, height + 16);
+  const room = Math.max(1.5 * widest + 8, width / 10);
+  for (const event of times.multiplesOf(roundStep((times.length * room) / width))) {
+    const x = width * times.fractionOf(event);
+    pen.fillRect(x - 0.5, height, 1, 4);
+    pen.fillText(formatCount(event), Math.min(x, width + margin.right - widest / 2), height + 16);
   }
   return { pen, width, height };
+}
+
+/** Marks the peak and the chosen moment. @param {ReturnType<typeof drawFrame>} frame */
+function drawMoments({ pen, width, height }) {
+  /** Returns its place, if that is in the window. @param {number} event @param {number[]} dashes */
+  const drawLine = (event, dashes) => {
+    const x = width * times.fractionOf(event + 0.5);
+    if (x < 0 || x > width || view.shown.length === 0) return null;
+    pen.setLineDash(dashes);
+    pen.beginPath();
+    pen.moveTo(x, -3);
+    pen.lineTo(x, height);
+    pen.stroke();
+    return x;
+  };
+  pen.lineWidth = 1;
+  pen.strokeStyle = pen.fillStyle = colour("ink");
+  if (moment !== view.peakTime) drawLine(moment, []);
+  const x = drawLine(view.peakTime, [3, 4]);
+  if (x === null) return;
+  const text = `peak ${formatBytes(view.live[view.peakTime])}`;
+  const half = pen.measureText(text).width / 2;
+  pen.fillText(text, Math.min(Math.max(x, half), width - half), -6);
 }
 
 /**
@@ -98,9 +144,12 @@ function drawTimeline() {
   const thinned = (series) =>
     Array.from({ length: width }, (_, x) => series[timeOfMost(series, x / width, (x + 1) / width)]);
   const liveColumns = thinned(view.live);
-  const reservedColumns = thinned(view.reserved);
+  const reservedColumns = view.reserved ? thinned(view.reserved) : [];
   const top = Math.max(...reservedColumns, ...liveColumns, 1);
-  const { pen, height } = drawFrame(timeline, (fraction) => fraction * top);
+  const bytes = new Interval();
+  bytes.cover(top, 1);
+  const frame = drawFrame(timeline, bytes);
+  const { pen, height } = frame;
   const y = (bytes) => height * (1 - bytes / top);
   pen.fillStyle = colour("live");
   for (const [x, bytes] of liveColumns.entries()) pen.fillRect(x, y(bytes), 1, height - y(bytes));
@@ -111,29 +160,14 @@ function drawTimeline() {
   pen.stroke();
   /** @param {number} event @param {number} length */
   const tick = (event, length) => {
-    const fraction = (event - times.from) / times.length;
+    const fraction = times.fractionOf(event);
     if (fraction >= 0 && fraction <= 1) pen.fillRect(fraction * (width - 3), 0, 3, length);
   };
   pen.fillStyle = colour("spilled");
-  for (const { events } of view.device.spills) for (const event of events) tick(event, height / 10);
+  for (const { events } of spillsInView()) for (const event of events) tick(event, height / 10);
   pen.fillStyle = colour("failed");
   for (const { events } of view.device.failures) tick(events, height);
-}
-
-// Legible on both backgrounds. As pixels: alpha, blue, green, red.
-const palette = [
-  0xffc98a3b, 0xff3c8fe8, 0xff6aa84f, 0xff5a5ad9, 0xffc9749a, 0xffb8b02f, 0xffb07fd6, 0xff2fb0c4,
-];
-
-/** Without call sites, blocks share a colour if they share a size. @returns {(block: number) => number} */
-function colouring() {
-  const { site, stream, bytes } = view.blocks;
-  const kinds = view.device.sites.map((s) =>
-    ["device", "pinned", "shared", "host"].indexOf(s.kind),
-  );
-  if (control("colour").value === "stream") return (i) => stream[i];
-  if (control("colour").value === "kind") return (i) => kinds[site[i]];
-  return kinds.length > 1 ? (i) => site[i] : (i) => Math.floor(2 * Math.log2(bytes[i] + 1));
+  drawMoments(frame);
 }
 
 /** One more than the number of the block on top, row by row. */
@@ -167,18 +201,21 @@ function placeBlocks() {
 }
 
 function drawMap() {
-  const { pen, width, height } = drawFrame(map, (fraction) => addresses.at(fraction));
+  const frame = drawFrame(map, addresses);
+  const { pen, width, height } = frame;
   const image = new ImageData(width, height);
   const pixels = new Uint32Array(image.data.buffer);
-  const colourOf = colouring();
+  const channels = palette.flatMap((hex) => `${hex}ff`.match(/\w\w/g));
+  const inks = new Uint32Array(Uint8Array.from(channels, (pair) => parseInt(pair, 16)).buffer);
   placeBlocks();
   for (let p = 0; p < pixels.length; p++) {
-    if (blockAtPixel[p] !== 0) pixels[p] = palette[colourOf(blockAtPixel[p] - 1) % palette.length];
+    if (blockAtPixel[p] !== 0) pixels[p] = inks[colourOfBlock[blockAtPixel[p] - 1]];
   }
   const layer = new OffscreenCanvas(width, height);
   layer.getContext("2d").putImageData(image, 0, 0);
   pen.imageSmoothingEnabled = false;
   pen.drawImage(layer, 0, 0);
+  drawMoments(frame);
 }
 
 function draw() {

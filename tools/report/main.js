@@ -6,25 +6,28 @@ function offer(id, choices, least = 2) {
   byId(id).parentElement.hidden = choices.length < least;
 }
 
+const chosenDevice = () => data.devices[Number(control("device").value)];
+
 function showView() {
-  const device = data.devices[Number(control("device").value)];
-  view = new View(device, Number(control("stream").value), control("kind").value);
+  view = new View(chosenDevice(), Number(control("queue").value), control("kind").value);
   showSummary();
-  showFailure();
   showSpills();
-  draw();
+  chooseColours();
+  showMoment(view.peakTime);
 }
 
+/** A device opens with no filter. */
 function showDevice() {
-  const device = data.devices[Number(control("device").value)];
+  const device = chosenDevice();
   const kinds = [...new Set(device.sites.map((site) => String(site.kind)))];
-  offer("stream", [["-1", "all"], ...device.streams.map((name, i) => [String(i), name])], 3);
+  const isMixed = kinds.filter(isBudgeted).length === 2 && kinds.length > 2;
+  const groups = ["all", ...(isMixed ? ["budgeted"] : []), ...kinds];
+  offer("queue", [["-1", "all"], ...device.queues.map((name, i) => [String(i), name])], 3);
   offer(
     "kind",
-    [["budgeted", "device and shared"], ["all", "all"], ...kinds.map((kind) => [kind, kind])],
-    4,
+    groups.map((kind) => [kind, kind === "budgeted" ? "device and shared" : kind]),
+    3,
   );
-  control("kind").value = usualKind(device);
   offer(
     "failure",
     device.failures.map((f, i) => [
@@ -32,9 +35,26 @@ function showDevice() {
       `${formatBytes(f.bytes)} at event ${formatCount(f.events)}`,
     ]),
   );
+  control("colour").value = device.sites.length > 1 ? "site" : "size";
   times.cover(device.events, 8);
   addresses.cover(device.span, 1024);
   showView();
+  showFailure();
+  showCommands("replay", device.replay);
+}
+
+/** @param {number} index */
+function chooseDevice(index) {
+  control("device").value = String(index);
+  showDevice();
+}
+
+/** The fullest device, of those that had a failure if any did. */
+function mostPressedDevice() {
+  /** @param {any} a @param {any} b */
+  const excess = (a, b) =>
+    Math.sign(a.failed) - Math.sign(b.failed) || a.wanted - b.wanted || a.peak.live - b.peak.live;
+  return data.devices.reduce((best, d, i) => (excess(d, data.devices[best]) > 0 ? i : best), 0);
 }
 
 /** @param {boolean} dark */
@@ -43,20 +63,34 @@ function setTheme(dark) {
   if (view) draw();
 }
 
+/** @param {string} id @param {string} type @param {() => void} action */
+const on = (id, type, action) => byId(id).addEventListener(type, action);
+
 const systemIsDark = matchMedia("(prefers-color-scheme: dark)");
 systemIsDark.addEventListener("change", () => setTheme(systemIsDark.matches));
-byId("theme").addEventListener("click", () =>
-  setTheme(document.documentElement.dataset.theme !== "dark"),
-);
-byId("reset").addEventListener("click", resetZoom);
-byId("device").addEventListener("change", showDevice);
-byId("stream").addEventListener("change", showView);
-byId("kind").addEventListener("change", showView);
-byId("failure").addEventListener("change", showFailure);
-byId("colour").addEventListener("change", draw);
-byId("search").addEventListener("input", () => {
+on("theme", "click", () => setTheme(document.documentElement.dataset.theme !== "dark"));
+on("reset", "click", resetZoom);
+on("device", "change", showDevice);
+on("queue", "change", showView);
+on("kind", "change", showView);
+on("show-all", "click", showDevice);
+on("failure", "change", showFailure);
+on("request-stack", "click", () => openStacks([{ ...chosenFailure(), count: 1 }]));
+on("to-failure", "click", () => {
+  showMoment(chosenFailure().events - 1);
+  byId("moment-title").scrollIntoView();
+});
+on("moment", "change", () => showMoment(Number(control("moment").value)));
+on("to-peak", "click", () => showMoment(view.peakTime));
+on("colour", "change", () => {
+  chooseColours();
+  draw();
+});
+on("search", "input", () => {
   for (const table of tables.values()) table.render();
 });
+on("copy-stack", "click", () => copy(byId("stack"), byId("copy-stack")));
+on("close-stack", "click", () => stackDialog.close());
 addEventListener("resize", redraw);
 
 document.title = `${data.title} · Cistern report`;
@@ -64,14 +98,9 @@ byId("title").textContent = data.title;
 byId("filtered").textContent = data.filters && `Filtered: ${data.filters}.`;
 offer(
   "device",
-  data.devices.map((device, i) => [String(i), device.name]),
-);
-const interest = (device) =>
-  2 * Number(device.failures.length > 0) + Number(usualKind(device) === "budgeted");
-control("device").value = data.devices.reduce(
-  (best, d, i) => (interest(d) > interest(data.devices[best]) ? i : best),
-  0,
+  data.devices.map((device, i) => [String(i), titleOf(device)]),
 );
 setTheme(systemIsDark.matches);
-showDevices();
-showDevice();
+showCommands("settings", data.settings);
+showJob(chooseDevice);
+chooseDevice(mostPressedDevice());

@@ -28,26 +28,31 @@ function blockNear(point, reach) {
   return best.block;
 }
 
-/** @param {HTMLCanvasElement} canvas @param {{ x: number, y: number }} point @param {number} reach */
-function describe(canvas, point, reach) {
-  const block = canvas === map ? blockNear(point, reach) : -1;
+/** The block under the pointer, or -1; and the fullest moment there. @param {HTMLCanvasElement} canvas @param {PointerEvent} event */
+function targetOf(canvas, event) {
+  const point = pointerAt(canvas, event);
+  const reach = event.pointerType === "touch" ? 12 : 4;
+  const span = reach / plotSize(canvas).width;
+  const slack = times.length * span < 1 ? 0 : span;
+  return {
+    block: canvas === map ? blockNear(point, reach) : -1,
+    time: timeOfMost(view.live, point.x - slack, point.x + slack),
+  };
+}
+
+/** @param {{ block: number, time: number }} target */
+function describe({ block, time }) {
   if (block < 0) {
-    const slack = reach / plotSize(canvas).width;
-    const [from, to] = [point.x - slack, point.x + slack];
-    const time =
-      times.length * slack < 1
-        ? timeOfMost(view.live, point.x, point.x)
-        : timeOfMost(view.live, from, to);
-    return `event ${formatCount(time)}: ${formatBytes(view.live[time])} live, ${formatBytes(view.reserved[time])} reserved`;
+    const reserved = view.reserved ? `, ${formatBytes(view.reserved[time])} reserved` : "";
+    return `event ${formatCount(time)}: ${formatBytes(view.live[time])} live${reserved}`;
   }
-  const { label, place, kind, stack } = view.siteOf(block);
+  const { label, place, kind } = view.siteOf(block);
   return [
     label.slice(0, 200),
     place.slice(0, 200),
     `${formatBytes(view.blocks.bytes[block])} of ${kind} memory`,
-    view.device.streams.length > 0 && `queue ${view.streamName(view.blocks.stream[block])}`,
+    view.device.queues.length > 0 && `queue ${view.queueName(view.blocks.queue[block])}`,
     `events ${view.lifeOf(block)}`,
-    stack?.split("\n").slice(0, 6).join("\n"),
   ]
     .filter(Boolean)
     .join("\n");
@@ -55,11 +60,7 @@ function describe(canvas, point, reach) {
 
 /** Beside the pointer, on whichever side keeps it on the screen. @param {HTMLCanvasElement} canvas @param {PointerEvent} event */
 function showTip(canvas, event) {
-  tip.textContent = describe(
-    canvas,
-    pointerAt(canvas, event),
-    event.pointerType === "touch" ? 12 : 4,
-  );
+  tip.textContent = describe(targetOf(canvas, event));
   tip.hidden = false;
   tip.style.left = tip.style.top = "0";
   const place = (at, size, room) => Math.max(at + 14 + size <= room ? at + 14 : at - 14 - size, 0);
@@ -73,9 +74,19 @@ function showTip(canvas, event) {
 
 /** The pointers that are down, each as it last was. @type {Map<number, PointerEvent>} */
 const pressed = new Map();
+let hasDragged = false;
+
+/** A finger's tap on a block only names it, as pointing does. @param {HTMLCanvasElement} canvas @param {PointerEvent} event */
+function pick(canvas, event) {
+  const { block, time } = targetOf(canvas, event);
+  if (canvas === timeline) showMoment(time);
+  if (block >= 0 && event.pointerType !== "touch") openStacks([view.holderOf(block)]);
+  else showTip(canvas, event);
+}
 
 /** @param {HTMLCanvasElement} canvas @param {PointerEvent} from @param {PointerEvent} to */
 function drag(canvas, from, to) {
+  hasDragged = true;
   const other = [...pressed.values()].find((p) => p.pointerId !== to.pointerId);
   if (other) {
     const apart = (p) => Math.max(Math.abs(p.clientX - other.clientX), 10);
@@ -102,9 +113,11 @@ for (const canvas of [timeline, map]) {
     redraw();
   });
   canvas.addEventListener("pointerdown", (event) => {
+    hasDragged = pressed.size > 0;
     pressed.set(event.pointerId, event);
     showTip(canvas, event);
   });
+  canvas.addEventListener("click", (event) => hasDragged || pick(canvas, event));
   canvas.addEventListener("pointermove", (event) => {
     const last = pressed.get(event.pointerId);
     if (!last) return showTip(canvas, event);
@@ -128,8 +141,8 @@ for (const canvas of [timeline, map]) {
     moves[event.key]?.();
     redraw();
   });
-  canvas.addEventListener("dblclick", resetZoom);
 }
+timeline.addEventListener("dblclick", resetZoom);
 
 addEventListener("scroll", () => (tip.hidden = true));
 addEventListener("pointerdown", () => (tip.hidden = true), { capture: true });

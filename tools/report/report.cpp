@@ -4,9 +4,10 @@
 #include <nlohmann/json.hpp>
 
 #include <algorithm>
-#include <numeric>
+#include <filesystem>
 #include <unordered_map>
 
+#include "cli/budgets.hpp"
 #include "cli/files.hpp"
 #include "report/page.hpp"
 #include "trace/fit.hpp"
@@ -42,31 +43,51 @@ public:
   std::string text;
 };
 
+// What Cistern's pool for one kind of memory would reserve, from each time that it changes. A
+// simulation gives that figure only for the kinds that a budget counts, and the pools of the others
+// work as that of shared memory does.
+class simulated_pool {
+public:
+  explicit simulated_pool(const trace& t) : device_{t.streams, {}} {}
+
+  void* play(core::trace_event e, std::size_t time, void* pointer) {
+    if (!core::is_budgeted(e.memory)) e.memory = kind::shared;
+    if (e.is_free) return device_.deallocate(e, pointer), nullptr;
+    pointer = device_.allocate(e);
+    if (device_.reserved_bytes() != reserved_) changes.push_back({time, reserved_ = device_.reserved_bytes()});
+    return pointer;
+  }
+
+  std::vector<std::array<std::size_t, 2>> changes;
+
+private:
+  core::simulation device_;
+  std::size_t reserved_ = 0;
+};
+
 // Replays the trace once, to learn what Cistern would reserve, and where blocks without an address
 // would lie. A trace that no device could hold has neither.
 std::vector<block_life> follow(const trace& t, nlohmann::json& reserved) {
   std::vector<block_life> blocks;
   blocks.reserve(t.details.size());
-  std::optional<core::simulation> device{std::in_place, t.streams, core::simulation_options{}};
-  if (t.peak_live_bytes > core::driver_profile{}.capacity / 8) device.reset();
+  const bool can_be_held = t.peak_live_bytes <= core::driver_profile{}.capacity / 8;
+  std::map<kind, simulated_pool> pools;
   std::vector<std::pair<std::size_t, void*>> live(t.slots);
-  std::size_t last_reserved = 0;
   for (std::size_t time = 0; time < t.events.size(); ++time) {
     const core::trace_event& e = t.events[time];
     auto& [index, pointer] = live[e.slot];
+    if (!e.is_free) index = blocks.size();
+    const auto [start, site] = t.details[index];
+    if (can_be_held)
+      pointer = pools.try_emplace(t.sites[site].memory, t).first->second.play(e, time, pointer);
     if (e.is_free) {
       blocks[index].died = time;
-      if (device) device->deallocate(e, pointer);
-      continue;
+    } else {
+      blocks.push_back({time, t.events.size(), e.bytes,
+                        start != 0 ? start : core::address_of(pointer), site, e.stream});
     }
-    index = blocks.size();
-    if (device) pointer = device->allocate(e);
-    const auto [start, site] = t.details[index];
-    blocks.push_back({time, t.events.size(), e.bytes,
-                      start != 0 ? start : core::address_of(pointer), site, e.stream});
-    if (device && device->reserved_bytes() != last_reserved)
-      reserved.push_back({time, last_reserved = device->reserved_bytes()});
   }
+  for (const auto& [memory, pool] : pools) reserved[std::string{to_string(memory)}] = pool.changes;
   return blocks;
 }
 
@@ -104,78 +125,108 @@ nlohmann::json columns_of(const std::vector<block_life>& blocks, std::size_t eve
   }
   return {{"count", blocks.size()}, {"born", born.text},    {"life", life.text},
           {"size", size.text},      {"sizes", sizes.text},  {"start", start.text},
-          {"site", site.text},      {"stream", stream.text}};
+          {"site", site.text},      {"queue", stream.text}};
 }
 
-nlohmann::json site_json(const core::trace_site& s) {
+// The frames of all ranks' stacks, each once.
+class frame_table {
+public:
+  std::string add_stack(const core::recording& r, const core::trace_site& s) {
+    number_column stack;
+    for (const std::uint32_t number : s.stack) {
+      const core::trace_frame& frame = r.frames[number];
+      const auto [known, is_new] = numbers_.try_emplace(frame.text, numbers_.size());
+      constexpr std::array origins{"user", "library", "plumbing"};
+      if (is_new) frames.push_back({{"text", frame.text}, {"from", origins[static_cast<std::size_t>(frame.from)]}});
+      stack.add(known->second);
+    }
+    return stack.text;
+  }
+
+  nlohmann::json frames = nlohmann::json::array();
+
+private:
+  std::unordered_map<std::string_view, std::size_t> numbers_;
+};
+
+nlohmann::json site_json(const core::trace_site& s, const rank& in, frame_table& frames) {
   nlohmann::json site{{"kind", to_string(s.memory)}, {"label", s.label}, {"place", s.place}};
-  if (!s.stack.empty()) site["stack"] = s.stack;
+  if (!s.stack.empty()) site["stack"] = frames.add_stack(in.recording, s);
   return site;
 }
 
-// As text, because a budget must work when it is pasted.
-std::string budget_text(std::optional<std::size_t> budget) {
-  return budget ? core::format_size(*budget) : "none";
+// With the text, because a budget must work when it is pasted.
+nlohmann::json budgets_for_page(const budgets& b) {
+  const auto one = [](std::optional<std::size_t> budget) {
+    return nlohmann::json{{"bytes", budget.value_or(core::unlimited)}, {"text", budget_text(budget)}};
+  };
+  return {{"slabs", one(b[0])}, {"virtual", one(b[1])}};
 }
 
-nlohmann::json failure_json(const trace& t, const core::trace_failure& f) {
+// The page may be opened from anywhere.
+trace_arguments from_anywhere(trace_arguments from) {
+  from.path = std::filesystem::absolute(from.path);
+  return from;
+}
+
+// Only memory that a budget counts has an analysis.
+nlohmann::json failure_json(const trace& t, const core::trace_failure& f, nlohmann::json site) {
+  nlohmann::json failure{{"events", f.when.events}, {"time", f.when.time}, {"bytes", f.bytes},
+                         {"queue", f.stream}, {"site", std::move(site)}};
+  if (!core::is_budgeted(f.site.memory)) return failure;
   const core::failure_analysis a = core::analyse(t, f);
-  return {{"events", f.when.events},
-          {"time", f.when.time},
-          {"bytes", f.bytes},
-          {"stream", f.stream},
-          {"site", site_json(f.site)},
-          {"live", a.live_bytes},
-          {"reserved", a.held.reserved_bytes},
-          {"pending", a.held.pending_bytes},
-          {"fragmented", a.fragmented_bytes},
-          {"simulated", a.is_simulated},
-          {"slabs", budget_text(a.slabs_budget)},
-          {"virtual", budget_text(a.virtual_budget)}};
+  failure["analysis"] = {{"reserved", a.held.reserved_bytes},
+                         {"pending", a.held.pending_bytes},
+                         {"fragmented", a.fragmented_bytes},
+                         {"simulated", a.is_simulated},
+                         {"budget", budgets_for_page({a.slabs_budget, a.virtual_budget})}};
+  return failure;
 }
 
-nlohmann::json device_json(const trace& t) {
-  auto reserved = nlohmann::json::array();
+nlohmann::json device_json(const trace& t, const rank& in, const budgets& needed, frame_table& frames) {
+  auto reserved = nlohmann::json::object();
   std::vector<block_life> blocks = follow(t, reserved);
   const std::size_t span = close_gaps(blocks);
-
   const std::optional<trace> granted = core::with_failures_granted(t);
-  const trace* const also = granted ? &t : nullptr;
-  const core::fit slabs = core::smallest_budget(granted ? *granted : t, {}, also);
-  const core::fit pages =
-      core::smallest_budget(granted ? *granted : t, {.virtual_backing = true}, also);
-
-  // Near a limit the pool cuts its slabs differently, and may need a little more than with none.
-  const std::size_t most_reserved = std::max({slabs.peak_reserved_bytes, pages.peak_reserved_bytes,
-                                              slabs.budget.value_or(0), pages.budget.value_or(0)});
+  std::size_t never_freed = 0;
+  for (const core::trace_event& e : t.closing_frees) never_freed += e.bytes;
+  trace_arguments alone = from_anywhere(in.from);
+  if (in.recording.devices.size() > 1) alone.device = t.device;
+  std::vector<std::string> remarks = in.recording.remarks;
+  std::ranges::move(remarks_on(t), std::back_inserter(remarks));
 
   auto sites = nlohmann::json::array();
-  for (const core::trace_site& s : t.sites) sites.push_back(site_json(s));
+  for (const core::trace_site& s : t.sites) sites.push_back(site_json(s, in, frames));
   auto failures = nlohmann::json::array();
-  for (const core::trace_failure& f : t.failures) failures.push_back(failure_json(t, f));
+  for (const core::trace_failure& f : t.failures) {
+    failures.push_back(failure_json(t, f, site_json(f.site, in, frames)));
+    if (!in.from.kind.empty()) failures.back()["site"]["kind"] = in.from.kind;
+  }
   auto spills = nlohmann::json::array();
   for (const auto& [site, s] : t.spills) {
-    spills.push_back({{"site", site_json(site)},
+    spills.push_back({{"site", site_json(site, in, frames)},
                       {"bytes", s.bytes},
                       {"events", s.events},
                       {"first", s.first_time},
                       {"last", s.last_time}});
   }
-  return {
-      {"name", t.device},
-      {"spills", spills},
-      {"remarks", remarks_on(t)},
-      {"events", t.events.size()},
-      {"streams", t.stream_names},
-      {"peak", {{"events", t.peak.events}, {"time", t.peak.time}}},
-      {"wanted", granted ? granted->peak_budgeted_bytes : 0},
-      {"budget", {{"slabs", budget_text(slabs.budget)}, {"virtual", budget_text(pages.budget)}}},
-      {"peakReserved", core::format_size(most_reserved)},
-      {"reserved", reserved},
-      {"span", span},
-      {"sites", sites},
-      {"failures", failures},
-      {"blocks", columns_of(blocks, t.events.size())}};
+  return {{"name", t.device},
+          {"rank", in.name},
+          {"spills", spills},
+          {"remarks", remarks},
+          {"events", t.events.size()},
+          {"queues", t.stream_names},
+          {"peak", {{"events", t.peak.events}, {"time", t.peak.time}, {"live", t.peak_live_bytes}, {"budgeted", t.peak_budgeted_bytes}}},
+          {"wanted", (granted ? *granted : t).peak_budgeted_bytes},
+          {"neverFreed", never_freed},
+          {"budget", budgets_for_page(needed)},
+          {"replay", replay_commands(alone, needed)},
+          {"reserved", reserved},
+          {"span", span},
+          {"sites", sites},
+          {"failed", t.failed_allocations},
+          {"failures", failures},
+          {"blocks", columns_of(blocks, t.events.size())}};
 }
 
 // No "<" survives, so nothing in a label can end the script element or start a tag.
@@ -193,10 +244,25 @@ std::string embeddable(const nlohmann::json& data) {
 
 }  // namespace
 
-std::string render_report(const core::recording& r, std::string_view title,
-                          std::string_view filters) {
-  nlohmann::json data{{"title", title}, {"filters", filters}, {"remarks", r.remarks}};
-  for (const trace& t : r.devices) data["devices"].push_back(device_json(t));
+std::string render_report(const std::vector<rank>& ranks) {
+  const trace_arguments& filters = ranks.front().from;
+  nlohmann::json data{{"title", ranks.front().name}, {"filters", describe_filters(filters)}};
+  frame_table frames;
+  std::vector<budgets> of_each;
+  for (const rank& r : ranks) {
+    for (const trace& t : r.recording.devices)
+      data["devices"].push_back(device_json(t, r, of_each.emplace_back(budgets_with_failures(t)), frames));
+  }
+  const budgets for_all = enough_for_all(ranks, of_each);
+  data["budget"] = budgets_for_page(for_all);
+  data["settings"] = setting_commands(filters, for_all);
+  data["frames"] = std::move(frames.frames);
+  if (ranks.size() > 1) {
+    const balance among{ranks};
+    data["title"] = fmt::format("{} to {}", ranks.front().name, ranks.back().name);
+    data["ranks"] = among.json();
+    data["ranks"]["worst"] = among.worst->name;
+  }
   constexpr std::string_view placeholder = "{{data}}";
   std::string html{page};
   return html.replace(html.find(placeholder), placeholder.size(), embeddable(data));

@@ -1,15 +1,13 @@
 #pragma once
 
 #include <string>
-#include <string_view>
+#include <vector>
 
-#include "trace/trace.hpp"
+#include "cli/ranks.hpp"
 
 namespace cistern::cli {
 
-// One self-contained HTML page. The recording must have been read with its details. `filters` says
-// what it leaves out.
-std::string render_report(const core::recording& r, std::string_view title,
-                          std::string_view filters);
+// One self-contained HTML page. The traces must have been read with their details.
+std::string render_report(const std::vector<rank>& ranks);
 
 }  // namespace cistern::cli

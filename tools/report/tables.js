@@ -8,10 +8,27 @@ function append(parent, tag, text = "", className = "") {
 }
 
 /**
- * A column of text has no format. The last column of bytes has a bar beside it.
+ * A column of text has no format. The last column is of bytes: it has a bar, and stays in view.
+ * A click on a row opens it, and a search also looks in what it would open.
  * @typedef {{ name: string, format?: (value: number) => string }} Column
- * @typedef {{ cells: (string | number)[], title?: string }} Row
+ * @typedef {{ cells: (string | number)[], open?: () => void, hasText?: (has: (text: string) => boolean) => boolean }} Row
  */
+
+const collator = new Intl.Collator("en", { numeric: true });
+
+/** Line 9 comes before line 10, and queue 0xa before 0x10. @param {any} a @param {any} b */
+const inOrder = (a, b) => a - b || collator.compare(a, b);
+
+/** @param {HTMLElement} element @param {() => void} action */
+function onPress(element, action) {
+  element.tabIndex = 0;
+  element.addEventListener("click", action);
+  element.addEventListener("keydown", (event) => {
+    if (event.key !== "Enter") return;
+    event.preventDefault(); // or it would also press whatever the action puts in focus
+    action();
+  });
+}
 
 /** @type {Map<string, Table>} */
 const tables = new Map();
@@ -25,8 +42,7 @@ class Table {
     this.element = byId(id);
     this.columns = columns;
     this.rows = rows;
-    this.barColumn = columns.map((c) => c.format).lastIndexOf(formatBytes);
-    this.most = rows.reduce((most, row) => Math.max(most, Number(row.cells[this.barColumn])), 1);
+    this.most = rows.reduce((most, row) => Math.max(most, Number(row.cells.at(-1))), 1);
     this.sortedBy = -1;
     this.descending = false;
     if (!tables.has(id)) {
@@ -51,9 +67,7 @@ class Table {
     this.descending = this.sortedBy === i ? !this.descending : Boolean(this.columns[i].format);
     this.sortedBy = i;
     const sign = this.descending ? -1 : 1;
-    this.rows.sort(
-      (a, b) => sign * (Number(a.cells[i] > b.cells[i]) - Number(a.cells[i] < b.cells[i])),
-    );
+    this.rows.sort((a, b) => sign * inOrder(a.cells[i], b.cells[i]));
     this.render();
   }
 
@@ -61,7 +75,7 @@ class Table {
     const query = control("search").value.trim().toLowerCase();
     const has = (text) => text.toLowerCase().includes(query);
     this.matching = this.rows.filter(
-      (row) => !query || has(row.title ?? "") || row.cells.some((_, i) => has(this.text(row, i))),
+      (row) => !query || row.cells.some((_, i) => has(this.text(row, i))) || row.hasText?.(has),
     );
     this.added = 0;
     this.element.replaceChildren();
@@ -73,22 +87,20 @@ class Table {
     for (const [i, column] of this.columns.entries()) {
       const cell = append(head, "th", column.name, column.format ? "number" : "");
       if (i === this.sortedBy) cell.ariaSort = this.descending ? "descending" : "ascending";
-      cell.tabIndex = 0;
-      cell.addEventListener("click", () => this.sort(i));
-      cell.addEventListener("keydown", (event) => event.key === "Enter" && this.sort(i));
+      onPress(cell, () => this.sort(i));
     }
-    append(head, "th");
     this.extend();
   }
 
   extend() {
     for (const row of this.matching.slice(this.added, this.added + Table.rowsAtATime)) {
       const line = append(this.element, "tr");
-      if (row.title) line.title = row.title;
-      for (const [i, column] of this.columns.entries())
-        append(line, "td", this.text(row, i), column.format ? "number" : "");
-      const bar = append(append(line, "td", "", "share"), "div", "", "bar");
-      bar.style.width = `${(100 * Number(row.cells[this.barColumn])) / this.most}%`;
+      if (row.open) onPress(line, row.open);
+      for (const [i, column] of this.columns.entries()) {
+        if (column.format) append(line, "td", this.text(row, i), "number");
+        else append(append(line, "td"), "div", this.text(row, i));
+      }
+      line.style.setProperty("--share", `${(100 * Number(row.cells.at(-1))) / this.most}%`);
       this.added++;
     }
   }

@@ -53,7 +53,7 @@ std::uint16_t assembler::stream_of(device_events& d, const log_entry& e) {
   const auto [known, is_new] = d.streams.try_emplace(*e.stream, d.streams.size());
   if (!is_new) return known->second;
   if (d.streams.size() > file_.most.streams)
-    file_.fail(fmt::format("the trace has more than {} streams", file_.most.streams));
+    file_.fail(fmt::format("the trace has more than {} queues", file_.most.streams));
   trace& t = d.builder.so_far();
   t.stream_names.push_back(e.stream->name());
   t.streams = t.stream_names.size();
@@ -148,19 +148,24 @@ void assembler::note_spill(const log_entry& e) {
   spills.bytes += std::min(e.bytes, unlimited - spills.bytes);
 }
 
+std::uint32_t assembler::add_frame(trace_frame frame) {
+  frames_.push_back(std::move(frame));
+  return static_cast<std::uint32_t>(frames_.size() - 1);
+}
+
 recording assembler::finish() && {
-  recording result{{}, std::move(remarks_)};
+  recording result{{}, std::move(remarks_), std::move(frames_)};
   std::vector<std::string> names;
   for (auto& [name, d] : devices_) {
     names.push_back(excerpt(name));
     if (d.is_wanted) result.devices.push_back(std::move(d.builder).finish());
   }
   if (result.devices.empty() && !names.empty()) {
-    throw invalid_argument{fmt::format("the trace has no device {}; it has {}",
+    throw invalid_argument{fmt::format("{}: the trace has no device {}; it has {}", file_.path(),
                                        excerpt(options_.device), fmt::join(names, ", "))};
   }
   if (!stream_was_found_ && !other_streams_.empty()) {
-    throw invalid_argument{fmt::format("no block was allocated on stream {}; there are {}",
+    throw invalid_argument{fmt::format("{}: no block was allocated on queue {}; there are {}", file_.path(),
                                        excerpt(options_.stream), fmt::join(other_streams_, ", "))};
   }
 

@@ -56,6 +56,7 @@ public:
 
   void note_failure(const log_entry& e, std::optional<allocator_state> recorded = {});
   void note_spill(const log_entry& e);
+  std::uint32_t add_frame(trace_frame frame);  // returns its number
   void remark(std::string sentence) { remarks_.push_back(std::move(sentence)); }
 
   recording finish() &&;
@@ -81,6 +82,7 @@ private:
   std::set<std::string> other_streams_;  // some of those that the filter left out
   bool stream_was_found_ = false;
   std::vector<std::string> remarks_;
+  std::vector<trace_frame> frames_;
   std::uint64_t events_ = 0;
   std::uint64_t missing_frees_ = 0;
 };

@@ -30,6 +30,7 @@ public:
   // Whether the latest line had a line ending. Only a file's last can lack one.
   [[nodiscard]] bool terminated() const { return terminated_; }
 
+  [[nodiscard]] const std::string& path() const { return path_; }
   [[nodiscard]] std::uint64_t position() const { return bytes_read_ - unread_.size(); }
 
   // Throws invalid_argument, naming the file and the latest line, if any.

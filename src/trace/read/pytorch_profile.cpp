@@ -5,15 +5,19 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
+#include <ranges>
 #include <streambuf>
 
 #include "trace/read/formats.hpp"
 #include "trace/read/json_events.hpp"
+#include "trace/read/json_mender.hpp"
+#include "trace/read/profiled_device.hpp"
+#include "trace/read/pytorch_stacks.hpp"
 
 namespace cistern::core {
 namespace {
 
-// Gives the parser the file, and stops it inside a value that has no end.
+// Gives the parser the mended file, and stops it inside a value that has no end.
 class json_source final : public std::streambuf {
 public:
   json_source(input& file, const std::uint64_t& last_token)
@@ -21,17 +25,25 @@ public:
 
 private:
   int_type underflow() override {
-    file_.skip(static_cast<std::size_t>(egptr() - eback()));
-    if (file_.position() - last_token_ > file_.most.text)
-      file_.fail(fmt::format("a JSON value is longer than {}", format_size(file_.most.text)));
-    const std::string_view next = file_.peek();
-    char* const start = const_cast<char*>(next.data());
-    setg(start, start, start + next.size());
-    return next.empty() ? traits_type::eof() : traits_type::to_int_type(next.front());
+    mended_.clear();
+    for (bool is_last = false; mended_.empty() && !is_last;) {
+      if (file_.position() - last_token_ > file_.most.text)
+        file_.fail(fmt::format("a JSON value is longer than {}", format_size(file_.most.text)));
+      const std::string_view next = file_.peek();
+      is_last = next.empty();
+      raw_ += next;
+      file_.skip(next.size());
+      raw_.erase(0, mender_.mend(raw_, is_last, mended_));
+    }
+    setg(mended_.data(), mended_.data(), mended_.data() + mended_.size());
+    return mended_.empty() ? traits_type::eof() : traits_type::to_int_type(mended_.front());
   }
 
   input& file_;
   const std::uint64_t& last_token_;
+  json_mender mender_;
+  std::string raw_;
+  std::string mended_;
 };
 
 class profile_reader {
@@ -53,6 +65,11 @@ public:
     }
     std::ranges::stable_sort(moments_, {}, &moment::time);
     std::ranges::stable_sort(spans_, {}, [](const span& s) { return std::pair{s.start, -s.end}; });
+    for (const moment& m : moments_) {
+      profiled_device& d = devices_.try_emplace(*m.device, events_, entry_on(*m.device), m.total_before()).first->second;
+      if (!m.failed) d.foresee(static_cast<address>(m.start), m.bytes < 0 ? m.size() : 0);
+    }
+    for (auto& [name, d] : devices_) d.begin();
     for (const moment& m : moments_) play(m);
   }
 
@@ -62,13 +79,21 @@ private:
     std::int64_t thread, bytes, start, allocated, reserved;
     const std::string* device;
     bool failed;
+
+    [[nodiscard]] std::size_t size() const { return static_cast<std::size_t>(std::abs(bytes)); }
+    [[nodiscard]] std::optional<std::size_t> total_after() const {
+      return allocated < 0 ? std::nullopt : std::optional{static_cast<std::size_t>(allocated)};
+    }
+    [[nodiscard]] std::optional<std::size_t> total_before() const {
+      if (failed || !total_after()) return total_after();
+      return bytes < 0 ? *total_after() + size() : saturating_sub(*total_after(), size());
+    }
   };
 
   struct span {
     double start, end;
     std::int64_t thread;
-    const std::string* name;
-    bool is_python;
+    const pytorch_frame* frame;
   };
 
   // Some versions quote these.
@@ -112,21 +137,29 @@ private:
                           whole(e, "Total Reserved", -1), device_of(e), failed});
       return;
     }
-    const std::string_view category = e.text("cat");
-    const bool is_python = category == "python_function";
-    if (!events_.wants_details() || e.text("ph") != "X" ||
-        (is_python && name.starts_with("<built-in")))
-      return;
-    if (is_python || category == "cpu_op" || category == "Operator") {
+    if (!events_.wants_details() || e.text("ph") != "X") return;
+    if (const pytorch_frame* frame = frame_of(e.text("cat"), std::string{name.substr(0, 1024)})) {
       events_.count_event();
       const double start = microseconds(e, "ts");
-      spans_.push_back({start, start + microseconds(e, "dur"), thread_of(e),
-                        intern(std::string{name.substr(0, 1024)}), is_python});
+      spans_.push_back({start, start + microseconds(e, "dur"), thread_of(e), frame});
     }
   }
 
-  // The label is the operator that the program called, and the place is the innermost line of
-  // Python.
+  // Null for a span that is no part of a call stack, or whose name changes with every step. A Python
+  // function is "train.py(9): forward", with the line that it starts on.
+  const pytorch_frame* frame_of(std::string_view category, const std::string& name) {
+    constexpr std::string_view node = "autograd::engine::evaluate_function: ";
+    if (name.starts_with("<built-in") || name.starts_with("ProfilerStep#")) return nullptr;
+    if (category == "user_annotation") return stacks_.intern(name, {frame_role::annotation, "", name});
+    if (category == "python_function") {
+      const bool is_module = name.starts_with("nn.Module: ");
+      return stacks_.intern(name, {is_module ? frame_role::module : role_of_python_file(name), "", name});
+    }
+    if (category != "cpu_op" && category != "Operator") return nullptr;
+    if (name.starts_with(node)) return stacks_.intern(name, {frame_role::backward, name.substr(node.size())});
+    return stacks_.intern(name, {frame_role::operation, name});
+  }
+
   trace_site site_at(const moment& m) {
     for (; next_span_ < spans_.size() && spans_[next_span_].start <= m.time; ++next_span_) {
       const span& s = spans_[next_span_];
@@ -137,50 +170,39 @@ private:
     auto& open = open_spans_[m.thread];
     while (!open.empty() && open.back()->end < m.time) open.pop_back();
 
-    constexpr std::size_t deepest = 24;
-    trace_site site;
-    for (std::size_t i = 1; i <= std::min(open.size(), deepest); ++i) {
-      const span& s = *open[open.size() - i];
-      if (!s.is_python) {
-        if (site.place.empty()) site.label = *s.name;
-      } else if (site.place.empty()) {
-        site.place = *s.name;
-      } else {
-        site.stack += *s.name + '\n';
-      }
+    std::vector<const pytorch_frame*> frames;
+    for (const span* s : open | std::views::reverse | std::views::take(pytorch_stacks::deepest)) {
+      if (s->end >= m.time) frames.push_back(s->frame);
     }
-    return site;
+    return pytorch_stacks::site_of(frames);
+  }
+
+  static log_entry entry_on(const std::string& device) {
+    return {.device = device, .memory = device == "cpu" ? kind::host : kind::device};
   }
 
   void play(const moment& m) {
-    const bool on_host = *m.device == "cpu";
-    const log_entry e{
-        .device = *m.device,
-        .memory = on_host ? kind::host : kind::device,
-        .start = static_cast<address>(m.start),
-        .bytes = static_cast<std::size_t>(std::abs(m.bytes)),
-        .site = [&] { return site_at(m); },
-        .time = [&] { return fmt::format("{:.3f} ms", (m.time - moments_.front().time) / 1000); }};
+    log_entry e = entry_on(*m.device);
+    e.start = static_cast<address>(m.start);
+    e.bytes = m.size();
+    e.site = [&] { return site_at(m); };
+    e.time = [&] { return fmt::format("{:.3f} ms", (m.time - moments_.front().time) / 1000); };
+    profiled_device& d = devices_.at(*m.device);
     if (m.failed) {
-      return events_.note_failure(
+      d.match(m.total_after());
+      events_.note_failure(
           e, m.reserved < 0 ? std::nullopt
                             : std::optional{allocator_state{static_cast<std::size_t>(m.reserved)}});
+    } else if (m.bytes != 0) {
+      m.bytes > 0 ? d.allocate(e, m.total_after()) : d.free(e, m.total_after());
     }
-    if (seen_.insert(m.device).second && !on_host &&
-        m.allocated > std::max<std::int64_t>(m.bytes, 0)) {
-      events_.remark(fmt::format(
-          "{} on {} was allocated before the profile began, and is in no figure here.",
-          format_size(static_cast<std::size_t>(m.allocated) - static_cast<std::size_t>(m.bytes)),
-          *m.device));
-    }
-    if (m.bytes > 0) events_.allocate_over(e);
-    if (m.bytes < 0) events_.free(e);
   }
 
   input& file_;
   assembler& events_;
+  pytorch_stacks stacks_{events_};
   std::set<std::string> names_;
-  std::set<const std::string*> seen_;
+  std::map<std::string, profiled_device> devices_;
   std::vector<moment> moments_;
   std::vector<span> spans_;
   std::size_t next_span_ = 0;

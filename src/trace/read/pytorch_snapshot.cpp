@@ -2,13 +2,17 @@
 //
 // "segments" has the blocks at the end, and "device_traces" the latest events of each device. That
 // history may start late, so the blocks that were live at its start are worked out from both.
+// What torch.cuda.memory_snapshot() returns is the list of segments alone.
+#include <algorithm>
 #include <map>
+#include <ranges>
 #include <unordered_map>
 #include <unordered_set>
 
 #include "base/text.hpp"
 #include "trace/read/formats.hpp"
 #include "trace/read/pickle.hpp"
+#include "trace/read/pytorch_stacks.hpp"
 
 namespace cistern::core {
 namespace {
@@ -20,7 +24,9 @@ public:
   snapshot_reader(input& file, assembler& events) : file_{file}, events_{events}, data_{file} {}
 
   void read() {
-    const object segments = data_.at(data_.root(), "segments");
+    const auto top = list(data_.root());
+    const bool is_list = !top.empty() && data_.at(top.front(), "blocks") != pickle::none;
+    const object segments = is_list ? data_.root() : data_.at(data_.root(), "segments");
     const object traces = data_.at(data_.root(), "device_traces");
     if (segments == pickle::none && traces == pickle::none)
       file_.fail(
@@ -69,38 +75,56 @@ private:
     return data_.text(data_.at(o, key)).substr(0, 512);
   }
 
+  // A block ends at the first of these. The history may have been told to skip either sort.
   static bool is_free(std::string_view action) {
-    return action == "free_requested" || action == "free";
+    return action == "free_requested" || action == "free_completed" || action == "free";
   }
 
-  // Frames come innermost first. The place is the first in the user's own Python, if there is any.
-  [[nodiscard]] trace_site site_of(object entry) const {
-    constexpr std::size_t looked_at = 256;
-    constexpr std::size_t shown = 16;
-    const auto all = list(data_.at(entry, "frames"));
-    const auto frames = all.first(std::min(all.size(), looked_at));
-    const auto rank = [&](object frame) {
-      const std::string_view file = text(frame, "filename");
-      return !file.ends_with(".py") && !file.starts_with('<')
-                 ? 2
-                 : int{file.find("-packages/") != std::string_view::npos};
-    };
-    const auto place_of = [&](object frame) {
-      return fmt::format("{}:{}", file_name(text(frame, "filename")), number(frame, "line", 0));
-    };
-    const auto best = std::ranges::min_element(frames, {}, rank);
-    if (best == frames.end()) return {};
-    trace_site site{.label = std::string{text(*best, "name")}, .place = place_of(*best)};
-    std::size_t lines = 0;
-    for (const object frame : frames) {
-      if ((rank(frame) < 2 || rank(*best) == 2) && lines++ < shown)
-        site.stack += fmt::format("{} {}\n", place_of(frame), text(frame, "name"));
+  [[nodiscard]] bool has_action(const device_data& d, std::string_view action) const {
+    return std::ranges::any_of(d.history, [&](object e) { return text(e, "action") == action; });
+  }
+
+  // C++ frames are known by their symbols, such as at::_ops::addmm::call(...) for an operator and
+  // torch::autograd::generated::AddmmBackward0::apply(...) for a node. Null for the unwinder's own.
+  const pytorch_frame* read_frame(object frame) {
+    const std::string_view file = text(frame, "filename");
+    const std::string name{text(frame, "name")};
+    const std::size_t line = number(frame, "line", 0);
+    const std::string whole = line == 0 ? name : fmt::format("{}:{} {}", file, line, name);
+    if (file.ends_with(".py") || file.starts_with('<')) {
+      return stacks_.intern(
+          whole, {role_of_python_file(file), name, fmt::format("{}:{}", file_name(file), line)});
     }
-    return site;
+    const auto class_with = [&](std::string_view space, std::string_view method) {
+      const std::size_t end = name.starts_with(space) ? name.find(method) : std::string::npos;
+      const std::string scope = end != std::string::npos ? name.substr(0, end) : "";
+      return scope.substr(scope.rfind(':') + 1);
+    };
+    if (const std::string op = class_with("at::_ops::", "::call("); !op.empty())
+      return stacks_.intern("aten::" + op, {frame_role::operation, "aten::" + op});
+    if (const std::string node = class_with("torch::autograd::", "::apply("); !node.empty())
+      return stacks_.intern(node, {frame_role::backward, node});
+    if (name.starts_with("torch::autograd::Engine::evaluate_function"))
+      return stacks_.intern("backward pass", {frame_role::backward});
+    if (name.starts_with("torch::unwind::") || name.starts_with("torch::CapturedTraceback::"))
+      return nullptr;
+    return stacks_.intern(whole, {});
   }
 
-  [[nodiscard]] log_entry entry_for(object e, address start, std::size_t bytes,
-                                    std::size_t stream) const {
+  // PyTorch 2.0 keeps a block's frames in its "history".
+  trace_site site_of(object entry) {
+    if (const auto history = list(data_.at(entry, "history")); !history.empty())
+      entry = history.front();
+    std::vector<const pytorch_frame*> frames;
+    for (const object frame : list(data_.at(entry, "frames")) | std::views::take(pytorch_stacks::deepest)) {
+      const auto [known, is_new] = frames_.try_emplace(frame);
+      if (is_new) known->second = read_frame(frame);
+      if (known->second != nullptr) frames.push_back(known->second);
+    }
+    return pytorch_stacks::site_of(frames);
+  }
+
+  log_entry entry_for(object e, address start, std::size_t bytes, std::size_t stream) {
     return {.device = name_,
             .stream = stream_id{stream},
             .start = start,
@@ -108,26 +132,50 @@ private:
             .site = [this, e] { return site_of(e); }};
   }
 
+  void add_earlier_block(object block, address start, std::size_t bytes, std::size_t stream) {
+    log_entry entry = entry_for(block, start, bytes, stream);
+    entry.site = [&] {
+      trace_site site = site_of(block);
+      if (site.stack.empty()) site.label = "(allocated before the history)";
+      return site;
+    };
+    events_.allocate_over(entry);
+  }
+
   void add_earlier_blocks(const device_data& d) {
     std::unordered_set<address> seen;
+    std::size_t allocations = 0;
+    bool has_frees = false;
     for (const object e : d.history) {
       count_item();
       const std::string_view action = text(e, "action");
-      if ((action == "alloc" || is_free(action)) && seen.insert(number(e, "addr")).second &&
-          is_free(action))
-        events_.allocate_over(
-            entry_for(pickle::none, number(e, "addr"), number(e, "size"), number(e, "stream", 0)));
+      if (action != "alloc" && !is_free(action)) continue;
+      allocations += action == "alloc" ? 1U : 0U;
+      has_frees = has_frees || is_free(action);
+      if (seen.insert(number(e, "addr")).second && is_free(action))
+        add_earlier_block(pickle::none, number(e, "addr"), number(e, "size"), number(e, "stream", 0));
     }
+    std::size_t survivors = 0;
     for (const object segment : d.segments) {
       address next = number(segment, "address", 0);
       for (const object block : list(data_.at(segment, "blocks"))) {
         count_item();
         const address start = number(block, "address", next);
         next = start + number(block, "size");
-        if (text(block, "state") != "active_allocated" || seen.contains(start)) continue;
-        events_.allocate_over(entry_for(block, start, number(block, "requested_size", next - start),
-                                        number(segment, "stream", 0)));
+        if (text(block, "state") != "active_allocated") continue;
+        if (seen.contains(start)) {
+          ++survivors;
+        } else {
+          add_earlier_block(block, start, number(block, "requested_size", next - start),
+                            number(segment, "stream", 0));
+        }
       }
+    }
+    if (!has_frees && !d.segments.empty() && survivors < allocations) {
+      events_.remark(fmt::format(
+          "The history of {} skips every free, so its figures are too high; record it with "
+          "free_requested or free_completed.",
+          name_));
     }
   }
 
@@ -143,6 +191,7 @@ private:
     for (const object segment : d.segments) reserved += number(segment, "total_size", 0);
     for (const object e : d.history) reserved -= growth_in(e);
     const bool knows_reserved = !d.segments.empty();
+    const bool knows_pending = has_action(d, "free_completed");
 
     std::unordered_map<address, std::pair<std::size_t, std::size_t>> pending;  // stream and size
     std::map<std::size_t, std::size_t> pending_by_stream;
@@ -161,10 +210,6 @@ private:
       if (action == "alloc") {
         entry.bytes = number(e, "size");
         events_.allocate_over(entry);
-      } else if (is_free(action)) {
-        events_.free(entry);
-        if (action != "free" && pending.try_emplace(entry.start, stream, entry.bytes).second)
-          pending_by_stream[stream] += entry.bytes;
       } else if (const auto done =
                      action == "free_completed" ? pending.find(entry.start) : pending.end();
                  done != pending.end()) {
@@ -172,6 +217,11 @@ private:
         left -= done->second.second;
         if (left == 0) pending_by_stream.erase(done->second.first);
         pending.erase(done);
+      } else if (is_free(action)) {
+        events_.free(entry);
+        if (action == "free_requested" && knows_pending &&
+            pending.try_emplace(entry.start, stream, entry.bytes).second)
+          pending_by_stream[stream] += entry.bytes;
       } else if (action == "oom") {
         allocator_state held{reserved};
         for (const auto [s, bytes] : pending_by_stream)
@@ -184,6 +234,8 @@ private:
   input& file_;
   assembler& events_;
   const pickle data_;
+  pytorch_stacks stacks_{events_};
+  std::unordered_map<object, const pytorch_frame*> frames_;
   std::string name_;
   std::uint64_t items_ = 0;
 };
