@@ -4,8 +4,10 @@ const check = (name, holds) => findings.push(`${holds ? "right" : "WRONG"}: ${na
 const cellsOf = (id, column) =>
   [...byId(id).querySelectorAll(`td:nth-child(${column})`)].map((cell) => cell.textContent);
 const tile = (name) =>
-  [...document.querySelectorAll("dt")].find((dt) => dt.textContent === name).nextSibling
+  [...document.querySelectorAll("dt")].find((dt) => dt.textContent === name)?.nextSibling
     .textContent;
+const boxes = () => [...byId("flame").children].map((box) => /** @type {HTMLElement} */ (box));
+const box = (text) => boxes().find((b) => b.title.includes(text));
 
 function choose(id, value, type = "change") {
   control(id).value = value;
@@ -28,33 +30,37 @@ function point(canvas, type, x, y, more = {}) {
 function checkLayout() {
   const page = document.documentElement;
   check("the page is no wider than its window", page.scrollWidth <= page.clientWidth);
-  const range = document.createRange();
-  const isBroken = (cell) =>
-    [...cell.textContent.matchAll(/\w+/g)].some((word) => {
-      range.setStart(cell.firstChild, word.index);
-      range.setEnd(cell.firstChild, word.index + word[0].length);
-      return range.getClientRects().length > 1;
-    });
-  check("no cell breaks a word", ![...document.querySelectorAll("td, th")].some(isBroken));
+  const isInView = (cell) => cell.getBoundingClientRect().right <= page.clientWidth;
+  check("sizes stay in view", [...document.querySelectorAll("td:last-child")].every(isInView));
+  check("the page says queue", !/stream/i.test(document.querySelector("#figures").textContent));
 
-  const labels = [];
+  const texts = [];
   const { fillText } = CanvasRenderingContext2D.prototype;
-  CanvasRenderingContext2D.prototype.fillText = function (text, x) {
-    const box = this.measureText(text);
-    if (x >= 0) labels.push([x - box.actualBoundingBoxLeft, x + box.actualBoundingBoxRight]);
+  CanvasRenderingContext2D.prototype.fillText = function (text, x, y) {
+    const size = this.measureText(text);
+    const [left, right] = [x - size.actualBoundingBoxLeft, x + size.actualBoundingBoxRight];
+    texts.push({ text, left, right, axis: x < 0 ? "bytes" : y < 0 ? "top" : "events" });
   };
   drawTimeline();
   CanvasRenderingContext2D.prototype.fillText = fillText;
+  const on = (axis) => texts.filter((t) => t.axis === axis);
+  const labels = on("events");
   check(
     "axis labels keep apart",
-    labels.length > 1 && labels.every(([left], i) => i === 0 || labels[i - 1][1] < left),
+    labels.length > 1 && labels.every(({ left }, i) => i === 0 || labels[i - 1].right < left),
   );
+  check(
+    "ticks are round",
+    /^[125][0,]*$/.test(labels[1].text) &&
+      Number.isInteger(Math.log2(parseFloat(on("bytes")[1].text))),
+  );
+  check("the peak is marked", on("top")[0].text === `peak ${tile("Peak live")}`);
   check("labels stay text", document.querySelectorAll("img, b").length === 0);
 }
 
 function useLarge() {
   check("all events are there", tile("Events") === "1,000,004");
-  check("leaks of device memory are summed", tile("Never freed") === "3 MiB");
+  check("leaks of every kind are summed", tile("Never freed") === "4 MiB");
   check(
     "a hostile label is shown",
     cellsOf("leaks", 1)[0] === "</scr" + "ipt><img src=x onerror=alert(1)>",
@@ -103,6 +109,7 @@ function useFailed() {
   check("its holders are listed", cellsOf("holders", 1).includes("thin"));
   check("the peak has its time", byId("figures").textContent.includes("time 0:03"));
 
+  choose("kind", "device");
   map.scrollIntoView(false);
   const thin = view.blocks.start[1] / view.device.span;
   point(map, "pointerdown", 0.99, thin, { pointerType: "touch" });
@@ -125,26 +132,119 @@ function useFailed() {
     "a table has all its rows",
     cellsOf("leaks", 1).length === 40 && cellsOf("leaks", 1)[0] === "site 39",
   );
+  check(
+    "a filter says that it is on",
+    /only pinned/.test(byId("filter").innerText) && !byId("filter").parentElement.hidden,
+  );
+  check(
+    "every tile follows the filter",
+    tile("Events") === "40" &&
+      tile("Peak live") === "39.82 KiB" &&
+      tile("Peak reserved").endsWith("MiB") &&
+      !tile("Smallest budget, slabs"),
+  );
   byId("leaks").querySelector("th").click();
-  check("a heading sorts", cellsOf("leaks", 1)[0] === "site 0");
+  check("a heading sorts", cellsOf("leaks", 1).slice(8, 11).join() === "site 8,site 9,site 10");
   choose("search", "B.CPP:17", "input");
   check("a search filters", cellsOf("leaks", 1).join() === "site 17");
   choose("search", "", "input");
   choose("kind", "all");
   check(
     "queues and kinds are totalled",
-    cellsOf("streams", 2).join() === "1,41" && cellsOf("kinds", 2).join() === "2,40",
+    cellsOf("queues", 2).join() === "1,41" && cellsOf("kinds", 2).join() === "2,40",
   );
-  choose("stream", "0");
-  check("a queue can be chosen", cellsOf("leaks", 1).length === 1);
+  choose("queue", "0");
+  check("a queue can be chosen", cellsOf("leaks", 1).length === 1 && !tile("Peak reserved"));
   choose("device", "0");
   check("a device can be chosen", tile("Peak live") === "6 GiB" && byId("failure-section").hidden);
 }
 
-function run(scenario) {
+function useReal() {
+  const lines = cellsOf("live", 2);
+  check(
+    "a line is one row",
+    lines.filter((line) => line === "train.py:16").length === 1 &&
+      cellsOf("live", 5)[0] === "1000 MiB",
+  );
+  check("the backward pass is named", cellsOf("live", 1)[1] === "LogsumexpBackward0");
+  check("the legend names lines", byId("legend").firstChild.textContent === "step, train.py:16");
+  const most = view.reserved[timeOfMost(view.reserved, 0, 1)];
+  check("the peak reserved is the chart's", tile("Peak reserved") === formatBytes(most));
+
+  byId("live").querySelector("td").click();
+  const stacks = byId("stack").textContent;
+  check(
+    "a click opens each whole stack",
+    stackDialog.open &&
+      ["train.py:20", "train.py:24", "aten::clone", "_start"].every((s) => stacks.includes(s)),
+  );
+  let copied = "";
+  navigator.clipboard.writeText = async (text) => {
+    copied = text;
+  };
+  byId("copy-stack").click();
+  check("it can be copied", copied === stacks);
+  byId("close-stack").click();
+
+  const share = (text) => box(text).offsetWidth / byId("flame").offsetWidth;
+  check("the flame graph is of the peak", boxes()[0].title === `all\n${tile("Peak live")}`);
+  check("a box is as wide as its bytes", Math.abs(share("LogsumexpBackward0") - 750 / 2481) < 0.01);
+  box("LogsumexpBackward0").click();
+  check("a click widens a caller", share("LogsumexpBackward0") === 1 && !box("train.py"));
+  choose("moment", "25");
+  check(
+    "a moment can be typed",
+    cellsOf("live", 2).join() === "train.py:12" && boxes()[0].title.endsWith("86.67 MiB"),
+  );
+  point(timeline, "click", 0.4, 0.5);
+  check(
+    "or clicked",
+    Math.abs(moment / view.device.events - 0.4) < 0.03 && Boolean(box("train.py:16")),
+  );
+}
+
+function useJob() {
+  check(
+    "the worst rank is named",
+    tile("Worst rank") === "rank 10.csv" && tile("Imbalance") === "1.43",
+  );
+  check("one budget suits all", tile("One budget for all, slabs") === cellsOf("devices", 2)[2]);
+  byId("devices").querySelectorAll("th")[1].click();
+  check(
+    "budgets sort as numbers",
+    cellsOf("devices", 1).join() === "0 in rank 10.csv,0 in rank 9.csv,0 in rank 2.csv",
+  );
+  check(
+    "a pinned shortage names pinned blocks",
+    tile("Live then") === "3 GiB" &&
+      cellsOf("holders", 1).join() === "staging 1,staging 2,staging 3",
+  );
+  byId("devices").querySelector("td").click();
+  check("a click chooses a rank", tile("Peak on the device") === "10 MiB");
+}
+
+/** The browser restores controls only once the page has loaded. */
+async function useBack() {
+  await new Promise((resolve) => addEventListener("pageshow", () => setTimeout(resolve, 100)));
+  if (window.name !== "has been away") {
+    window.name = "has been away";
+    choose("device", "0");
+    location.href = "away.html";
+    await new Promise(() => {});
+  }
+  const peak = cellsOf("devices", 6)[Number(control("device").value)];
+  check(
+    "after Back, the figures are those of the device that is named",
+    tile("Peak live") === peak,
+  );
+}
+
+async function run(scenario) {
   try {
     checkLayout();
-    scenario === "large" ? useLarge() : useFailed();
+    await { large: useLarge, failed: useFailed, real: useReal, job: useJob, back: useBack }[
+      scenario
+    ]();
     findings.push(
       `background ${getComputedStyle(document.body).backgroundColor}`,
       "all checks ran",

@@ -35,11 +35,28 @@ awk 'BEGIN {
 exits 0 cistern report failed.csv -o failed.html
 exits 0 cistern report failed.csv --kind pinned -o pinned.html
 
-exits 0 cistern report "$SOURCE/traces/gpt2_train.csv.gz" -o real.html
-grep -oE '"(peakReserved|slabs|virtual)":"[0-9.]+ GiB"' real.html | tr -d '"' | sort -t: -k2,2nr -k1,1 >sizes
-[[ $(wc -l <sizes) == 3 && $(head -n 1 sizes) == peakReserved* ]] || fail "a budget exceeds the peak reserved"
+exits 0 cistern report "$SOURCE/tests/trace/samples/snapshot_with_backward.pickle.gz" -o real.html
+
+# Three ranks, of which one runs out of pinned memory.
+for rank in 2 9 10; do
+  awk -v rank=$rank 'BEGIN {
+    print "Action,Pointer,Size,Kind,Label,Version"
+    printf "allocate,0x1000,%d,device,grid,1\n", rank * 1048576
+    for (i = 1; i <= 3; i++) printf "allocate,0x%x00000000,1073741824,pinned,staging %d,1\n", i, i
+    if (rank == 9) print "allocate failure,0,1073741824,pinned,staging 4,1"
+  }' >"rank $rank.csv"
+done
+exits 0 cistern report rank*.csv -o job.html
+exits 2 cistern report rank*.csv -o "rank 9.csv"
+
+# The page's commands work as they are, from any folder.
+grep -ohE '"cistern replay [^"]*"' failed.html job.html | tr -d '"' >commands
+[[ $(wc -l <commands) == 10 ]] || fail "a device has no command"
+PATH=$BIN:$PATH exits 0 env -C / bash -e "$PWD/commands"
 
 [[ -n $browser ]] || skip "Chromium is not installed"
+
+echo '<script>onload = () => setTimeout(() => history.back())</script>' >away.html
 
 # use PAGE SCENARIO WIDTH [FLAG...]: a window cannot be as narrow as a phone, so the page gets a frame.
 use() {
@@ -50,6 +67,9 @@ use() {
   never_prints 'WRONG'
 }
 
+use real.html real 375
+use job.html job 1200
+use failed.html back 1200
 use page.html large 1200
 prints 'background rgb\(255, 255, 255\)'
 for width in 375 768 1280; do use failed.html failed $width; done

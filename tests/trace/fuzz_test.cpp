@@ -81,7 +81,8 @@ TEST(Fuzz, Tables) {
 }
 
 TEST(Fuzz, OtherProjectsFiles) {
-  for (const char* name : {"profile.json", "snapshot.pickle", "umpire.jsonl"})
+  for (const char* name :
+       {"profile.json", "snapshot.pickle", "umpire.jsonl", "umpire_reallocate.jsonl"})
     fuzz<invalid_argument>({sample(name)}, read_soundly);
 }
 

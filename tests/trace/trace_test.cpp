@@ -105,7 +105,7 @@ TEST(TraceInput, LimitsAreRefusedByName) {
   expect_error<invalid_argument>([&] { return read_rows(rows, {.most = {.events = 1}}); },
                                  {"line 3", "more than 1 events"});
   expect_error<invalid_argument>([&] { return read_rows(rows, {.most = {.streams = 1}}); },
-                                 {"line 3", "streams"});
+                                 {"line 3", "queues"});
 }
 
 TEST(TraceInput, GzipIsReadAndItsTruncationNoticed) {

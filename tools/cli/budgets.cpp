@@ -29,7 +29,8 @@ bool all_complete(const std::vector<rank>& ranks, const core::simulation_options
 // Control characters are spelled out, so that the command can be shown and copied.
 std::string shell_word(std::string_view text) {
   const auto is_plain = [](unsigned char c) {
-    return std::isalnum(c) != 0 || std::string_view{"_-+.,/:@"}.find(static_cast<char>(c)) != std::string_view::npos;
+    return std::isalnum(c) != 0 ||
+           std::string_view{"_-+.,/:@"}.find(static_cast<char>(c)) != std::string_view::npos;
   };
   if (std::ranges::all_of(text, is_plain)) return std::string{text};
   std::string word = "'";
@@ -87,7 +88,8 @@ std::string budget_text(std::optional<std::size_t> budget) {
 nlohmann::ordered_json budgets_json(const budgets& b) {
   nlohmann::ordered_json sizes;
   for (std::size_t i = 0; i < b.size(); ++i)
-    sizes[fmt::format("{}_bytes", backing_names[i])] = b[i] ? nlohmann::ordered_json(*b[i]) : nullptr;
+    sizes[fmt::format("{}_bytes", backing_names[i])] =
+        b[i] ? nlohmann::ordered_json(*b[i]) : nullptr;
   return sizes;
 }
 

@@ -89,7 +89,8 @@ void print_sites(const std::vector<comparison>& sites) {
 }
 
 // Ranks are paired in the order of their names.
-void print_ranks(const std::array<std::vector<rank>, 2>& jobs, const std::array<balance, 2>& among) {
+void print_ranks(const std::array<std::vector<rank>, 2>& jobs,
+                 const std::array<balance, 2>& among) {
   std::vector<std::vector<std::string>> rows{{"A", "peak", "B", "peak", "change"}};
   for (std::size_t i = 0; i < std::max(jobs[0].size(), jobs[1].size()); ++i) {
     auto& row = rows.emplace_back();
@@ -122,8 +123,9 @@ void compare_jobs(const std::array<std::vector<rank>, 2>& jobs, nlohmann::ordere
       (*json)["ranks"].push_back(among[run].json());
       (*json)["for_all"].push_back(budgets_json(for_all));
     } else {
-      std::cout << fmt::format("\n{}: {}\n   One budget for all is {} on slabs, or {} on virtual backing.\n",
-                               "AB"[run], among[run].sentence(), budget_text(for_all[0]), budget_text(for_all[1]));
+      std::cout << fmt::format(
+          "\n{}: {}\nOne budget for all is {} on slabs, or {} on virtual backing.\n", "AB"[run],
+          among[run].sentence(), budget_text(for_all[0]), budget_text(for_all[1]));
     }
   }
 }
@@ -140,7 +142,8 @@ int compare(job_arguments earlier, std::vector<std::string> later, bool json) {
     later = {earlier.paths.back()};
     earlier.paths.pop_back();
   }
-  const std::array jobs{load_ranks(earlier, true), load_ranks({std::move(later), earlier.filters}, true)};
+  const std::array jobs{load_ranks(earlier, true),
+                        load_ranks({std::move(later), earlier.filters}, true)};
   const bool has_ranks = jobs[0].size() > 1 || jobs[1].size() > 1;
 
   std::map<core::trace_site, comparison> by_site;
@@ -150,7 +153,8 @@ int compare(job_arguments earlier, std::vector<std::string> later, bool json) {
       for (const core::trace& t : r.recording.devices) {
         add_run(t, run, by_site);
         std::size_t& peak = peaks[t.device].at(run);
-        peak = std::max(peak, t.peak_budgeted_bytes != 0 ? t.peak_budgeted_bytes : t.peak_live_bytes);
+        peak =
+            std::max(peak, t.peak_budgeted_bytes != 0 ? t.peak_budgeted_bytes : t.peak_live_bytes);
       }
     }
   }

@@ -1,6 +1,7 @@
 #include <nlohmann/json.hpp>
 
 #include <iostream>
+#include <map>
 
 #include "base/text.hpp"
 #include "cli/budgets.hpp"
@@ -28,10 +29,11 @@ struct fit_findings {
   }
 
   void add_device(const std::string& path, const core::trace& t, std::string title) {
-    auto& entry = devices.emplace_back(nlohmann::ordered_json{{"trace", path}, {"device", t.device}});
+    auto& entry =
+        devices.emplace_back(nlohmann::ordered_json{{"trace", path}, {"device", t.device}});
     budgets& needed = of_each.emplace_back(smallest_budgets(t));
     entry.update(add_row(std::move(title), t, needed));
-    if (const auto granted = core::with_failures_granted(t)) {
+    if (const auto granted = core::with_failures_granted(t); granted && t.peak_wanted_bytes != 0) {
       needed = smallest_budgets(*granted, &t);
       entry["with_failed_requests"] = add_row("  with the requests that failed", *granted, needed);
     }
@@ -70,9 +72,11 @@ int fit(const job_arguments& job, bool json) {
   for (auto& [from, name, r] : ranks) {
     keep_budgeted_devices(r);
     for (const core::trace& t : r.devices) {
-      found.add_device(from.path, t, printable(t.device) + (ranks.size() > 1 ? " in " + printable(name) : ""));
+      found.add_device(from.path, t,
+                       printable(t.device) + (ranks.size() > 1 ? " in " + printable(name) : ""));
       for (const std::string& remark : remarks_on(t))
-        r.remarks.push_back(r.devices.size() > 1 ? fmt::format("{}: {}", t.device, remark) : remark);
+        r.remarks.push_back(r.devices.size() > 1 ? fmt::format("{}: {}", t.device, remark)
+                                                 : remark);
     }
   }
   const budgets for_all = enough_for_all(ranks, found.of_each);
@@ -86,12 +90,14 @@ int fit(const job_arguments& job, bool json) {
     return 0;
   }
   if (found.of_each.size() > 1)
-    found.rows.push_back({"one budget for all", "", budget_text(for_all[0]), budget_text(for_all[1])});
+    found.rows.push_back(
+        {"one budget for all", "", budget_text(for_all[0]), budget_text(for_all[1])});
   print_table(found.rows, "lrrr");
   std::cout << "\nA budget counts one process's device and shared memory on one device.\n";
   if (ranks.size() > 1) std::cout << among.sentence() << '\n';
   for (const std::string& remark : remarks_of(ranks)) std::cout << printable(remark) << '\n';
-  print_commands("To run your program under it, choose a backing:", setting_commands(job.filters, for_all));
+  print_commands("To run your program under it, choose a backing:",
+                 setting_commands(job.filters, for_all));
   print_commands("To replay under it:", replay_commands(among.worst->from, for_all));
   return 0;
 }

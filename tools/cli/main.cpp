@@ -61,7 +61,8 @@ private:
   }
 
   void add_job(CLI::App& to) {
-    to.add_option("TRACE", job_.paths, std::string{trace_help} + "; or one for each rank")->required();
+    to.add_option("TRACE", job_.paths, std::string{trace_help} + "; or one for each rank")
+        ->required();
     add_filters(to, job_.filters);
   }
 
@@ -92,8 +93,10 @@ private:
     auto& c = command("compare", "Show what grew between two traces, by call site",
                       [this] { return compare(job_, later_paths_, json_); });
     add_job(c);
-    c.usage("Usage: cistern compare A B [OPTIONS]\n   or: cistern compare A... --to B... [OPTIONS]");
-    c.add_option("--to", later_paths_, "The later job's traces, one for each rank")->type_name("TRACE");
+    c.usage(
+        "Usage: cistern compare A B [OPTIONS]\n   or: cistern compare A... --to B... [OPTIONS]");
+    c.add_option("--to", later_paths_, "The later job's traces, one for each rank")
+        ->type_name("TRACE");
     add_json(c, json_);
   }
 

@@ -20,7 +20,8 @@ std::vector<rank> load_ranks(const job_arguments& job, bool details) {
   paths.erase(std::ranges::unique(paths).begin(), paths.end());
 
   std::string shared = paths.front();
-  for (const std::string& path : paths) shared.erase(std::ranges::mismatch(shared, path).in1, shared.end());
+  for (const std::string& path : paths)
+    shared.erase(std::ranges::mismatch(shared, path).in1, shared.end());
   const std::size_t folder = shared.rfind('/') + 1;
 
   std::vector<rank> ranks;
@@ -41,7 +42,10 @@ balance::balance(const std::vector<rank>& ranks) : peaks(ranks.size()) {
       of_any_kind[i] = std::max(of_any_kind[i], t.peak_live_bytes);
     }
   }
-  if (std::ranges::max(peaks) == 0) peaks = of_any_kind;
+  if (std::ranges::max(peaks) == 0) {
+    counted = "host memory";
+    peaks = of_any_kind;
+  }
   const auto highest = std::ranges::max_element(peaks);
   worst = &ranks[static_cast<std::size_t>(highest - peaks.begin())];
   most = *highest;
@@ -55,14 +59,15 @@ double balance::imbalance() const {
 
 std::string balance::sentence() const {
   return fmt::format(
-      "The worst rank of {} is {}, with a peak of {}. The mean is {} and the least {}, so the "
+      "The worst rank of {} is {}, with {} of {} at its peak.\nThe mean is {} and the least {}, so "
+      "the "
       "imbalance (worst over mean) is {:.2f}.",
-      peaks.size(), printable(worst->name), core::format_size(most), core::format_size(mean),
-      core::format_size(least), imbalance());
+      peaks.size(), printable(worst->name), core::format_size(most), counted,
+      core::format_size(mean), core::format_size(least), imbalance());
 }
 
 nlohmann::ordered_json balance::json() const {
-  return {{"count", peaks.size()},    {"worst", worst->from.path}, {"worst_peak_bytes", most},
+  return {{"count", peaks.size()},   {"worst", worst->from.path}, {"worst_peak_bytes", most},
           {"mean_peak_bytes", mean}, {"least_peak_bytes", least}, {"imbalance", imbalance()}};
 }
 

@@ -20,8 +20,7 @@ struct rank {
 // In the order of their names, with 9 before 10.
 std::vector<rank> load_ranks(const job_arguments& job, bool details = false);
 
-// A rank's peak is that of its fullest device, with the requests that failed. It is of device and
-// shared memory, unless the job has none.
+// A rank's peak is that of its fullest device, with the requests that failed.
 struct balance {
   explicit balance(const std::vector<rank>& ranks);
 
@@ -29,6 +28,7 @@ struct balance {
   [[nodiscard]] std::string sentence() const;
   [[nodiscard]] nlohmann::ordered_json json() const;
 
+  const char* counted = "device and shared memory";
   std::vector<std::size_t> peaks;
   const rank* worst = nullptr;
   std::size_t most = 0;

@@ -22,7 +22,10 @@ function grouping() {
   const by = control("colour").value;
   if (by === "queue") return [(i) => queue[i], (key) => view.queueName(key)];
   if (by === "size")
-    return [(i) => bucket(bytes[i]), (key) => `${formatBytes(key / 4)} to ${formatBytes(key)}`];
+    return [
+      (i) => bucket(bytes[i]),
+      (key) => `${formatBytes(Math.floor(key / 4))} to ${formatBytes(key)}`,
+    ];
   const names = view.device.sites.map((s) => (by === "kind" ? s.kind : nameOf(s)));
   return [(i) => names[site[i]], String];
 }

@@ -9,10 +9,14 @@ const budgetFigures = (name, budget, note) =>
 
 function rankFigures() {
   if (!data.ranks) return [];
-  const { count, worst, imbalance, worst_peak_bytes, mean_peak_bytes, least_peak_bytes } =
+  const { count, worst, counted, imbalance, worst_peak_bytes, mean_peak_bytes, least_peak_bytes } =
     data.ranks;
   return [
-    ["Worst rank", worst, `of ${count}, with a peak of ${formatBytes(worst_peak_bytes)}`],
+    [
+      "Worst rank",
+      worst,
+      `of ${count}, with ${formatBytes(worst_peak_bytes)} of ${counted} at its peak`,
+    ],
     [
       "Imbalance",
       imbalance.toFixed(2),
@@ -24,10 +28,10 @@ function rankFigures() {
 /** @param {(index: number) => void} choose */
 function showJob(choose) {
   byId("job-section").hidden = data.devices.length < 2;
-  const hasBudget = data.budget.slabs.bytes > 0;
+  const areSeveral = data.devices.filter((device) => device.wanted > 0).length > 1;
   showFigures("job-figures", [
     ...rankFigures(),
-    ...(hasBudget ? budgetFigures("One budget for all", data.budget, "on each device") : []),
+    ...(areSeveral ? budgetFigures("One budget for all", data.budget, "on each device") : []),
   ]);
   const texts = new Map();
   const rows = data.devices.map((device, i) => {
@@ -35,7 +39,7 @@ function showJob(choose) {
     texts.set(slabs.bytes, slabs.text).set(virtual.bytes, virtual.text);
     const { failed, neverFreed, peak } = device;
     return {
-      cells: [titleOf(device), slabs.bytes, virtual.bytes, failed, neverFreed, peak.live],
+      cells: [titleOf(device), slabs.bytes, virtual.bytes, neverFreed, failed, peak.live],
       open: () => choose(i),
     };
   });
@@ -47,8 +51,8 @@ function showJob(choose) {
       ...textColumns("device"),
       budgetColumn("budget, slabs"),
       budgetColumn("budget, virtual"),
-      countColumn("failures"),
       bytesColumn("never freed"),
+      countColumn("failures"),
       bytesColumn("peak live"),
     ],
     rows,

@@ -77,7 +77,12 @@ on("show-all", "click", showDevice);
 on("failure", "change", showFailure);
 on("request-stack", "click", () => openStacks([{ ...chosenFailure(), count: 1 }]));
 on("to-failure", "click", () => {
-  showMoment(chosenFailure().events - 1);
+  const { site, events } = chosenFailure();
+  const isOnHost = !isBudgeted(site.kind) && view.device.sites.some((s) => s.kind === site.kind);
+  control("queue").value = "-1";
+  control("kind").value = isOnHost ? site.kind : "all";
+  showView();
+  showMoment(events - 1);
   byId("moment-title").scrollIntoView();
 });
 on("moment", "change", () => showMoment(Number(control("moment").value)));

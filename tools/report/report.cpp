@@ -54,7 +54,8 @@ public:
     if (!core::is_budgeted(e.memory)) e.memory = kind::shared;
     if (e.is_free) return device_.deallocate(e, pointer), nullptr;
     pointer = device_.allocate(e);
-    if (device_.reserved_bytes() != reserved_) changes.push_back({time, reserved_ = device_.reserved_bytes()});
+    if (device_.reserved_bytes() != reserved_)
+      changes.push_back({time, reserved_ = device_.reserved_bytes()});
     return pointer;
   }
 
@@ -123,8 +124,8 @@ nlohmann::json columns_of(const std::vector<block_life>& blocks, std::size_t eve
     stream.add(b.stream);
     last = b;
   }
-  return {{"count", blocks.size()}, {"born", born.text},    {"life", life.text},
-          {"size", size.text},      {"sizes", sizes.text},  {"start", start.text},
+  return {{"count", blocks.size()}, {"born", born.text},   {"life", life.text},
+          {"size", size.text},      {"sizes", sizes.text}, {"start", start.text},
           {"site", site.text},      {"queue", stream.text}};
 }
 
@@ -137,7 +138,9 @@ public:
       const core::trace_frame& frame = r.frames[number];
       const auto [known, is_new] = numbers_.try_emplace(frame.text, numbers_.size());
       constexpr std::array origins{"user", "library", "plumbing"};
-      if (is_new) frames.push_back({{"text", frame.text}, {"from", origins[static_cast<std::size_t>(frame.from)]}});
+      if (is_new)
+        frames.push_back(
+            {{"text", frame.text}, {"from", origins[static_cast<std::size_t>(frame.from)]}});
       stack.add(known->second);
     }
     return stack.text;
@@ -158,7 +161,8 @@ nlohmann::json site_json(const core::trace_site& s, const rank& in, frame_table&
 // With the text, because a budget must work when it is pasted.
 nlohmann::json budgets_for_page(const budgets& b) {
   const auto one = [](std::optional<std::size_t> budget) {
-    return nlohmann::json{{"bytes", budget.value_or(core::unlimited)}, {"text", budget_text(budget)}};
+    return nlohmann::json{{"bytes", budget.value_or(core::unlimited)},
+                          {"text", budget_text(budget)}};
   };
   return {{"slabs", one(b[0])}, {"virtual", one(b[1])}};
 }
@@ -171,8 +175,11 @@ trace_arguments from_anywhere(trace_arguments from) {
 
 // Only memory that a budget counts has an analysis.
 nlohmann::json failure_json(const trace& t, const core::trace_failure& f, nlohmann::json site) {
-  nlohmann::json failure{{"events", f.when.events}, {"time", f.when.time}, {"bytes", f.bytes},
-                         {"queue", f.stream}, {"site", std::move(site)}};
+  nlohmann::json failure{{"events", f.when.events},
+                         {"time", f.when.time},
+                         {"bytes", f.bytes},
+                         {"queue", f.stream},
+                         {"site", std::move(site)}};
   if (!core::is_budgeted(f.site.memory)) return failure;
   const core::failure_analysis a = core::analyse(t, f);
   failure["analysis"] = {{"reserved", a.held.reserved_bytes},
@@ -183,7 +190,8 @@ nlohmann::json failure_json(const trace& t, const core::trace_failure& f, nlohma
   return failure;
 }
 
-nlohmann::json device_json(const trace& t, const rank& in, const budgets& needed, frame_table& frames) {
+nlohmann::json device_json(const trace& t, const rank& in, const budgets& needed,
+                           frame_table& frames) {
   auto reserved = nlohmann::json::object();
   std::vector<block_life> blocks = follow(t, reserved);
   const std::size_t span = close_gaps(blocks);
@@ -216,7 +224,11 @@ nlohmann::json device_json(const trace& t, const rank& in, const budgets& needed
           {"remarks", remarks},
           {"events", t.events.size()},
           {"queues", t.stream_names},
-          {"peak", {{"events", t.peak.events}, {"time", t.peak.time}, {"live", t.peak_live_bytes}, {"budgeted", t.peak_budgeted_bytes}}},
+          {"peak",
+           {{"events", t.peak.events},
+            {"time", t.peak.time},
+            {"live", t.peak_live_bytes},
+            {"budgeted", t.peak_budgeted_bytes}}},
           {"wanted", (granted ? *granted : t).peak_budgeted_bytes},
           {"neverFreed", never_freed},
           {"budget", budgets_for_page(needed)},
@@ -251,7 +263,8 @@ std::string render_report(const std::vector<rank>& ranks) {
   std::vector<budgets> of_each;
   for (const rank& r : ranks) {
     for (const trace& t : r.recording.devices)
-      data["devices"].push_back(device_json(t, r, of_each.emplace_back(budgets_with_failures(t)), frames));
+      data["devices"].push_back(
+          device_json(t, r, of_each.emplace_back(budgets_with_failures(t)), frames));
   }
   const budgets for_all = enough_for_all(ranks, of_each);
   data["budget"] = budgets_for_page(for_all);
@@ -262,6 +275,7 @@ std::string render_report(const std::vector<rank>& ranks) {
     data["title"] = fmt::format("{} to {}", ranks.front().name, ranks.back().name);
     data["ranks"] = among.json();
     data["ranks"]["worst"] = among.worst->name;
+    data["ranks"]["counted"] = among.counted;
   }
   constexpr std::string_view placeholder = "{{data}}";
   std::string html{page};

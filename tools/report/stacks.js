@@ -9,7 +9,7 @@ function framesOf(site) {
 }
 
 /** @param {any} site */
-const nameOf = (site) => [site.label, site.place].filter(Boolean).join(" at ") || "(no label)";
+const nameOf = (site) => [site.label, site.place].filter(Boolean).join(", ") || "(no label)";
 
 /** One for each call stack, the largest first. @param {View} of @param {(block: number) => boolean} includes @returns {Holder[]} */
 function holdersIn(of, includes) {

@@ -98,7 +98,13 @@ function figuresOfBudget() {
   const isPart = peak.budgeted !== view.live[view.peakTime];
   return [
     ...(isPart
-      ? [["Peak on the device", formatBytes(peak.budgeted), describeKind("budgeted")]]
+      ? [
+          [
+            "Peak on the device",
+            formatBytes(peak.budgeted),
+            `${describeKind("budgeted")}, ${describeMoment(peak.events - 1, peak.time)}`,
+          ],
+        ]
       : []),
     ...(failed ? [["Peak wanted", formatBytes(wanted), scope]] : []),
     ...budgetFigures("Smallest budget", budget, scope),

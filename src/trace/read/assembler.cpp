@@ -165,8 +165,9 @@ recording assembler::finish() && {
                                        excerpt(options_.device), fmt::join(names, ", "))};
   }
   if (!stream_was_found_ && !other_streams_.empty()) {
-    throw invalid_argument{fmt::format("{}: no block was allocated on queue {}; there are {}", file_.path(),
-                                       excerpt(options_.stream), fmt::join(other_streams_, ", "))};
+    throw invalid_argument{fmt::format("{}: no block was allocated on queue {}; there are {}",
+                                       file_.path(), excerpt(options_.stream),
+                                       fmt::join(other_streams_, ", "))};
   }
 
   const auto is_empty = [](const trace& t) {

@@ -66,7 +66,9 @@ public:
     std::ranges::stable_sort(moments_, {}, &moment::time);
     std::ranges::stable_sort(spans_, {}, [](const span& s) { return std::pair{s.start, -s.end}; });
     for (const moment& m : moments_) {
-      profiled_device& d = devices_.try_emplace(*m.device, events_, entry_on(*m.device), m.total_before()).first->second;
+      profiled_device& d =
+          devices_.try_emplace(*m.device, events_, entry_on(*m.device), m.total_before())
+              .first->second;
       if (!m.failed) d.foresee(static_cast<address>(m.start), m.bytes < 0 ? m.size() : 0);
     }
     for (auto& [name, d] : devices_) d.begin();
@@ -145,18 +147,21 @@ private:
     }
   }
 
-  // Null for a span that is no part of a call stack, or whose name changes with every step. A Python
-  // function is "train.py(9): forward", with the line that it starts on.
+  // Null for a span that is no part of a call stack, or whose name changes with every step. A
+  // Python function is "train.py(9): forward", with the line that it starts on.
   const pytorch_frame* frame_of(std::string_view category, const std::string& name) {
     constexpr std::string_view node = "autograd::engine::evaluate_function: ";
     if (name.starts_with("<built-in") || name.starts_with("ProfilerStep#")) return nullptr;
-    if (category == "user_annotation") return stacks_.intern(name, {frame_role::annotation, "", name});
+    if (category == "user_annotation")
+      return stacks_.intern(name, {frame_role::annotation, "", name});
     if (category == "python_function") {
       const bool is_module = name.starts_with("nn.Module: ");
-      return stacks_.intern(name, {is_module ? frame_role::module : role_of_python_file(name), "", name});
+      return stacks_.intern(name,
+                            {is_module ? frame_role::module : role_of_python_file(name), "", name});
     }
     if (category != "cpu_op" && category != "Operator") return nullptr;
-    if (name.starts_with(node)) return stacks_.intern(name, {frame_role::backward, name.substr(node.size())});
+    if (name.starts_with(node))
+      return stacks_.intern(name, {frame_role::backward, name.substr(node.size())});
     return stacks_.intern(name, {frame_role::operation, name});
   }
 

@@ -116,7 +116,8 @@ private:
     if (const auto history = list(data_.at(entry, "history")); !history.empty())
       entry = history.front();
     std::vector<const pytorch_frame*> frames;
-    for (const object frame : list(data_.at(entry, "frames")) | std::views::take(pytorch_stacks::deepest)) {
+    for (const object frame :
+         list(data_.at(entry, "frames")) | std::views::take(pytorch_stacks::deepest)) {
       const auto [known, is_new] = frames_.try_emplace(frame);
       if (is_new) known->second = read_frame(frame);
       if (known->second != nullptr) frames.push_back(known->second);
@@ -153,7 +154,8 @@ private:
       allocations += action == "alloc" ? 1U : 0U;
       has_frees = has_frees || is_free(action);
       if (seen.insert(number(e, "addr")).second && is_free(action))
-        add_earlier_block(pickle::none, number(e, "addr"), number(e, "size"), number(e, "stream", 0));
+        add_earlier_block(pickle::none, number(e, "addr"), number(e, "size"),
+                          number(e, "stream", 0));
     }
     std::size_t survivors = 0;
     for (const object segment : d.segments) {

@@ -50,7 +50,8 @@ trace_site pytorch_stacks::site_of(std::span<const pytorch_frame* const> frames)
   }
 
   if (namer != frames.end()) site.label = (*namer)->label;
-  for (const pytorch_frame* f : std::ranges::subrange{frames.begin(), namer} | std::views::reverse) {
+  for (const pytorch_frame* f :
+       std::ranges::subrange{frames.begin(), namer} | std::views::reverse) {
     if (site.label.empty() && f->role == frame_role::operation) site.label = f->label;
   }
   return site;

@@ -40,7 +40,8 @@ public:
   const pytorch_frame* intern(const std::string& text, pytorch_frame frame);
 
   // Frames come innermost first. The place is the user's own line, if there is one. In a backward
-  // pass the label is the node; elsewhere it is that line's function or the operator that it called.
+  // pass the label is the node; elsewhere it is that line's function or the operator that it
+  // called.
   static trace_site site_of(std::span<const pytorch_frame* const> frames);
 
 private:

@@ -65,10 +65,10 @@ private:
 
   void note(const flat_object& e) {
     if (e["category"].is_null()) {
-      file_.fail(
-          e["event"].is_null()
-              ? "this is no event of Umpire's: it has no category"
-              : "this is the format of Umpire 2022.03 and earlier, which changed in 2022.10; record it again with 2022.10 or later");
+      file_.fail(e["event"].is_null()
+                     ? "this is no event of Umpire's: it has no category"
+                     : "this is the format of Umpire 2022.03 and earlier, which changed in "
+                       "2022.10; record it again with 2022.10 or later");
     }
     const std::uint64_t now =
         e["timestamp"].is_number_unsigned() ? e["timestamp"].get<std::uint64_t>() : 0;
