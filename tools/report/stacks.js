@@ -39,7 +39,10 @@ function openStacks(holders) {
     for (const { text, from } of frames) append(byId("stack"), "span", `  ${text}\n`, from);
   }
   stackDialog.showModal();
-  byId("stack").scrollTop = 0;
+
+  // Dozens of C++ frames may come before the user's own.
+  const own = /** @type {HTMLElement} */ (byId("stack").querySelector(".user"));
+  byId("stack").scrollTop = (own?.offsetTop ?? 0) - 0.8 * byId("stack").clientHeight;
 }
 
 /** A browser may withhold the clipboard, so the text is selected too. @param {Element} source @param {Element} button */
