@@ -45,11 +45,15 @@ function openStacks(holders) {
   byId("stack").scrollTop = (own?.offsetTop ?? 0) - 0.8 * byId("stack").clientHeight;
 }
 
-/** A browser may withhold the clipboard, so the text is selected too. @param {Element} source @param {Element} button */
+/** A notebook withholds the clipboard, so the text is selected too. @param {Element} source @param {Element} button */
 async function copy(source, button) {
   getSelection().selectAllChildren(source);
-  await navigator.clipboard.writeText(source.textContent);
-  button.textContent = "Copied";
+  try {
+    await navigator.clipboard.writeText(source.textContent);
+    button.textContent = "Copied";
+  } catch {
+    button.textContent = "Press Ctrl+C";
+  }
 }
 
 const siteColumns = textColumns("label", "source line", "kind");

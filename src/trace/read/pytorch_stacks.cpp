@@ -19,8 +19,8 @@ frame_role role_of_python_file(std::string_view path) {
   return has("/lib/python3") ? frame_role::runtime : frame_role::user;
 }
 
-const pytorch_frame* pytorch_stacks::intern(const std::string& text, pytorch_frame frame) {
-  const auto [known, is_new] = frames_.try_emplace(text, std::move(frame));
+const pytorch_frame* pytorch_stacks::intern(const std::string& text, const pytorch_frame& frame) {
+  const auto [known, is_new] = frames_.try_emplace(text, frame);
   pytorch_frame& f = known->second;
   if (is_new) {
     using enum trace_frame::origin;

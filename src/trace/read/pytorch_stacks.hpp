@@ -37,7 +37,7 @@ public:
   explicit pytorch_stacks(assembler& events) : events_{events} {}
 
   // The one frame that a stack shows as `text`.
-  const pytorch_frame* intern(const std::string& text, pytorch_frame frame);
+  const pytorch_frame* intern(const std::string& text, const pytorch_frame& frame);
 
   // Frames come innermost first. The place is the user's own line, if there is one. In a backward
   // pass the label is the node; elsewhere it is that line's function or the operator that it
