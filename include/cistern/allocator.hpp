@@ -9,6 +9,7 @@
 #include <cistern/placement.hpp>
 
 #include <algorithm>
+#include <bit>
 #include <memory_resource>
 #include <type_traits>
 
@@ -76,6 +77,8 @@ public:
 
 private:
   void* do_allocate(std::size_t bytes, std::size_t alignment) override {
+    // Every block has this much, and only that request takes the pool's fast path.
+    if (alignment < 256 && std::has_single_bit(alignment)) alignment = 256;
     return where_.allocate(std::max<std::size_t>(bytes, 1), kind_,
                            {.alignment = alignment, .place = place_});
   }

@@ -5,16 +5,18 @@
 namespace cistern::engine {
 
 std::shared_ptr<const queue_set::membership> queue_set::members() const {
-  const std::lock_guard lock{mutex_};
+  const std::lock_guard lock{lock_};
   return members_;
 }
 
 template <class Edit>
 void queue_set::edit(Edit change) {
   std::shared_ptr<const membership> former;  // destroyed after the lock is released
-  const std::lock_guard lock{mutex_};
+  const std::lock_guard lock{lock_};
   auto next = std::make_shared<membership>(*members_);
   change(*next);
+  keeps_any_ = !next->kept.empty();
+  if (next->kept.size() < members_->kept.size()) ++departures_;
   former = std::exchange(members_, std::move(next));
 }
 
@@ -91,7 +93,7 @@ std::vector<std::shared_ptr<core::stream>> queue_set::streams() const {
   return all;
 }
 
-bool queue_set::has_members() const {
+bool queue_set::has_borrowed_members() const {
   return find_stream([](const auto&) { return true; }) != nullptr;
 }
 
@@ -105,7 +107,15 @@ bool queue_set::former_work_is_done() const {
   return std::ranges::all_of(members()->of_former_members, &core::dependencies::met);
 }
 
+// Every free asks. A stream may be asked this under a lock, which is cheaper than sharing the list.
 std::shared_ptr<core::stream> queue_set::recording_member() const {
+  {
+    const std::lock_guard lock{lock_};
+    for (const auto& q : members_->kept) {
+      if (q->stream->is_recording()) return q->stream;
+    }
+    if (members_->borrowed.empty()) return nullptr;
+  }
   return find_stream([](const auto& s) { return s->is_recording(); });
 }
 

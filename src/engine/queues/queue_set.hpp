@@ -2,6 +2,7 @@
 
 #include <functional>
 
+#include "base/spin_lock.hpp"
 #include "engine/queues/queue_state.hpp"
 
 namespace cistern::engine {
@@ -23,7 +24,9 @@ public:
   void forget_dropped();
 
   [[nodiscard]] std::vector<std::shared_ptr<core::stream>> streams() const;
-  [[nodiscard]] bool has_members() const;
+  [[nodiscard]] bool has_members() const { return keeps_any_ || has_borrowed_members(); }
+  // A count that rises whenever a member is let go.
+  [[nodiscard]] std::uint64_t departures() const { return departures_; }
   // Whether it has no member, and no work of a former one.
   [[nodiscard]] bool empty() const;
   [[nodiscard]] bool is_known_idle() const;
@@ -41,14 +44,17 @@ private:
   };
 
   [[nodiscard]] std::shared_ptr<const membership> members() const;
+  [[nodiscard]] bool has_borrowed_members() const;
   template <class Edit>
   void edit(Edit change);
   template <class Test>
   std::shared_ptr<core::stream> find_stream(Test is_wanted) const;
 
-  mutable std::mutex mutex_;
+  mutable core::spin_lock lock_;
   // Replaced and never changed, so that readers call the device under no lock.
   std::shared_ptr<const membership> members_ = std::make_shared<membership>();
+  std::atomic<bool> keeps_any_{false};
+  std::atomic<std::uint64_t> departures_{0};
   std::atomic<std::size_t> next_sweep_{8};
 };
 
