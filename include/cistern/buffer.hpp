@@ -8,6 +8,7 @@
 
 #include <algorithm>
 #include <concepts>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -96,6 +97,10 @@ public:
 
   [[nodiscard]] cistern::view<T, Kind> view() noexcept { return {data_, size_}; }
   [[nodiscard]] cistern::view<const T, Kind> view() const noexcept { return {data_, size_}; }
+
+  /// So that a function that takes a view takes a buffer too.
+  operator cistern::view<T, Kind>() & noexcept { return view(); }
+  operator cistern::view<const T, Kind>() const& noexcept { return view(); }
 
   /// @throws out_of_range
   [[nodiscard]] cistern::view<T, Kind> view(std::size_t offset, std::size_t count) {
@@ -236,6 +241,31 @@ public:
     set_size(count);
   }
 
+  /// Appends a copy of any buffer, view or contiguous range, which may be part of this buffer. The
+  /// capacity doubles, where that much can be had, so the cost is amortised.
+  template <class From>
+    requires copyable_to<From, cistern::view<T, Kind>>
+  void append(From&& from) {
+    auto source = view_of(from);
+    if (source.empty()) return;
+    const std::size_t before = size_;
+    const std::size_t count = before + std::min(source.size(), SIZE_MAX - before);
+    if (count > capacity_) {
+      const bool is_own = !std::less<const T*>{}(source.data(), data_) &&
+                          std::less<const T*>{}(source.data(), data_ + before);
+      const std::ptrdiff_t offset = is_own ? source.data() - data_ : 0;
+      grow_for(count);
+      if (is_own) source = {data_ + offset, source.size()};
+    }
+    set_size(count);
+    try {
+      modify([&] { return cistern::copy(get_queue(), source, view().subview(before)); });
+    } catch (...) {
+      set_size(before);
+      throw;
+    }
+  }
+
   /// Appends from the host, in amortised constant time. Like indexing it waits for nothing, unless
   /// the contents must move.
   void push_back(T value)
@@ -270,6 +300,15 @@ private:
         data_ == nullptr ? home().allocate(bytes, Kind, how)
                          : untyped::reallocate(get_queue(), data_, bytes, size_ * sizeof(T), how));
     capacity_ = count;
+  }
+
+  void grow_for(std::size_t count) {
+    try {
+      set_capacity(std::max(count, 2 * capacity_), options());
+    } catch (const out_of_memory&) {
+      if (count >= 2 * capacity_) throw;
+      set_capacity(count, options());
+    }
   }
 
   void set_size(std::size_t count) {

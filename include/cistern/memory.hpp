@@ -25,6 +25,12 @@ struct block_info {
   device owner;
 };
 
+/// Where a pointer leads, as locate() finds it.
+struct location {
+  kind memory;
+  std::optional<device> owner;  ///< None for pageable memory.
+};
+
 namespace detail {
 
 template <class T>
@@ -109,6 +115,10 @@ CISTERN_API void used_on(queue_ref q, const void* pointer);
 
 /// The live block around any pointer, in any pool.
 [[nodiscard]] CISTERN_API std::optional<block_info> lookup(const void* pointer);
+
+/// The kind and device of any pointer: into a pool, into USM of the queue's context, or else into
+/// what counts as pageable memory.
+[[nodiscard]] CISTERN_API location locate(queue_ref q, const void* pointer);
 
 /// In check mode: waits for pending frees, inspects every block now, and returns the findings since
 /// the last call. Each has also been printed.

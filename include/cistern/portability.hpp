@@ -4,7 +4,10 @@
 #pragma once
 
 #include <cistern/export.h>
+#include <cistern/region.hpp>
 #include <sycl/sycl.hpp>
+
+#include <optional>
 
 namespace cistern::detail {
 
@@ -34,6 +37,30 @@ bool is_compiled_for(const sycl::device& device) {
   };
   return sycl::is_compatible<empty_kernel<Binary>>(device);
 #endif
+}
+
+/// What `queue::mem_advise` takes. Workaround "unnamed advice" (SYCL 2020): it leaves the numbers
+/// to each implementation. DPC++ has one set for all backends, and AdaptiveCpp has none.
+inline std::optional<int> advice_number([[maybe_unused]] advice hint, [[maybe_unused]] bool holds) {
+#if !defined(__ADAPTIVECPP__) && !defined(__ACPP__)
+  switch (hint) {
+    case advice::read_mostly:
+      return holds ? UR_USM_ADVICE_FLAG_SET_READ_MOSTLY : UR_USM_ADVICE_FLAG_CLEAR_READ_MOSTLY;
+    case advice::prefer_device:
+      return holds ? UR_USM_ADVICE_FLAG_SET_PREFERRED_LOCATION
+                   : UR_USM_ADVICE_FLAG_CLEAR_PREFERRED_LOCATION;
+    case advice::prefer_host:
+      return holds ? UR_USM_ADVICE_FLAG_SET_PREFERRED_LOCATION_HOST
+                   : UR_USM_ADVICE_FLAG_CLEAR_PREFERRED_LOCATION_HOST;
+    case advice::accessed_by_device:
+      return holds ? UR_USM_ADVICE_FLAG_SET_ACCESSED_BY_DEVICE
+                   : UR_USM_ADVICE_FLAG_CLEAR_ACCESSED_BY_DEVICE;
+    case advice::accessed_by_host:
+      return holds ? UR_USM_ADVICE_FLAG_SET_ACCESSED_BY_HOST
+                   : UR_USM_ADVICE_FLAG_CLEAR_ACCESSED_BY_HOST;
+  }
+#endif
+  return std::nullopt;
 }
 
 [[noreturn]] CISTERN_API void throw_host_access();

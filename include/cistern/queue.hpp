@@ -45,6 +45,8 @@ public:
 
   /// The queue to submit kernels to.
   [[nodiscard]] sycl::queue& sycl_queue() const;
+  /// So that a function that takes a `sycl::queue` takes this too.
+  operator sycl::queue&() const { return sycl_queue(); }
 
   [[nodiscard]] device get_device() const noexcept;
 

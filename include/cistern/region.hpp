@@ -7,6 +7,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <optional>
+#include <span>
 
 namespace cistern {
 
@@ -22,6 +23,15 @@ struct layout {
   std::size_t offset = 0;       ///< Of the box's first element.
   std::size_t row_pitch = 0;    ///< From one row to the next; 0 if rows are packed.
   std::size_t slice_pitch = 0;  ///< From one slice to the next; 0 if slices are packed.
+};
+
+/// How shared memory will be used: see advise().
+enum class advice : std::uint8_t {
+  read_mostly,         ///< Each reader may keep a copy.
+  prefer_device,       ///< It should live on the device.
+  prefer_host,         ///< It should live on the host.
+  accessed_by_device,  ///< It should stay mapped for the device, wherever it lives.
+  accessed_by_host,    ///< It should stay mapped for the host, wherever it lives.
 };
 
 namespace untyped {
@@ -48,6 +58,18 @@ struct box_piece {
   layout to_layout;
   extent box;
   std::size_t element_size;
+};
+
+/// One dimension of a strided array, in elements.
+struct axis {
+  std::size_t extent;
+  std::size_t stride;
+};
+
+/// An array of any rank. With no axes it is a flat range, which takes the shape of the other end.
+struct strided_region {
+  region first;  ///< Its first element, or all of a flat range.
+  std::span<const axis> axes;
 };
 
 /// What a copy waits for before it returns.

@@ -11,6 +11,7 @@
 #include <cistern/queue.hpp>
 #include <cistern/view.hpp>
 
+#include <concepts>
 #include <cstddef>
 #include <type_traits>
 #include <vector>
@@ -37,6 +38,11 @@ untyped::region region_of(R& range) {
   // Any contiguous range is viewed as host memory, although it may lie over somebody else's USM.
   if (v.memory_kind != kind::host) r.memory = v.memory_kind;
   return r;
+}
+
+template <class T, class Count>
+view<T, kind::host> range_at(T* start, Count count) {
+  return {start, static_cast<std::size_t>(count)};
 }
 
 template <class From, class To>
@@ -73,6 +79,18 @@ event copy_async(queue_ref q, From&& from, To&& to, const after_events& after = 
   return untyped::copy(q, detail::piece_of(from, to), after, untyped::completion::later);
 }
 
+/// Copies `count` elements between pointers to any kind of memory, and returns as copy() does.
+template <class T, std::integral Count>
+event copy(queue_ref q, const T* from, T* to, Count count, const after_events& after = {}) {
+  return cistern::copy(q, detail::range_at(from, count), detail::range_at(to, count), after);
+}
+
+/// Copies `count` elements between pointers, and returns as copy_async() does.
+template <class T, std::integral Count>
+event copy_async(queue_ref q, const T* from, T* to, Count count, const after_events& after = {}) {
+  return cistern::copy_async(q, detail::range_at(from, count), detail::range_at(to, count), after);
+}
+
 /// Copies a 2-D or 3-D box, and returns as copy() does.
 template <class From, class To>
   requires copyable_to<From, To>
@@ -101,6 +119,20 @@ event fill(queue_ref q, To&& to, const element_of<To>& value, const after_events
 template <lasting_range R>
 event prefetch(queue_ref q, R&& range, const after_events& after = {}) {
   return untyped::prefetch(q, detail::region_of(range), after);
+}
+
+/// Tells the driver how shared memory will be used, where "the device" is the queue's. It is only a
+/// hint, and leaves other kinds of memory alone. Advice belongs to pages and outlasts a free, so
+/// withdraw it before that.
+template <lasting_range R>
+void advise(queue_ref q, R&& range, advice hint) {
+  untyped::advise(q, detail::region_of(range), hint, true);
+}
+
+/// Withdraws what advise() has said.
+template <lasting_range R>
+void unadvise(queue_ref q, R&& range, advice hint) {
+  untyped::advise(q, detail::region_of(range), hint, false);
 }
 
 /// Many small copies, in any direction, to be made as one. It borrows their ranges, and can be used

@@ -38,6 +38,10 @@ CISTERN_API event copy(queue_ref q, const piece& p, const after_events& after, c
 /// A box.
 CISTERN_API event copy(queue_ref q, const box_piece& p, const after_events& after, completion done);
 
+/// Strided arrays, of which one may be flat.
+CISTERN_API event copy(queue_ref q, const strided_region& from, const strided_region& to,
+                       std::size_t element_size, const after_events& after, completion done);
+
 /// A batch.
 CISTERN_API event copy(queue_ref q, std::span<const piece> pieces, const after_events& after);
 
@@ -49,8 +53,15 @@ CISTERN_API std::future<void> copy_in_background(queue_ref q, std::span<const pi
 CISTERN_API event fill(queue_ref q, region to, std::span<const std::byte> value,
                        const after_events& after);
 
+/// Each element of `to` is one value.
+CISTERN_API event fill_strided(queue_ref q, const strided_region& to,
+                               std::span<const std::byte> value, const after_events& after);
+
 /// Only a hint.
 CISTERN_API event prefetch(queue_ref q, region memory, const after_events& after);
+
+/// Gives the advice if it `holds`, and withdraws it if not.
+CISTERN_API void advise(queue_ref q, region memory, advice hint, bool holds);
 
 }  // namespace untyped
 }  // namespace cistern

@@ -41,16 +41,12 @@ public:
     return data_[index];
   }
 
-  [[nodiscard]] T* begin() const noexcept
-    requires(host_accessible(Kind))
-  {
+  /// On the host, iterating over device memory throws `unsupported`.
+  [[nodiscard]] T* begin() const noexcept(host_accessible(Kind)) {
+    if constexpr (Kind == kind::device) detail::catch_host_access(data_);
     return data_;
   }
-  [[nodiscard]] T* end() const noexcept
-    requires(host_accessible(Kind))
-  {
-    return data_ + size_;
-  }
+  [[nodiscard]] T* end() const noexcept { return data_ + size_; }
 
   /// For the host to call, before the kernel.
   /// @throws out_of_range

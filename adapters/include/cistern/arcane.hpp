@@ -2,13 +2,16 @@
 /// Arcane's three accelerator allocators, on Cistern.
 #pragma once
 
+#include <arccore/base/MemoryView.h>
 #include <arccore/base/String.h>
 #include <arccore/common/AlignedMemoryAllocator.h>
 #include <arccore/common/AllocatedMemoryInfo.h>
 #include <arccore/common/accelerator/DeviceMemoryInfo.h>
+#include <arccore/common/accelerator/Memory.h>
 #include <cistern/cistern.hpp>
 
 #include <source_location>
+#include <span>
 #include <utility>
 
 namespace cistern {
@@ -78,6 +81,35 @@ struct arcane_memory {
     result.setFreeMemory(static_cast<Arcane::Int64>(on.free_bytes().value_or(0)));
     result.setTotalMemory(static_cast<Arcane::Int64>(on.info().memory_bytes));
     return result;
+  }
+
+  /// For `setMemoryAdvice`, and with `holds` false for `unsetMemoryAdvice`.
+  void advise(Arcane::ConstMemoryView memory, Arcane::Accelerator::eMemoryAdvice hint,
+              bool holds = true) const {
+    const auto give = [&](advice same) {
+      const std::span range{memory.bytes().data(), static_cast<std::size_t>(memory.bytes().size())};
+      holds ? cistern::advise(queues, range, same) : cistern::unadvise(queues, range, same);
+    };
+    switch (hint) {
+      using enum Arcane::Accelerator::eMemoryAdvice;
+      case None: return;
+      case MostlyRead: return give(advice::read_mostly);
+      case PreferredLocationDevice: return give(advice::prefer_device);
+      case PreferredLocationHost: return give(advice::prefer_host);
+      case AccessedByDevice: return give(advice::accessed_by_device);
+      case AccessedByHost: return give(advice::accessed_by_host);
+    }
+  }
+
+  /// For `getPointerAttribute`.
+  [[nodiscard]] Arcane::Accelerator::ePointerMemoryType memory_type(const void* pointer) const {
+    using enum Arcane::Accelerator::ePointerMemoryType;
+    switch (locate(queues, pointer).memory) {
+      case kind::device: return Device;
+      case kind::pinned: return Host;
+      case kind::shared: return Managed;
+      default: return Unregistered;
+    }
   }
 
   queue_group queues;  ///< Add each `RunQueue`'s SYCL queue, and remove it at its end.

@@ -42,6 +42,16 @@ std::optional<block_info> lookup(const void* pointer) {
                     owner};
 }
 
+location locate(queue_ref q, const void* pointer) {
+  const std::optional<block_info> block = lookup(pointer);
+  const kind memory = block ? block->memory : q.impl().home->api.classify(pointer);
+  if (memory == kind::host) return {memory, std::nullopt};
+  if (block) return {memory, block->owner};
+  return {memory, device{on_sycl::call_sycl("find a pointer's device", [&] {
+            return sycl::get_pointer_device(pointer, q.handle().sycl_queue().get_context());
+          })}};
+}
+
 std::vector<std::string> check_memory() { return engine::process::get().check_memory(); }
 
 }  // namespace cistern

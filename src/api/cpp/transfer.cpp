@@ -3,6 +3,7 @@
 
 #include "api/cpp/events.hpp"
 #include "engine/process.hpp"
+#include "engine/transfer/endpoint.hpp"
 #include "engine/transfer/settings.hpp"
 #include "engine/transfer/transfer.hpp"
 
@@ -35,6 +36,17 @@ event untyped::fill(queue_ref q, region to, std::span<const std::byte> value,
 
 event untyped::prefetch(queue_ref q, region memory, const after_events& after) {
   return event_of(engine::prefetch(q.impl(), memory, marker_of(after)));
+}
+
+// An endpoint checks the range against its block, and declares the queue.
+void untyped::advise(queue_ref q, region memory, advice hint, bool holds) {
+  if (memory.bytes == 0) return;
+  engine::endpoint{q.impl(), memory}.require_local();
+  const std::optional<int> number = detail::advice_number(hint, holds);
+  if (!number || locate(q, memory.start).memory != kind::shared) return;
+  on_sycl::call_sycl("give advice", [&] {
+    q.handle().sycl_queue().mem_advise(memory.start, memory.bytes, *number);
+  });
 }
 
 transfer_options get_transfer_options() { return engine::transfer_settings(); }
