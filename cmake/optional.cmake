@@ -1,6 +1,6 @@
 # What the tests and examples use if it is there. The library needs none of it.
 
-option(CISTERN_REQUIRE_OPTIONAL "Fail if SUNDIALS, Eigen, MPI or a Fortran compiler is missing" OFF)
+option(CISTERN_REQUIRE_OPTIONAL "Fail if SUNDIALS, Eigen, mdspan, MPI or a Fortran compiler is missing" OFF)
 set(necessity QUIET)
 if(CISTERN_REQUIRE_OPTIONAL)
   set(necessity REQUIRED)
@@ -9,10 +9,17 @@ if(CISTERN_REQUIRE_OPTIONAL)
   endif()
 endif()
 
-find_package(MPI ${necessity} COMPONENTS C)
+string(REPLACE QUIET "" required "${necessity}")
+
+# C++20 has no mdspan of its own. Only the heat solver uses MPI, and it needs both.
+find_path(MDSPAN_INCLUDE_DIR experimental/mdspan ${required})
+if(MDSPAN_INCLUDE_DIR)
+  set(mdspan_FOUND ON)
+  include_directories(SYSTEM "$<$<COMPILE_LANGUAGE:CXX>:${MDSPAN_INCLUDE_DIR}>")
+  find_package(MPI ${necessity} COMPONENTS C)
+endif()
 
 # SUNDIALS's own CMake package demands OpenMP, LAPACK and more, which is not needed here.
-string(REPLACE QUIET "" required "${necessity}")
 find_path(SUNDIALS_INCLUDE_DIR sundials/sundials_memory.h ${required})
 find_library(SUNDIALS_CVODE_LIBRARY sundials_cvode ${required})
 if(SUNDIALS_INCLUDE_DIR AND SUNDIALS_CVODE_LIBRARY)
@@ -34,7 +41,7 @@ if(cistern_sycl STREQUAL dpcpp)  # Eigen's SYCL code has not been made to work w
   find_package(AMReX CONFIG QUIET COMPONENTS SYCL)
 endif()
 
-foreach(package MPI SUNDIALS Eigen3)
+foreach(package mdspan MPI SUNDIALS Eigen3)
   if(NOT ${package}_FOUND)
     message(STATUS "Cistern: without ${package}, its tests and examples are left out")
   endif()

@@ -2,7 +2,7 @@
 
 add_executable(sycl_tests
   support/device_main.cpp adapters/hosts_test.cpp api/accessors_test.cpp api/buffer_test.cpp  api/memory_test.cpp
-  api/ownership_test.cpp api/residency_test.cpp
+  adapters/usm_test.cpp api/mirrored_buffer_test.cpp api/ownership_test.cpp api/residency_test.cpp
   debug/check_test.cpp order/host_task_test.cpp order/reuse_test.cpp runtime/lifetime_test.cpp runtime/queue_test.cpp
   transfer/pageable_test.cpp transfer/property_test.cpp transfer/transfer_test.cpp)
 add_executable(process_life runtime/process_life.cpp)
@@ -16,6 +16,21 @@ foreach(target sycl_tests process_life plugin own_kernels )
   target_link_libraries(${target} PRIVATE cistern GTest::gtest ${CMAKE_DL_LIBS})
 endforeach()
 
+# The manual's recipes are tests too. They are written out now, because the linter reads them.
+if(mdspan_FOUND)
+  set(pages "${PROJECT_SOURCE_DIR}/docs/buffers.md" "${PROJECT_SOURCE_DIR}/docs/migrating.md")
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${pages} manual/recipes.awk)
+  execute_process(COMMAND awk -f "${CMAKE_CURRENT_SOURCE_DIR}/manual/recipes.awk" ${pages}
+    OUTPUT_VARIABLE recipes COMMAND_ERROR_IS_FATAL ANY)
+  file(CONFIGURE OUTPUT recipes.cpp CONTENT "@recipes@" @ONLY)
+  target_sources(sycl_tests PRIVATE api/ndbuffer_test.cpp "${CMAKE_CURRENT_BINARY_DIR}/recipes.cpp")
+endif()
+
+# A benchmark, which is built only on request.
+add_executable(mirror_speed EXCLUDE_FROM_ALL api/mirror_speed.cpp)
+cistern_sycl_target(mirror_speed)
+target_link_libraries(mirror_speed PRIVATE cistern)
+
 # The suite runs once in each mode that the environment can select.
 function(cistern_suite name filter)
   add_test(NAME ${name} COMMAND sycl_tests --gtest_brief=1 --gtest_filter=${filter})
@@ -26,7 +41,7 @@ cistern_suite(sycl *)
 cistern_suite(sycl_check * CISTERN_CHECK=1)
 cistern_suite(sycl_pool * CISTERN_POOL=off)
 cistern_suite(sycl_backing * CISTERN_BACKING=virtual)
-cistern_suite(sycl_without_kernels *Transfers*:Buffers.*:Pageable.* CISTERN_KERNELS=off)
+cistern_suite(sycl_without_kernels *Transfers*:Buffers.*:NdBuffers.*:Pageable.* CISTERN_KERNELS=off)
 add_test(NAME own_kernels COMMAND own_kernels)
 set_tests_properties(own_kernels PROPERTIES ENVIRONMENT CISTERN_KERNELS=off)
 
@@ -76,7 +91,7 @@ if(TARGET cistern_router_preview)
   set_target_properties(guest_preview PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
 endif()
 
-# Every C and C++ example in the manual is compiled.
+# Every other C and C++ example in the manual is compiled.
 file(GLOB manual CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/README.md" "${PROJECT_SOURCE_DIR}/docs/*.md")
 add_custom_command(OUTPUT manual_examples.cpp
   COMMAND awk -v out=manual_examples.cpp -f "${CMAKE_CURRENT_SOURCE_DIR}/manual/extract.awk" ${manual}

@@ -56,6 +56,23 @@ TEST(Arcane, ReallocationKeepsTheKindAndTheContents) {
   memory.queues.remove(device{}.default_queue());
 }
 
+TEST(Arcane, APointerHasItsTypeAndAnyKindTakesAdvice) {
+  using Arcane::Accelerator::eMemoryAdvice;
+  using enum Arcane::Accelerator::ePointerMemoryType;
+  arcane_memory memory{device{}.default_queue()};
+  for (auto [allocator, wanted] :
+       {std::pair{&memory.unified, Managed}, {&memory.pinned, Host}, {&memory.device, Device}}) {
+    const auto block = allocator->allocate({}, 64);
+    const auto* const start = static_cast<const std::byte*>(block.baseAddress());
+    EXPECT_EQ(memory.memory_type(start + 63), wanted);
+    memory.advise({{start, 64}}, eMemoryAdvice::MostlyRead);
+    memory.advise({{start, 64}}, eMemoryAdvice::MostlyRead, false);
+    EXPECT_THROW(memory.advise({{start, 65}}, eMemoryAdvice::AccessedByHost), out_of_range);
+    allocator->deallocate({}, block);
+  }
+  memory.queues.remove(device{}.default_queue());
+}
+
 TEST(Arcane, ABlockHasItsArraysNameAndTheLineThatMadeTheAllocator) {
   const int line = __LINE__ + 1;
   arcane_memory memory{device{}.default_queue()};
@@ -135,6 +152,8 @@ TEST(Usm, EachBlockHasItsCallersLine) {
   const sycl::context context = rank.context();
   const sycl::device& on = rank.syclDevice;
   md_buffer<int> forces;
+  const sycl::property_list none;
+  using pinned = usm::usm_allocator<int, sycl::usm::alloc::host>;
   const int first_line = __LINE__ + 2;
   const auto rows = allocations_recorded_in([&] {
     usm::free(usm::malloc_device<int>(1, on, context), context);
@@ -142,10 +161,13 @@ TEST(Usm, EachBlockHasItsCallersLine) {
     usm::free(usm::malloc_host<int>(1, context), context);
     usm::free(usm::allocate(usm::handle{rank.own}, CISTERN_KIND_DEVICE, 1), context);
     gromacs::allocate(forces, 1, rank);
+    usm::free(usm::aligned_alloc_host(64, 1, context, none), context);
+    usm::free(usm::malloc_device(1, on, context, {}), context);
+    std::ignore = std::vector<int, pinned>(1, pinned{context, on});
   });
   gromacs::free(forces);
-  ASSERT_EQ(rows.size(), 5U);
-  for (int i = 0; i < 5; ++i) EXPECT_TRUE(names_line(rows[i], first_line + i)) << rows[i];
+  ASSERT_EQ(rows.size(), 8U);
+  for (int i = 0; i < 8; ++i) EXPECT_TRUE(names_line(rows[i], first_line + i)) << rows[i];
 }
 
 TEST(Libceed, ABlockFreedUnderAnotherCeedsKernelIsNotReusedEarly) {

@@ -17,6 +17,10 @@ static_assert(!std::is_copy_constructible_v<buffer<int>> &&
               std::is_nothrow_move_constructible_v<buffer<int>>);
 static_assert(std::is_trivially_copyable_v<view<int>> &&
               !std::is_convertible_v<view<const int>, view<int>>);
+static_assert(std::is_convertible_v<buffer<int>&, view<int>> &&
+              std::is_convertible_v<const buffer<int>&, view<const int>> &&
+              !std::is_convertible_v<const buffer<int>&, view<int>> &&
+              !std::is_convertible_v<buffer<int>, view<int>>);
 static_assert(sendable_later<std::vector<int>&> && sendable_later<std::span<int>> &&
               !sendable_later<std::vector<int>>);
 static_assert(!sendable_later<std::vector<float>&> && !writable_range<const buffer<int>&>);
@@ -137,14 +141,95 @@ TEST(Buffers, ClonesAreSeparateAndSharedHandlesAreNot) {
   EXPECT_EQ(second->capacity(), 120U);
 }
 
+TEST(Buffers, AppendingSeldomMovesThem) {
+  const queue q{device{}};
+  for (const placement& where : {placement{q}, placement{out_of_order_queue()}}) {
+    buffer<int> values{where, 0};
+    int growths = 0;
+    for (int i = 0; i < 100; ++i) {
+      const std::size_t before = values.capacity();
+      values.append(counting(10, 10 * i));
+      growths += values.capacity() != before ? 1 : 0;
+    }
+    EXPECT_EQ(values.to_vector(), counting(1000));
+    EXPECT_LE(growths, 8);
+  }
+}
+
+TEST(Buffers, AnAppendOfTheirOwnElementsFollowsTheKernelThatWritesThem) {
+  const queue q{device{}};
+  const pool own = plain_pool();
+  buffer<int> values{{q, own}, 64, 0};
+  const buffer<int> neighbour{{q, own}, 64};
+  const stall held{q};
+  write(q, values.data() + 32, 32, 7);
+  values.append(values.view(31, 2));
+  values.append(values);
+  const std::vector<int> result = values.to_vector();
+  ASSERT_EQ(result.size(), 132U);
+  EXPECT_TRUE(result[64] == 0 && result[65] == 7 && result[130] == 0 && result[131] == 7);
+}
+
+TEST(Buffers, AnAppendTakesLessNearTheBudgetAndFailsWithoutHarm) {
+  buffer<char> values{{queue{device{}}, plain_pool(kind::device, 5 * MiB)}, 2 * MiB, 'a'};
+  values.append(std::string_view{"b"});
+  EXPECT_THROW(values.append(std::vector<char>(3 * MiB)), out_of_memory);
+  EXPECT_THROW(values.append(view<char>{nullptr, 1}), error);
+  EXPECT_EQ(values.size(), 2 * MiB + 1);
+  EXPECT_TRUE(values.get(0) == 'a' && values.get(2 * MiB) == 'b');
+}
+
+TEST(Buffers, ACopyBetweenPointersWaitsForItsHostEndAndChecksItsCount) {
+  const queue q{device{}};
+  buffer<int> values{q, 8, 0};
+  std::array<int, 9> seen{};
+  const stall held{q};
+  write(q, values.data(), 8, 3);
+  copy(q, values.data(), seen.data(), 8);
+  EXPECT_TRUE(seen[7] == 3 && seen[8] == 0);
+  EXPECT_THROW(copy(q, seen.data(), values.data(), 9), out_of_range);
+  EXPECT_THROW(copy_async(q, seen.data(), values.data(), -1), out_of_range);
+}
+
+TEST(Buffers, AnyPointerHasAKindAndADevice) {
+  const queue q{device{}};
+  const buffer<int, kind::shared> pooled{q, 8};
+  EXPECT_EQ(locate(q, pooled.data() + 7).memory, kind::shared);
+  EXPECT_EQ(locate(q, pooled.data()).owner, device{});
+  EXPECT_FALSE(locate(q, buffer<int, kind::host>{q, 1}.data()).owner);
+  if (is_adaptivecpp && !on_gpu()) return;  // it calls every other pointer pinned
+  int* const plain = sycl::malloc_device<int>(8, q);
+  EXPECT_EQ(locate(q, plain + 7).memory, kind::device);
+  EXPECT_EQ(locate(q, plain).owner, device{});
+  sycl::free(plain, q);
+  EXPECT_EQ(locate(q, &q).memory, kind::host);
+  EXPECT_EQ(locate(q, nullptr).memory, kind::host);
+}
+
+TEST(Buffers, AdviceLeavesTheContentsAlone) {
+  const queue q{device{}};
+  buffer<int, kind::shared> values{q, counting(1024)};
+  std::vector<int> pageable(1024);
+  for (const advice hint : {advice::read_mostly, advice::prefer_device, advice::prefer_host,
+                            advice::accessed_by_device, advice::accessed_by_host}) {
+    advise(q, values, hint);
+    advise(q, pageable, hint);
+    EXPECT_EQ(values.to_vector(), counting(1024));
+    unadvise(q, values, hint);
+  }
+  q.wait();
+}
+
 TEST(Views, CheckTheirSubviewsAndCatchTheHost) {
   buffer<int> values{queue{device{}}, counting(10)};
   EXPECT_EQ(values.view(2, 8).subview(8).size(), 0U);
   EXPECT_THROW(static_cast<void>(values.view(2, 9)), out_of_range);
   EXPECT_THROW(static_cast<void>(values.view(2, SIZE_MAX)), out_of_range);
   EXPECT_THROW(static_cast<void>(values.view().subview(11)), out_of_range);
-  if (!is_adaptivecpp || on_gpu())
+  if (!is_adaptivecpp || on_gpu()) {
     expect_error<unsupported>([&] { return values.view()[0]; }, {"host cannot index"});
+    expect_error<unsupported>([&] { return values.view().begin(); }, {"host cannot index"});
+  }
 }
 
 TEST(Allocators, StandardContainersHoldMemoryThatKernelsReach) {
