@@ -3,7 +3,7 @@
 /// needs an `mdspan`.
 #pragma once
 
-#include <cistern/buffer.hpp>
+#include <cistern/cistern.hpp>
 #include <cistern/detail/grid.hpp>
 #include <cistern/ndview.hpp>
 

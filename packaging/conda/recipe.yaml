@@ -34,6 +34,7 @@ requirements:
   run:
     - intel-sycl-rt >=${{ dpcpp }},<2026
     - intel-opencl-rt # a CPU device, so that it runs anywhere
+    - mdspan # for <cistern/ndbuffer.hpp>
   ignore_run_exports:
     by_name:
       - fmt # its headers alone are used

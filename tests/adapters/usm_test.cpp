@@ -1,4 +1,5 @@
 // <cistern/usm.hpp> as a replacement for SYCL's own functions.
+#include <cistern/libceed.hpp>
 #include <cistern/usm.hpp>
 
 #include "support/device.hpp"
@@ -40,19 +41,22 @@ void expect_no_early_reuse(sycl::queue& runner, const std::function<int*()>& mak
 }
 
 TEST_F(Renamed, AQueueEnrolsItselfByAllocatingOrByFreeing) {
-  for (const alloc memory : {alloc::device, alloc::shared, alloc::host}) {
+  for (const alloc memory : {alloc::shared, alloc::host, alloc::device}) {
     const auto make = [&] { return usm::malloc<int>(256 * KiB, q, memory); };
     expect_no_early_reuse(q, make, [&](int* block) { usm::free(block, context); });
     expect_no_early_reuse(other, make, [&](int* block) { usm::free(block, other); });
-    usm::remove_queue(other);  // so the next round shows that it enrols again
+    usm::remove_queue(other);
   }
 }
 #endif
 
 TEST_F(Renamed, AQueueThatHasEnrolledIsServedFromThePool) {
-  int* const block = usm::malloc_device<int>(1, q);
-  EXPECT_TRUE(default_pool(q).owns(block));
-  usm::free(block, q);
+  for (int round = 0; round < 2; ++round) {
+    int* const block = usm::malloc_device<int>(1, q);
+    EXPECT_TRUE(default_pool(q).owns(block));
+    usm::free(block, q);
+    usm::remove_queue(q);  // it must then enrol again
+  }
 }
 
 TEST_F(Renamed, EachFormGivesItsKindItsSizeAndItsAlignment) {
@@ -111,8 +115,12 @@ TEST_F(Renamed, AFreeTakesPlainUsmButNoBlockTwice) {
 
   int* const plain = sycl::malloc_device<int>(1, q);
   usm::free(plain, q);
-  default_pool(q).trim();
   EXPECT_EQ(sycl::get_pointer_type(plain, context), alloc::unknown);
+
+  int* const owned = libceed::own(sycl::malloc_device<int>(1, q), context);
+  usm::free(owned, q);
+  EXPECT_THROW(usm::free(owned, q), sycl::exception);
+  std::ignore = check_memory();
 }
 
 TEST_F(Renamed, ContextsThatTakeTurnsKeepTheirOwnBlocks) {

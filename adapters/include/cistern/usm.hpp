@@ -247,9 +247,9 @@ T* aligned_alloc(std::size_t alignment, std::size_t count, const sycl::device& o
   return detail::allocate<T>(alignment, count, kind, with.place, context, on);
 }
 
-/// Does not block. It also takes USM that SYCL's own functions have allocated.
+/// Frees a pooled block without blocking. USM from SYCL's own functions goes to `sycl::free`.
 inline void free(const void* block, const sycl::queue& q) { detail::free(block, q); }
-/// Does not block. It also takes USM that SYCL's own functions have allocated.
+/// The same, but it may block while Cistern knows no queue of the context.
 inline void free(const void* block, const sycl::context& context) { detail::free(block, context); }
 /// @}
 

@@ -31,19 +31,25 @@ engine::queue_state& borrowed(cistern_usm_group group) {
   return *reinterpret_cast<engine::queue_state*>(group);
 }
 
-// Some runtimes call every pointer USM, even one into the stack.
-bool is_plain_usm(const engine::queue_state& q, const void* pointer) {
-  return !engine::resource::holding(pointer) && q.home->api.classify(pointer) != kind::host &&
-         q.home->api.classify(static_cast<const void*>(&pointer)) == kind::host;
+// Frees USM that is in no pool, as code that was not ported allocates. False for other memory.
+bool free_plain_usm(engine::queue_state& group, void* pointer) {
+  engine::adopted_usm& adopted = engine::process::get().adopted_blocks;
+  core::dependencies work;
+  work.add(group.order, group.order->now());
+  if (adopted.free_after(pointer, std::move(work))) return true;
+  adopted.release(true);  // so that one of those that is freed twice is no longer USM
+
+  // Some runtimes call every pointer USM, even one into the stack.
+  core::context_api& runtime = group.home->api;
+  const kind memory = runtime.classify(pointer);
+  if (memory == kind::host || runtime.classify(&memory) != kind::host) return false;
+  runtime.source(memory).release({core::address_of(pointer), 0});
+  return true;
 }
 
-// Code that was not ported may have allocated the block, which may have been adopted already.
 [[gnu::noinline]] void free_any_usm(engine::queue_state& group, void* pointer) {
-  if (is_plain_usm(group, pointer)) {
-    engine::process::get().adopted_blocks.remove(pointer);
-    engine::adopt_usm(group, pointer);
-  }
-  engine::deallocate_anywhere(group, pointer);
+  if (engine::resource::holding(pointer) || !free_plain_usm(group, pointer))
+    engine::deallocate_anywhere(group, pointer);
 }
 
 }  // namespace
