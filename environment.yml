@@ -17,6 +17,7 @@ dependencies:
   - gtest=1.18.0
   - sundials=7.9.0
   - eigen=5.0.1
+  - mdspan=0.6.0 # for <cistern/ndbuffer.hpp>, until the standard library has one
   - mpich=5.0.0
   - cuda-cudart-dev_linux-64=13.2.75 # CUDA's headers, against which the stand-in driver is built
   - cuda-crt-dev_linux-64=13.2.78
