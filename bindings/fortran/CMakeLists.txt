@@ -16,7 +16,7 @@ foreach(type "integer(int8)" "integer(int16)" "integer(int32)" "integer(int64)"
     string(REGEX REPLACE "(.).*\\([a-z]+(.*)\\)" "\\1\\2_${rank}d" suffix "${type}")
     string(CONFIGURE "${array_template}" procedures @ONLY)
     string(APPEND array_procedures "${procedures}")
-    foreach(generic allocate deallocate copy fill)
+    foreach(generic allocate deallocate copy fill read_file write_file)
       string(APPEND ${generic}_procedures "    module procedure cistern_${generic}_${suffix}\n")
     endforeach()
     math(EXPR next "${rank} + 1")

@@ -148,6 +148,29 @@ CISTERN_API cistern_status cistern_fill(cistern_queue queue, void* to, size_t co
                                         const void* value, size_t value_size);
 /** @} */
 
+/** @name Files, to and from memory of any kind: see cistern::read_file and cistern::write_file
+ *  Each follows the queue's work so far. `offset` counts the file's bytes.
+ *  @{ */
+/** Returns when `to` is full. A missing or short file is a `CISTERN_FILE_ERROR`. */
+CISTERN_API cistern_status cistern_read_file(cistern_queue queue, const char* path, void* to,
+                                             size_t bytes, uint64_t offset);
+/** Creates the file if need be, and never truncates it. */
+CISTERN_API cistern_status cistern_write_file(cistern_queue queue, const void* from, size_t bytes,
+                                              const char* path, uint64_t offset);
+/** A transfer that runs beside its queue, and borrows its memory until cistern_background_wait().
+ */
+typedef struct cistern_background_s* cistern_background;
+CISTERN_API cistern_status cistern_read_file_in_background(cistern_queue queue, const char* path,
+                                                           void* to, size_t bytes, uint64_t offset,
+                                                           cistern_background* transfer);
+CISTERN_API cistern_status cistern_write_file_in_background(cistern_queue queue, const void* from,
+                                                            size_t bytes, const char* path,
+                                                            uint64_t offset,
+                                                            cistern_background* transfer);
+/** Waits for the transfer, releases the handle, and returns the transfer's status. */
+CISTERN_API cistern_status cistern_background_wait(cistern_background transfer);
+/** @} */
+
 /** @name CUDA streams that may be destroyed at any time
  *  These are like `cudaMallocAsync` and its kin, and need no handle. `stream` is a `cudaStream_t`,
  *  which Cistern touches only during the call. They use the default pools of its card, through

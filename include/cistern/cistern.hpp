@@ -8,6 +8,7 @@
 #include <cistern/device.hpp>
 #include <cistern/error.hpp>
 #include <cistern/event.hpp>
+#include <cistern/file.hpp>
 #include <cistern/graph_memory.hpp>
 #include <cistern/interop.hpp>
 #include <cistern/ipc.hpp>

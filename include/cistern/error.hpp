@@ -112,6 +112,11 @@ struct CISTERN_API driver_error : operation_failed {
       : operation_failed{message, CISTERN_DRIVER_ERROR} {}
 };
 
+/// A file could not be read or written. The message names its path and the cause.
+struct CISTERN_API file_error : operation_failed {
+  explicit file_error(const std::string& message) : operation_failed{message, CISTERN_FILE_ERROR} {}
+};
+
 /// Every asynchronous error that a queue has collected since it last reported.
 class CISTERN_API async_error : public operation_failed {
 public:

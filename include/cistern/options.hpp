@@ -77,9 +77,8 @@ struct transfer_options {
   std::size_t threads = 0;
   /// Pinned memory for staging, in each context. At least 256 KiB.
   std::size_t pinned_bytes = std::size_t{40} << 20U;
-  /// Smaller pageable copies go direct. From there to 4 MiB, both ways are timed now and then, and
-  /// the faster is taken.
-  std::size_t staging_threshold = std::size_t{128} << 10U;
+  /// Smaller pageable copies are made by the calling thread alone.
+  std::size_t staging_threshold = std::size_t{512} << 10U;
 };
 
 }  // namespace cistern

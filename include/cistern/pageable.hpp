@@ -1,9 +1,10 @@
 /// @file
-/// Two ways to move pageable memory without holding up the host: on another thread, or by pinning
-/// it.
+/// Pageable memory: a copy into a new vector, and two ways to copy without holding up the host, on
+/// another thread or by pinning.
 #pragma once
 
 #include <cistern/export.h>
+#include <cistern/detail/fresh_vector.hpp>
 #include <cistern/transfer.hpp>
 
 #include <chrono>
@@ -11,6 +12,15 @@
 #include <utility>
 
 namespace cistern {
+
+/// The contents of any range, after the queue's earlier work. For a large one, this is several
+/// times faster than making a vector and copying into it.
+template <memory_range From>
+auto to_vector(queue_ref q, From&& from) {
+  auto values = detail::fresh_vector<std::remove_const_t<element_of<From>>>(view_of(from).size());
+  cistern::copy(q, from, values);
+  return values;
+}
 
 /// A copy that runs beside its queue. Only wait() or the destructor ends it: work submitted to the
 /// queue meanwhile does not follow it, and must leave both ends alone.

@@ -18,7 +18,8 @@ typedef enum cistern_status { /* NOLINT(modernize-*, performance-enum-size): thi
                               CISTERN_ASYNC_ERROR = 9,
                               CISTERN_INTERNAL_ERROR = 10,
                               CISTERN_POOL_SUSPENDED = 11,
-                              CISTERN_DRIVER_ERROR = 12
+                              CISTERN_DRIVER_ERROR = 12,
+                              CISTERN_FILE_ERROR = 13
 } cistern_status;
 
 #endif

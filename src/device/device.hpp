@@ -27,6 +27,10 @@ struct device_facts {
   bool shares_shared_allocations = false;
   // The driver's free waits for every kernel on the device, whatever memory that uses.
   bool free_waits_for_device = false;
+  // A range that context_api::pin() has pinned serves as pinned memory does, for kernels too.
+  bool kernels_reach_pinned_ranges = false;
+  // The driver reads or writes a copy's pageable end during the call that submits it.
+  bool copies_pageable_at_once = false;
   // The usual context spans other devices too; and that costs host memory.
   bool has_siblings = false;
   bool mirrors_to_siblings = false;

@@ -50,6 +50,8 @@ public:
   // Waits for the commands that have reached the driver, but not for those that the runtime holds
   // back behind the program's host tasks. False, at once, if it cannot tell them apart.
   virtual bool wait_for_driver() { return false; }
+  // Whether every command so far has reached the driver. False if it cannot tell. Never blocks.
+  [[nodiscard]] virtual bool has_handed_over_all() { return true; }
   // Hands the asynchronous errors so far to `errors`, or to the program's handler.
   virtual void deliver_errors() {}
 

@@ -7,7 +7,8 @@
 #include <vector>
 
 #include "device/device.hpp"
-#include "engine/transfer/stager.hpp"
+#include "engine/transfer/bounce_buffer.hpp"
+#include "engine/transfer/pinned_source.hpp"
 
 namespace cistern::engine {
 
@@ -61,7 +62,10 @@ public:
   core::context_api& api = *owned_api_;
   device_state& device;
   const std::size_t address_space = api.address_space();
-  stager staging{api};
+  pinned_source pinned{api};
+  bounce_buffer bounce{pinned};
+  stager staging{api, pinned};
+  stager file_staging{api, pinned};  // apart, so that a slow disk holds up no other copy
 
 private:
   using slot = std::atomic<resource*>;

@@ -1,8 +1,10 @@
 /* The C interface, from plain C99. */
 #include <cistern/cistern.h>
 #include <pthread.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "programs/expect.h"
 
@@ -47,6 +49,26 @@ static void a_block_that_moves_keeps_its_alignment(cistern_queue q) {
   for (size_t i = 0; i < 8; ++i) OK(cistern_deallocate(q, neighbours[i]));
   OK(cistern_deallocate(q, block));
   FAILS(cistern_used_on(q, block), CISTERN_INVALID_POINTER, "freed");
+}
+
+static void a_file_is_written_and_read_in_parts(cistern_queue q) {
+  char path[64];
+  char seen[9] = {0};
+  void* block = NULL;
+  cistern_background running = NULL;
+  EXPECT(sprintf(path, "c-api-%ld", (long)getpid()) > 0);
+  OK(cistern_allocate(q, CISTERN_KIND_DEVICE, 8, &block));
+  OK(cistern_write_file_in_background(q, "tern", 4, path, 4, &running));
+  OK(cistern_write_file(q, " cis", 4, path, 0));
+  OK(cistern_background_wait(running));
+  OK(cistern_read_file(q, path, block, 7, 1));
+  OK(cistern_copy(q, block, seen, 7));
+  EXPECT(strcmp(seen, "cistern") == 0);
+  EXPECT(remove(path) == 0);
+  OK(cistern_read_file_in_background(q, path, block, 8, 0, &running));
+  FAILS(cistern_background_wait(running), CISTERN_FILE_ERROR, path);
+  FAILS(cistern_read_file(q, NULL, block, 8, 0), CISTERN_INVALID_ARGUMENT, "path is null");
+  OK(cistern_deallocate(q, block));
 }
 
 static void* read_message(void* unused) {
@@ -107,6 +129,7 @@ int main(void) {
 
   every_kind_holds_data(adopted);
   a_block_that_moves_keeps_its_alignment(adopted);
+  a_file_is_written_and_read_in_parts(adopted);
   faults_have_distinct_codes(device, adopted);
 
   EXPECT(atexit(fail_at_exit) == 0);

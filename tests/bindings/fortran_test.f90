@@ -15,6 +15,7 @@ program fortran_test
   call a_section_is_taken_exactly_if_it_is_contiguous()
   call a_failure_names_its_cause_and_changes_nothing()
   call a_queue_can_be_made_over_the_stream_of_another()
+  call a_file_holds_what_fortran_itself_reads()
   call cistern_queue_release(queue)
   call cistern_wait(queue, stat)
   call expect(stat == cistern_invalid_argument, "a released queue is refused")
@@ -43,6 +44,44 @@ contains
     call expect(stream /= 0 .and. again == stream, "an adopted stream is the queue's")
     call cistern_queue_release(adopted)
   end subroutine a_queue_can_be_made_over_the_stream_of_another
+
+  subroutine a_file_holds_what_fortran_itself_reads()
+    real(real64), pointer :: field(:, :)
+    real(real64) :: sent(3, 4), back(3, 4)
+    type(cistern_background) :: checkpoint
+    character(len=64) :: path
+    integer(int64) :: now
+    integer :: unit, i
+
+    call system_clock(now)
+    write (path, "(a, i0)") "fortran-field-", now
+    sent = reshape([(i, i=1, 12)], [3, 4])
+    call cistern_allocate(queue, field, [3, 4])
+    call cistern_copy(queue, sent, field)
+    call cistern_write_file(queue, field(:, :2), path)
+    call cistern_wait(checkpoint)
+    call cistern_write_file(queue, field(:, 3:), path, offset=48, background=checkpoint)
+    call cistern_write_file(queue, field, path, background=checkpoint, stat=stat, errmsg=message)
+    call expect_failure(cistern_invalid_argument, "in use")
+    call cistern_wait(checkpoint)
+
+    call cistern_read_file(queue, path, field(:, 1), offset=72_int64)
+    call cistern_copy(queue, field, back)
+    call expect(all(nint(back(:, 1)) == [10, 11, 12]), "a column is read from its offset")
+    call cistern_read_file(queue, path, field, offset=1, background=checkpoint)
+    call cistern_wait(checkpoint, stat, message)
+    call expect_failure(cistern_file_error, "only 96 bytes")
+    call cistern_read_file(queue, path, field(1, :), stat=stat, errmsg=message)
+    call expect_failure(cistern_invalid_argument, "not contiguous")
+    call cistern_read_file(queue, path, field, offset=-8, stat=stat, errmsg=message)
+    call expect_failure(cistern_out_of_range, "-8")
+
+    open (newunit=unit, file=path, access="stream", status="old")
+    read (unit) back
+    close (unit, status="delete")
+    call expect(all(nint(back) == nint(sent)), "the file has both parts")
+    call cistern_deallocate(queue, field)
+  end subroutine a_file_holds_what_fortran_itself_reads
 
   subroutine every_kind_keeps_its_bounds_and_data()
     integer(int64), pointer :: field(:, :)

@@ -131,6 +131,29 @@ TEST_F(Cuda, ABorrowedStreamMayAllocateAndFreeWhileItCapturesAndOthersGoOn) {
   EXPECT_TRUE(core::spin_for(5s, has_room));
 }
 
+TEST_F(Cuda, ASmallUploadDoesNotWaitForRunningKernels) {
+  const std::vector<word> sent = counting(16 * KiB);
+  const array<word> block{q, sent.size()};
+  copy(*q, part_of(sent, sent.size()), block);
+  const auto running = runtime.launch_after(*q, stalling, nullptr);
+  copy(*q, part_of(sent, sent.size()), block);
+  EXPECT_FALSE(running->reached());
+}
+
+TEST_F(Cuda, KernelsReachLargePinnedBlocksAndTheirReleaseWaitsForThem) {
+  engine::pinned_source source{q->home->api};
+  const core::range slab{source.allocate(5 * MiB, core::granule), 5 * MiB};
+  auto* const words = static_cast<word*>(core::pointer_to(slab.start));
+  EXPECT_EQ(card().classify(words), kind::pinned);
+  write(*q, words, slab.size / sizeof(word), 7);
+  q->drain();
+  EXPECT_EQ(words[slab.size / sizeof(word) - 1], 7U);
+  const auto running = runtime.launch_after(*q, stalling, nullptr);
+  source.release(slab);
+  EXPECT_TRUE(running->reached());
+  EXPECT_EQ(card().classify(words), kind::host);
+}
+
 TEST_F(Cuda, AQueueHasAStreamButNoSyclQueue) {
   cistern_queue_s handle_of_q{q};
   void* given = nullptr;

@@ -25,6 +25,24 @@ TEST_F(Features, CopiesBetweenAllKindsKeepTheirOrderBehindARunningKernel) {
   }
 }
 
+// There are enough of them to fill any buffer, and each reuses the source of the one before.
+TEST_F(Features, SmallUploadsBehindARunningKernelKeepWhatTheirSourceHeld) {
+  const std::vector<word> expected = counting(2 * MiB);
+  const array<word> block{q, expected.size()};
+  for (const std::size_t most : {std::size_t{50}, 100 * KiB}) {
+    std::vector<word> source(most);
+    block.fill(0);
+    stall(*q);
+    std::size_t done = 0;
+    for (std::size_t n = 1; n < 1200 && done + most < expected.size(); ++n) {
+      const std::size_t count = 1 + n * 7919 % most;
+      std::copy_n(&expected[done], count, source.begin());
+      copy(*q, part_of(source, count), part_of(block, count, std::exchange(done, done + count)));
+    }
+    EXPECT_EQ(block.to_vector(0, done), counting(done));
+  }
+}
+
 TEST_F(Features, BoxesOfNarrowAndWideRowsCrossEveryWay) {
   for (const extent box : {extent{3, 40, 2}, extent{200, 30, 1}, extent{200, 700, 2}}) {
     const layout spread{

@@ -85,6 +85,13 @@ TEST_F(StandIn, AFailedAllocationIsNoShortageUnlessTheDriverSaysSo) {
   EXPECT_EQ((array<word>{q, *blocks, MiB}.size()), MiB);
 }
 
+TEST_F(StandIn, PinnedMemoryComesFromTheDriverIfItWillNotPinARange) {
+  CONTROL(stand_in_fail)("cuMemHostRegister_v2", invalid_value, 0);
+  const auto pinned = make_pool(on, {}, kind::pinned);
+  const array<word> block{q, *pinned, MiB};
+  EXPECT_EQ(card().classify(block.data()), kind::pinned);
+}
+
 TEST_F(StandIn, CardsHaveTheirOwnBudgetsAndStreamsAndCanCopyToEachOther) {
   const queue far = make_queue(card_number(1));
   card_number(1).set_budget(8 * MiB);

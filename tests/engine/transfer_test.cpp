@@ -1,5 +1,9 @@
 // Every route of a transfer, with several copying threads.
+#include <sys/mman.h>
+#include <sys/stat.h>
+
 #include <filesystem>
+#include <fstream>
 #include <numeric>
 
 #include "base/spin.hpp"
@@ -36,9 +40,29 @@ protected:
 };
 
 TEST_F(Routes, PageableBytesArriveAtEverySize) {
-  for (const std::size_t bytes : {std::size_t{1}, 200 * KiB + 1, 5 * MiB + 3})
+  for (const std::size_t bytes : {std::size_t{1}, 200 * KiB + 1, 600 * KiB + 1, 5 * MiB + 3})
     EXPECT_TRUE(downloaded(uploaded(noise(bytes))) == noise(bytes)) << bytes;
   EXPECT_NE(gpu.pinned.in_use(), 0U) << "the large one was staged";
+}
+
+TEST_F(Routes, AProgramThatCopiesLittlePinsNothing) {
+  EXPECT_TRUE(downloaded(uploaded(noise(600 * KiB))) == noise(600 * KiB));
+  EXPECT_EQ(gpu.pinned.in_use(), 0U);
+}
+
+TEST_F(Routes, ADownloadIntoNewMemoryLeavesItsNeighboursAlone) {
+  const region block = uploaded(noise(9 * MiB));
+  const std::size_t room = block.bytes + 4 * MiB;
+  void* const fresh =
+      mmap(nullptr, room, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  const std::span target{
+      static_cast<std::byte*>(core::pointer_to(core::round_up(core::address_of(fresh), 2 * MiB))),
+      block.bytes + 2};
+  target.front() = target.back() = std::byte{7};
+  copy(*q, {block, {&target[1], block.bytes}}, nullptr, completion::host_ends);
+  EXPECT_EQ(std::memcmp(&target[1], noise(block.bytes).data(), block.bytes), 0);
+  EXPECT_TRUE(target.front() == std::byte{7} && target.back() == std::byte{7});
+  munmap(fresh, room);
 }
 
 TEST_F(Routes, EveryCopyArrivesThoughNothingCanBePinned) {
@@ -130,6 +154,104 @@ TEST_F(Routes, BackgroundCopiesShareOneQueueAndOneThreadThatEnds) {
   EXPECT_EQ(std::ranges::count(targets, noise(KiB)), 500);
   EXPECT_LE(gpu.streams_made, queues_before + 1);
   EXPECT_TRUE(core::spin_for(std::chrono::seconds{20}, [&] { return threads() < while_copying; }));
+}
+
+class Files : public Routes {
+protected:
+  static constexpr core::direction reading = core::direction::upload;
+  static constexpr core::direction writing = core::direction::download;
+
+  ~Files() override { unlink(path.c_str()); }
+
+  [[nodiscard]] std::vector<std::byte> contents() const {
+    std::vector<std::byte> bytes(file_size(path));
+    std::ifstream{path}.read(reinterpret_cast<char*>(bytes.data()), std::ssize(bytes));
+    return bytes;
+  }
+  void expect_file_error(const file_piece& p, const std::string& cause) {
+    expect_error<file_error>([&] { transfer_file(*q, p); }, {p.path, cause});
+    expect_error<file_error>(
+        [&] {
+          auto running = transfer_file_in_background(*q, p);
+          gpu.commands.run_all();
+          running.get();
+        },
+        {p.path, cause});
+  }
+
+  const std::filesystem::path path = testing::TempDir() + fmt::format("cistern file {}", getpid());
+};
+
+TEST_F(Files, EveryKindOfMemoryIsWrittenAndReadAtAnyOffsetAndLength) {
+  for (const kind memory : {kind::device, kind::pinned, kind::shared, kind::host}) {
+    for (const std::size_t bytes : {std::size_t{1}, 3 * MiB + 5}) {
+      std::vector<std::byte> values = noise(bytes);
+      const region first{allocate(bytes, memory), bytes};
+      const region second{allocate(bytes, memory), bytes};
+      copy(*q, {region_of(values), first}, nullptr, completion::later);
+      transfer_file(*q, {writing, first, path, 4099});
+      transfer_file(*q, {reading, second, path, 4099});
+      EXPECT_TRUE(downloaded(second) == values);
+      values.insert(values.begin(), 4099, std::byte{});
+      EXPECT_TRUE(contents() == values);
+      unlink(path.c_str());
+    }
+  }
+  EXPECT_LE(q->home->file_staging.trim(), MiB);
+}
+
+TEST_F(Files, AWriteLeavesTheRestOfTheFileAloneAndFollowsEarlierKernels) {
+  std::vector<std::byte> expected = noise(MiB);
+  transfer_file(*q, {writing, region_of(expected), path, 0});
+  const region block{allocate(KiB), KiB};
+  write(*q, block.start, KiB, 9);
+  transfer_file(*q, {writing, block, path, 3});
+  std::fill_n(&expected[3], KiB, std::byte{9});
+  EXPECT_TRUE(contents() == expected);
+}
+
+TEST_F(Files, TheyArriveThoughNothingCanBePinned) {
+  const core::range everything{gpu.pinned.allocate(gpu.pinned.capacity(), 256),
+                               gpu.pinned.capacity()};
+  transfer_file(*q, {writing, uploaded(noise(5 * MiB)), path, 0});
+  const region block{allocate(5 * MiB), 5 * MiB};
+  transfer_file(*q, {reading, block, path, 0});
+  EXPECT_TRUE(downloaded(block) == noise(5 * MiB));
+  gpu.pinned.release(everything);
+}
+
+TEST_F(Files, ABlockFreedUnderABackgroundWriteIsNotReused) {
+  const region block = uploaded(noise(MiB));
+  const auto gate = gpu.commands.gate();
+  stream_of(*q).launch({}, gate.get());
+  std::future<void> running = transfer_file_in_background(*q, {writing, block, path, 0});
+  deallocate(block.start);
+  write(*q, allocate(MiB), MiB, 1);
+  EXPECT_FALSE(exists(path));
+  gpu.commands.open(*gate);
+  gpu.commands.run_all();
+  running.get();
+  EXPECT_TRUE(contents() == noise(MiB));
+}
+
+TEST_F(Files, AFailureNamesThePathAndTheCause) {
+  const region block = uploaded(noise(3 * MiB));
+  expect_file_error({reading, block, path, 0}, "No such file");
+  expect_file_error({reading, {nullptr, 0}, path, 0}, "No such file");
+  expect_file_error({writing, block, path / "part", 0}, "No such file");
+  expect_file_error({reading, block, path.parent_path(), 0}, "Is a directory");
+  expect_file_error({writing, block, "/dev/full", 0}, "No space left");
+  expect_file_error({reading, block, "/dev/null", 0}, "ends before byte");
+  mkfifo(path.c_str(), 0600);
+  expect_file_error({reading, block, path, 0}, "pipe");
+  unlink(path.c_str());
+
+  transfer_file(*q, {writing, {nullptr, 0}, path, 0});
+  resize_file(path, block.bytes);
+  expect_file_error({reading, block, path, 1}, "only 3145728 bytes");
+  EXPECT_TRUE(downloaded(block) == noise(3 * MiB));
+  EXPECT_THROW(transfer_file(*q, {writing, block, path, INT64_MAX}), out_of_range);
+  EXPECT_THROW(transfer_file(*q, {writing, block, path.native() + '\0', 0}), invalid_argument);
 }
 
 }  // namespace

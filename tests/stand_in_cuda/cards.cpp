@@ -120,8 +120,10 @@ CUresult cuDeviceGetAttribute(int* value, CUdevice_attribute which, CUdevice car
   return call(__func__, [&] {
     card_at(card);
     const bool lacks = which == CU_DEVICE_ATTRIBUTE_INTEGRATED ||
+                       which == CU_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS_USES_HOST_PAGE_TABLES ||
                        which == CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED;
     const bool has = which == CU_DEVICE_ATTRIBUTE_MANAGED_MEMORY ||
+                     which == CU_DEVICE_ATTRIBUTE_CAN_USE_HOST_POINTER_FOR_REGISTERED_MEM ||
                      which == CU_DEVICE_ATTRIBUTE_CONCURRENT_MANAGED_ACCESS ||
                      which == CU_DEVICE_ATTRIBUTE_VIRTUAL_MEMORY_MANAGEMENT_SUPPORTED ||
                      which == CU_DEVICE_ATTRIBUTE_GPU_DIRECT_RDMA_WITH_CUDA_VMM_SUPPORTED;

@@ -163,7 +163,7 @@ CUresult cuMemFreeHost(void* start) {
 CUresult cuMemHostRegister_v2(void* start, size_t bytes, unsigned flags) {
   return call(__func__, [&] {
     current_card();
-    require(flags == CU_MEMHOSTREGISTER_PORTABLE);
+    require(flags == (CU_MEMHOSTREGISTER_PORTABLE | CU_MEMHOSTREGISTER_DEVICEMAP));
     require(kind_of(start).first == kind::host, CUDA_ERROR_HOST_MEMORY_ALREADY_REGISTERED);
     memory().registered[address_of(start)] = bytes;
   });

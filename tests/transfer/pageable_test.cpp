@@ -1,6 +1,7 @@
-// Copies in the background, pinned ranges, and transfers from several threads.
+// Copies in the background, pinned ranges, files, and transfers from several threads.
 #include <random>
 
+#include "engine/queues/queue_state.hpp"
 #include "support/device.hpp"
 
 namespace cistern {
@@ -76,6 +77,44 @@ TEST_F(Pageable, APinnedRangeIsCopiedWholeOrInPart) {
     EXPECT_TRUE(std::ranges::equal(part, expected));
   }
 }
+
+TEST_F(Pageable, AFileFollowsEarlierWorkOnAnyQueue) {
+  const std::filesystem::path path = testing::TempDir() + "cistern-" + std::to_string(getpid());
+  for (const queue& on : {q, out_of_order_queue()}) {
+    buffer<int> values{on, counting(3 * MiB)};
+    const stall held{on};
+    write(on, values.data(), 1, -1);
+    write_file(on, values.view(0, MiB), path, 1);
+    write_file_in_background(on, values.view(MiB, 2 * MiB), path, 1 + sizeof(int) * MiB).wait();
+    buffer<int, kind::shared> back{on, values.size()};
+    read_file(on, path, back.view(0, 5), 1);
+    read_file_in_background(on, path, back.view().subview(5), 1 + sizeof(int) * 5).wait();
+    EXPECT_TRUE(back[0] == -1 && to_vector(on, back) == values.to_vector());
+    EXPECT_THROW(read_file(on, path, back, 2), file_error);
+    remove(path);
+  }
+}
+
+#ifndef CISTERN_TEST_ADAPTIVECPP
+TEST_F(Pageable, ASmallUploadFollowsAHostTaskThatWritesItsSource) {
+  std::vector<int> sent(100);
+  buffer<int> values{q, sent.size(), 0};
+  std::promise<void> go;
+  q.sycl_queue().submit([&](sycl::handler& group) {
+    group.host_task([&, leave = go.get_future().share()] {
+      leave.wait();
+      std::this_thread::sleep_for(20ms);
+      sent.back() = 7;
+    });
+  });
+  EXPECT_FALSE(q.impl()->stream->has_handed_over_all());
+  write(q, values.data(), 1, -1);
+  EXPECT_FALSE(q.impl()->stream->has_handed_over_all());
+  go.set_value();
+  copy(q, sent, values);
+  EXPECT_EQ(values.get(99), 7);
+}
+#endif
 
 // Each thread has a queue and arrays of its own, and all share the context's engine.
 TEST_F(Pageable, RandomTransfersFromSeveralThreadsAgreeWithAHostModel) {

@@ -7,7 +7,6 @@
 #include <deque>
 #include <random>
 
-#include "engine/transfer/route_timer.hpp"
 #include "engine/transfer/streaming.hpp"
 #include "support/fixtures.hpp"
 
@@ -110,18 +109,17 @@ TEST_F(Staging, IdleThreadsFallAsleepAndKeepToTheProcesssCpus) {
   EXPECT_EQ(sleepers(), 2);
 }
 
-TEST(RouteTimer, MostCopiesTakeTheFasterRouteAndFollowAChange) {
-  route_timer routes;
-  for (const bool staging_is_faster : {true, false, true}) {
-    int by_the_faster = 0;
-    for (int i = 0; i < 10'000; ++i) {
-      const auto turn = routes.next(direction::upload, MiB);
-      const bool faster = turn.staged == staging_is_faster;
-      if (turn.time != nullptr)
-        routes.report(turn.time, MiB, std::chrono::microseconds{faster ? 50 : 90});
-      by_the_faster += faster ? 1 : 0;
+TEST_F(Staging, AFailureAtTheHostsEndOnAnyThreadStopsTheCopy) {
+  device.memory = source.data();
+  for (const direction way : {direction::upload, direction::download}) {
+    for (std::size_t bad = 0; bad < 32; ++bad) {
+      const host_end disk{MiB, 32 * KiB, [&](std::size_t offset, std::span<std::byte> /*slot*/) {
+                            if (offset == bad * 32 * KiB) throw operation_failed{"the disk broke"};
+                          }};
+      expect_error<error>([&] { stage(device.way = way, disk, device, pinned, helpers, 6); },
+                          {"the disk broke"});
+      ASSERT_TRUE(device.in_flight.empty());
     }
-    EXPECT_GT(by_the_faster, 8500);
   }
 }
 

@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "bench/bench.hpp"
+#include "engine/transfer/settings.hpp"
 
 namespace cistern::cli {
 
@@ -21,6 +22,9 @@ struct arrays {
         second{q, bytes / 8} {
     std::iota(original.begin(), original.end(), std::uint64_t{1} << 40U);
     std::ranges::copy(original, pinned.data());
+    // As in a program that has been copying for a while.
+    const transfer_options limits = engine::transfer_settings();
+    q->home->staging.pays_off(2 * limits.pinned_bytes, limits);
   }
 
   // Up and down through Cistern, into memory that was cleared.

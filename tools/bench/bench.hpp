@@ -93,6 +93,7 @@ inline void require_right_data(bool right, const std::string& where) {
   if (!right) throw operation_failed{"data mismatch in " + where};
 }
 
+void bench_first(bench_session& s);
 void bench_runs(bench_session& s);
 void bench_busy(bench_session& s);
 void bench_many_queue_runs(bench_session& s);
@@ -100,6 +101,7 @@ void bench_budget(bench_session& s);
 void bench_events(bench_session& s);
 void bench_step(bench_session& s);
 void bench_paths(bench_session& s);
+void bench_interfaces(bench_session& s);
 void bench_queues(bench_session& s);
 void bench_threads(bench_session& s);
 void bench_million(bench_session& s);
@@ -108,6 +110,8 @@ void bench_bandwidth(bench_session& s);
 void bench_overhead(bench_session& s);
 void bench_sizes(bench_session& s);
 void bench_background(bench_session& s);
+void bench_small(bench_session& s);
+void bench_files(bench_session& s);
 void bench_strided(bench_session& s);
 void bench_fill(bench_session& s);
 void bench_batch(bench_session& s);

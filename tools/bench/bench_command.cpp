@@ -22,21 +22,26 @@ struct section {
   void (*measure)(bench_session&);
 };
 
-constexpr auto sections = std::to_array<section>({{"runs", bench_runs},
+// "first" must find the process as it started.
+constexpr auto sections = std::to_array<section>({{"first", bench_first},
+                                                  {"runs", bench_runs},
                                                   {"busy", bench_busy},
                                                   {"multi-queue", bench_many_queue_runs},
                                                   {"budget", bench_budget},
                                                   {"events", bench_events},
                                                   {"step", bench_step},
                                                   {"paths", bench_paths},
+                                                  {"interfaces", bench_interfaces},
                                                   {"queues", bench_queues},
                                                   {"threads", bench_threads},
                                                   {"million", bench_million},
                                                   {"footprint", bench_footprint},
                                                   {"sizes", bench_sizes},
+                                                  {"small", bench_small},
                                                   {"bandwidth", bench_bandwidth},
                                                   {"overhead", bench_overhead},
                                                   {"background", bench_background},
+                                                  {"files", bench_files},
                                                   {"strided", bench_strided},
                                                   {"fill", bench_fill},
                                                   {"batch", bench_batch},

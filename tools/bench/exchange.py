@@ -11,6 +11,7 @@ from typing import Any
 
 import cistern
 import cupy
+import numpy as np
 import torch
 
 SHAPE = (256, 256)
@@ -42,6 +43,15 @@ def compare(title: str, ours: str, peers: list[str], names: dict[str, Any]) -> N
     print(f"{title:24}{mine:6.2f} us  ratio {mine / min(others):.2f}   {shown}")
 
 
+def download() -> None:
+    array = cistern.full(256 << 20, 1, "u1")
+    used = np.zeros(array.shape, array.dtype)
+    ways = (array.to_numpy, lambda: array.to_numpy(out=used))
+    runs = [[timeit.timeit(way, number=1) * 1000 for way in ways] for _ in range(6)][1:]
+    new, old = (statistics.median(times) for times in zip(*runs, strict=True))
+    print(f"{'to_numpy of 256 MiB':24}{new:6.2f} ms  ratio {new / old:.2f}   used memory {old:.2f}")
+
+
 def main() -> None:
     start_up("first empty array", {"cistern": "cistern.empty(9)", "cupy": "cupy.empty(9)"})
     start_up(
@@ -66,6 +76,9 @@ def main() -> None:
     for title, source in (("PyTorch", "tensor"), ("CuPy", "array")):
         peers = [f"{module}.from_dlpack({source})" for module in ("torch", "cupy")]
         compare(f"import from {title}", f"cistern.from_dlpack({source})", peers, names)
+    names |= {"pinned": cistern.empty(SHAPE, kind="pinned"), "host": torch.empty(SHAPE)}
+    compare("export to NumPy", "np.from_dlpack(pinned)", ["np.from_dlpack(host)"], names)
+    download()
 
 
 if __name__ == "__main__":

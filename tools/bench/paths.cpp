@@ -144,10 +144,69 @@ void bench_paths(bench_session& s) {
   s.add("freed on another queue, over it", times[1] / times[0], "times", at_most(3));
   if (unordered)
     s.add("on an out-of-order queue, over it", times[2] / times[0], "times", at_most(1.5));
-  if (const auto in_cpp = race(s.repeats(21), s.runtime.raw_and_buffer(in.queues[0], pairs));
-      !in_cpp.empty())
-    s.add("a buffer made and dropped, over a raw block", in_cpp[1] / in_cpp[0], "times",
-          at_most(1.5));
+}
+
+// Each beside the engine's own call, with no interface around it.
+void bench_interfaces(bench_session& s) {
+  constexpr float value = 1.5F;
+  const queue q = make_queue(s.on);
+  cistern_queue_s handle{q};
+  const auto succeed = [](cistern_status status) {
+    if (status != CISTERN_SUCCESS) throw operation_failed{cistern_last_error(), status};
+  };
+  std::vector<interface> ways = s.runtime.cpp_interfaces(q);
+  ways.insert(
+      ways.begin(),
+      {{"the engine",
+        [&](std::size_t bytes, unsigned times) {
+          for (unsigned i = 0; i < times; ++i)
+            engine::deallocate(*q,
+                               engine::allocate(engine::pool_of(*q, kind::device), *q, bytes, {}));
+        },
+        [&](float* from, float* to, std::size_t count) {
+          engine::copy(*q, {{from, 4 * count}, {to, 4 * count}}, nullptr, engine::completion::all);
+        },
+        [&](float* to, std::size_t count) {
+          engine::fill(*q, {to, 4 * count}, std::as_bytes(std::span{&value, 1}), nullptr)
+              .last->wait();
+        }},
+       {"C",
+        [&](std::size_t bytes, unsigned times) {
+          for (void* block = nullptr; times-- != 0; succeed(cistern_deallocate(&handle, block)))
+            succeed(cistern_allocate(&handle, CISTERN_KIND_DEVICE, bytes, &block));
+        },
+        [&](float* from, float* to, std::size_t count) {
+          succeed(cistern_copy(&handle, from, to, 4 * count));
+        },
+        [&](float* to, std::size_t count) {
+          succeed(cistern_fill(&handle, to, count, &value, sizeof value));
+          succeed(cistern_synchronize(&handle));
+        }}});
+
+  const auto compare = [&](const std::string& name, auto member, unsigned calls,
+                           auto... arguments) {
+    std::vector<std::string> names;
+    std::vector<std::function<void()>> runs;
+    for (const interface& way : ways) {
+      if (!(way.*member)) continue;
+      names.push_back(way.name);
+      runs.emplace_back([&] { (way.*member)(arguments...); });
+    }
+    const auto times = race(s.repeats(21), runs);
+    s.add(name + " in " + names[0], times[0] / calls, "ns");
+    for (std::size_t i = 1; i < times.size(); ++i)
+      s.add("the same through " + names[i], times[i] / times[0], "times", at_most(3));
+  };
+  for (const std::size_t bytes : {KiB, s.quick ? MiB : 64 * MiB}) {
+    const std::string size = core::format_size(bytes);
+    const unsigned pairs = s.repeats(bytes == KiB ? 20'000 : 1000);
+    const array<float> from{q, bytes / 4};
+    const array<float> to{q, bytes / 4};
+    compare("allocating and freeing " + size, &interface::allocate_and_free, pairs, bytes, pairs);
+    compare("filling " + size, &interface::fill, 1, from.data(), from.size());
+    compare("copying " + size, &interface::copy, 1, from.data(), to.data(), to.size());
+    require_right_data(to.get(to.size() - 1) == value, "the interfaces");
+  }
 }
 
 void bench_queues(bench_session& s) {

@@ -1,13 +1,15 @@
-// Pageable copies at the sizes and in the shapes that programs use.
+// Transfers at the sizes, in the shapes and at the moments that programs use.
 #include <thread>
 
 #include "base/finally.hpp"
 #include "bench/arrays.hpp"
+#include "rig/delay.hpp"
 
 namespace cistern::cli {
 namespace {
 
 std::optional<bound> target_over_pinned(const bench_session& s, std::size_t bytes) {
+  if (bytes == 64 * KiB) return s.gpu(at_most(1.4));
   return bytes < MiB ? std::nullopt : s.gpu(at_most(bytes <= 8 * MiB ? 2 : 1.2));
 }
 
@@ -21,21 +23,107 @@ std::vector<std::function<void()>> three_ways(arrays& a, bool up, std::size_t by
   return ways;
 }
 
+void compare_copies(bench_session& s, arrays& a, bool up, std::size_t bytes) {
+  const auto rounds = static_cast<unsigned>(std::clamp<std::size_t>(256 * MiB / bytes, 3, 201));
+  const auto times = race(s.repeats(rounds), three_ways(a, up, bytes));
+  const std::string name = fmt::format("{} {}", format_size(bytes), up ? "up" : "down");
+  s.add(name, times[0] / 1000, "us");
+  s.add(name + " over " + a.runtime.copy_name, times[0] / times[1], "times", s.gpu(at_most(1.03)));
+  s.add(name + " over pinned", times[0] / times[2], "times", target_over_pinned(s, bytes));
+}
+
 }  // namespace
 
+// What happens once is timed once, after the runtime has done the like itself.
+void bench_first(bench_session& s) {
+  const auto milliseconds = [](const auto& run) { return core::nanoseconds_for(run) / 1e6; };
+  const queue q = make_queue(s.on);
+  const std::vector<std::uint64_t> sent(MiB, 1);
+  const array<std::uint64_t> block{q, MiB};
+  const auto bare = [&] { s.runtime.copy(*q, block.data(), sent.data(), 8 * MiB, true); };
+  bare();
+  const double upload = milliseconds([&] { copy(*q, part_of(sent, MiB), block); });
+  s.add("the first 8 MiB upload", upload, "ms");
+  s.add(fmt::format("the same over {}", s.runtime.copy_name), upload / milliseconds(bare), "times",
+        s.gpu(at_most(1.3)));
+
+  s.runtime.clear(*q, block.data(), 8 * MiB);
+  s.add("the first fill, of 8 MiB", milliseconds([&] { block.fill(258)->wait(); }), "ms",
+        s.on.is_cpu ? std::optional{at_most(5)} : std::nullopt);
+  require_right_data(block.get(MiB - 1) == 258, "the first fill");
+
+  const std::size_t bytes = s.quick ? 4 * MiB : GiB;
+  core::memory_source& driver = q->home->api.source(kind::pinned);
+  const auto from_driver = [&] {
+    core::address start = 0;
+    const double took = milliseconds([&] { start = driver.allocate(bytes, core::granule); });
+    if (start == 0) throw out_of_memory{"out of memory: the driver cannot pin the peer's block"};
+    driver.release({start, bytes});
+    return took;
+  };
+  const auto from_new_pool = [&] {
+    const auto pool = make_pool(s.on, {}, kind::pinned);
+    std::optional<array<std::byte>> pinned;
+    return milliseconds([&] { pinned.emplace(q, *pool, bytes); });
+  };
+  const double pinning = s.add("a first " + format_size(bytes) + " pinned", from_new_pool(), "ms");
+  s.add("the driver's own, over it", from_driver() / pinning, "times", s.gpu(at_least(5)));
+
+  const array<std::uint64_t> large{q, bytes / 4 / 8};
+  large.fill(3)->wait();
+  const auto into_new = [&](auto make) {
+    return [&, make] {
+      std::vector<std::uint64_t> values;
+      const double took = milliseconds([&] { values = make(); });
+      require_right_data(values.front() == 3 && values.back() == 3, "a new vector");
+      return took;
+    };
+  };
+  const auto times =
+      take_turns(s.repeats(3), {into_new([&] { return large.to_vector(); }), into_new([&] {
+                                  std::vector<std::uint64_t> values(large.size());
+                                  s.runtime.copy(*q, values.data(), large.data(), bytes / 4, true);
+                                  return values;
+                                })});
+  s.add("to_vector of " + format_size(bytes / 4), times[0], "ms");
+  s.add(fmt::format("a new vector and {}, over it", s.runtime.copy_name), times[1] / times[0],
+        "times", s.gpu(at_least(4)));
+}
+
+void bench_small(bench_session& s) {
+  arrays a{s.on, MiB};
+  const auto word = make_device_word(*a.q);
+  const kernels::spin busy = delay(*a.q, std::chrono::microseconds{500}, word.get());
+  const auto behind_a_kernel = [&](std::function<void()> upload) {
+    return [&, upload] {
+      a.runtime.launch(*a.q, busy);
+      const double took = core::nanoseconds_for(upload);
+      a.q->drain();
+      return took / 1000;
+    };
+  };
+  for (const std::size_t bytes : {KiB, 64 * KiB}) {
+    const auto times = take_turns(s.repeats(201), {behind_a_kernel([&] {
+                                                     copy(*a.q, part_of(a.original, bytes / 8),
+                                                          part_of(a.first, bytes / 8));
+                                                   }),
+                                                   behind_a_kernel(three_ways(a, true, bytes)[1])});
+    const std::string name = format_size(bytes) + " up behind a kernel, the host's time";
+    s.add(name, times[0], "us", s.gpu(at_most(10)));
+    s.add(fmt::format("the same for {} and a wait", a.runtime.copy_name), times[1], "us");
+  }
+
+  for (const bool up : {true, false}) {
+    for (std::size_t bytes = 16 * KiB; bytes <= MiB; bytes *= 2) compare_copies(s, a, up, bytes);
+  }
+  a.verify_round_trip(64 * KiB / 8);
+}
+
 void bench_sizes(bench_session& s) {
-  const std::size_t largest = s.quick ? MiB : GiB;
+  const std::size_t largest = s.quick ? 2 * MiB : GiB;
   arrays a{s.on, largest};
   for (const bool up : {true, false}) {
-    for (std::size_t bytes = 64 * KiB; bytes <= largest; bytes *= 2) {
-      const auto rounds = static_cast<unsigned>(std::clamp<std::size_t>(256 * MiB / bytes, 3, 201));
-      const auto times = race(s.repeats(rounds), three_ways(a, up, bytes));
-      const std::string name = fmt::format("{} {}", format_size(bytes), up ? "up" : "down");
-      s.add(name, times[0] / 1000, "us");
-      s.add(name + " over " + a.runtime.copy_name, times[0] / times[1], "times",
-            s.gpu(at_most(1.03)));
-      s.add(name + " over pinned", times[0] / times[2], "times", target_over_pinned(s, bytes));
-    }
+    for (std::size_t bytes = 2 * MiB; bytes <= largest; bytes *= 2) compare_copies(s, a, up, bytes);
   }
   a.verify_round_trip(largest / 8);
 

@@ -1,7 +1,12 @@
-// How fast copies and fills are, each beside the bare call and timed to completion.
+// How fast copies, fills and files are, each beside the bare call and timed to completion.
+#include <fcntl.h>
+
 #include <array>
 #include <deque>
+#include <fstream>
 
+#include "base/file_descriptor.hpp"
+#include "base/finally.hpp"
 #include "bench/arrays.hpp"
 
 namespace cistern::cli {
@@ -85,6 +90,74 @@ void bench_overhead(bench_session& s) {
   route("device to pinned", a.first, a.pinned);
   route("device to device", a.first, a.second);
   for (std::size_t count = 1; count <= largest / 8; count *= 8) a.verify_round_trip(count);
+}
+
+// The file is in the folder that TMPDIR names.
+void bench_files(bench_session& s) {
+  const std::size_t bytes = s.quick ? 2 * MiB : 2 * GiB;
+  const auto path =
+      std::filesystem::temp_directory_path() / fmt::format("cistern-bench-{}", getpid());
+  const auto remove_file = [&] { unlink(path.c_str()); };
+  const core::finally tidy{remove_file};
+  const queue q = make_queue(s.on);
+  const array<char> block{q, bytes};
+  const auto rate = [](std::size_t size, const auto& run) {
+    return gigabytes_per_second(size, core::nanoseconds_for(run));
+  };
+  const auto ours = [&](core::direction way, std::size_t size) {
+    return rate(size, [&] { engine::transfer_file(*q, {way, part_of(block, size), path, 0}); });
+  };
+  const auto length = static_cast<std::streamsize>(bytes);
+  const std::string name = "a file of " + format_size(bytes);
+
+  block.fill('x')->wait();
+  const double plain_write = rate(bytes, [&] {
+    std::vector<char> values(bytes);
+    s.runtime.copy(*q, values.data(), block.data(), bytes, true);
+    std::ofstream{path, std::ios::binary}.write(values.data(), length);
+  });
+  const double write =
+      s.add("writing " + name, take_turns(1, {[&] {
+                                            remove_file();
+                                            return ours(core::direction::download, bytes);
+                                          }})[0],
+            "GB/s");
+  s.add("the same over a vector and write", write / plain_write, "times", s.gpu(at_least(2.5)));
+
+  const double plain_read = rate(bytes, [&] {
+    std::vector<char> values(bytes);
+    std::ifstream{path, std::ios::binary}.read(values.data(), length);
+    s.runtime.copy(*q, block.data(), values.data(), bytes, true);
+  });
+  block.fill('y')->wait();
+  const array<char> pinned{q, bytes / 8, kind::pinned};
+  const auto rates = take_turns(
+      s.repeats(5), {[&] {
+                       return rate(pinned.size(), [&] {
+                         s.runtime.copy(*q, block.data(), pinned.data(), pinned.size(), true);
+                       });
+                     },
+                     [&] { return ours(core::direction::upload, bytes); }});
+  require_right_data(block.get(bytes / 2) == 'x' && block.get(bytes - 1) == 'x', name);
+  s.add("reading it from the cache", rates[1], "GB/s");
+  s.add("the same over read and a vector", rates[1] / plain_read, "times");
+  s.add("the same against pinned", 100 * rates[1] / rates[0], "%", s.gpu(at_least(65)));
+
+  const std::size_t part = bytes / 8;
+  std::filesystem::resize_file(path, part);
+  const core::file_descriptor file{open(path.c_str(), O_RDONLY | O_CLOEXEC)};
+  const auto evict = [&] {
+    fdatasync(file.get());
+    posix_fadvise(file.get(), 0, 0, POSIX_FADV_DONTNEED);
+  };
+  const auto as_dd = [&] {
+    std::vector<char> buffer(MiB);
+    for (off_t at = 0; pread(file.get(), buffer.data(), MiB, at) > 0;) at += MiB;
+  };
+  const auto uncached = take_turns(1, {[&] { return evict(), ours(core::direction::upload, part); },
+                                       [&] { return evict(), rate(part, as_dd); }});
+  s.add("reading " + format_size(part) + " that is not cached", uncached[0], "GB/s");
+  s.add("the same over reading it as dd bs=1M does", uncached[0] / uncached[1], "times");
 }
 
 void bench_fill(bench_session& s) {

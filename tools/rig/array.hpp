@@ -1,6 +1,8 @@
 // Typed memory for the tools, which cannot use the C++ interface since that needs SYCL.
 #pragma once
 
+#include <cistern/detail/fresh_vector.hpp>
+
 #include "engine/transfer/transfer.hpp"
 #include "rig/rig.hpp"
 
@@ -53,7 +55,7 @@ public:
 
   [[nodiscard]] std::vector<T> to_vector(std::size_t first = 0,
                                          std::size_t most = core::unlimited) const {
-    std::vector<T> values(std::min(most, size_ - first));
+    auto values = detail::fresh_vector<T>(std::min(most, size_ - first));
     copy(*queue_, part_of(*this, values.size(), first), part_of(values, values.size()));
     return values;
   }

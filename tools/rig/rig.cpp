@@ -83,8 +83,7 @@ public:
                                                     const replay_setting& /*in*/) const override {
     return nullptr;
   }
-  [[nodiscard]] std::vector<std::function<void()>> raw_and_buffer(
-      const queue& /*q*/, unsigned /*times*/) const override {
+  [[nodiscard]] std::vector<interface> cpp_interfaces(const queue& /*q*/) const override {
     return {};
   }
 };

@@ -15,6 +15,15 @@ using queue = std::shared_ptr<queue_state>;
 class target;
 struct replay_setting;
 
+// One way in to Cistern. Each member is empty if it has none of its own.
+struct interface {
+  std::string name;
+  std::function<void(std::size_t bytes, unsigned times)> allocate_and_free;
+  // Between two blocks of floats, and with a float. Both wait.
+  std::function<void(float* from, float* to, std::size_t count)> copy{};
+  std::function<void(float* to, std::size_t count)> fill{};
+};
+
 class rig {
 public:
   // SYCL's is in a module, so that the program needs no SYCL runtime to start.
@@ -46,9 +55,7 @@ public:
   // "cistern::queue" or "sycl::queue" for the C++ interface, or the peer "sycl-async".
   [[nodiscard]] virtual std::unique_ptr<target> make_target(std::string_view name,
                                                             const replay_setting& in) const = 0;
-  // What allocates and frees so many times through C++: raw, and as a buffer.
-  [[nodiscard]] virtual std::vector<std::function<void()>> raw_and_buffer(const queue& q,
-                                                                          unsigned times) const = 0;
+  [[nodiscard]] virtual std::vector<interface> cpp_interfaces(const queue& q) const = 0;
 
 protected:
   constexpr rig(const char* copy, const char* allocator)

@@ -1,6 +1,7 @@
 // The module that lets the tools run on a SYCL device.
 #include <cistern/cistern.hpp>
 #include <cistern/detail/kernels.hpp>
+#include <cistern/usm.hpp>
 
 #include "devices/sycl/stream.hpp"
 #include "replay/pool_targets.hpp"
@@ -139,15 +140,31 @@ public:
     return nullptr;
   }
 
-  [[nodiscard]] std::vector<std::function<void()>> raw_and_buffer(const queue& state,
-                                                                  unsigned times) const override {
+  [[nodiscard]] std::vector<interface> cpp_interfaces(const queue& state) const override {
     const cistern::queue q{state};
-    return {[=] {
-              for (unsigned i = 0; i < times; ++i) deallocate(q, allocate<float>(q, 256));
-            },
-            [=] {
-              for (unsigned i = 0; i < times; ++i) const buffer<float> made{q, 256};
-            }};
+    const auto repeated = [](auto pair) {
+      return [pair](std::size_t bytes, unsigned times) {
+        for (unsigned i = 0; i < times; ++i) pair(bytes);
+      };
+    };
+    const std::shared_ptr<std::pmr::memory_resource> pmr =
+        std::make_shared<memory_resource>(q, kind::pinned);
+    return {{"cistern::allocate",
+             repeated([q](std::size_t bytes) { deallocate(q, allocate<char>(q, bytes)); }),
+             [q](float* from, float* to, std::size_t count) {
+               cistern::copy(q, view<float>{from, count}, view<float>{to, count}).wait();
+             },
+             [q](float* to, std::size_t count) {
+               cistern::fill(q, view<float>{to, count}, 1.5F).wait();
+             }},
+            {"cistern::buffer",
+             repeated([q](std::size_t bytes) { const buffer<char> made{q, bytes}; })},
+            {"cistern::usm", repeated([on = q.sycl_queue().get_device(),
+                                       in = q.sycl_queue().get_context()](std::size_t bytes) {
+               usm::free(usm::malloc_device<char>(bytes, on, in), in);
+             })},
+            {"std::pmr",
+             repeated([pmr](std::size_t bytes) { pmr->deallocate(pmr->allocate(bytes), bytes); })}};
   }
 };
 

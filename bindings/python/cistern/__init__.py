@@ -8,9 +8,11 @@ import os
 from . import _core
 from ._array import Array, full, to_device
 from ._core import (
+    BackgroundTransfer,
     Device,
     DeviceNotFound,
     Error,
+    FileError,
     GraphMemory,
     InvalidArgument,
     OutOfMemory,
@@ -21,6 +23,7 @@ from ._core import (
     empty,
     from_dlpack,
 )
+from ._files import read_file, read_file_in_background, write_file, write_file_in_background
 from ._pools import (
     Statistics,
     check_memory,
@@ -39,10 +42,12 @@ from ._tools import Report, record, report
 __version__ = _core.version
 __all__ = [
     "Array",
+    "BackgroundTransfer",
     "Device",
     "DeviceNotFound",
     "Error",
     "Export",
+    "FileError",
     "GraphMemory",
     "InvalidArgument",
     "OutOfMemory",
@@ -60,6 +65,8 @@ __all__ = [
     "from_dlpack",
     "full",
     "open_handle",
+    "read_file",
+    "read_file_in_background",
     "record",
     "report",
     "resume",
@@ -69,6 +76,8 @@ __all__ = [
     "suspend",
     "to_device",
     "trim",
+    "write_file",
+    "write_file_in_background",
 ]
 
 _core.skip_frames_in(os.fsencode(os.path.dirname(__file__)))

@@ -1,22 +1,24 @@
 """Arrays: contiguous memory with a shape and a type."""
 
 import math
-from collections.abc import Iterator
+import operator
+from collections.abc import Iterable, Iterator
 from inspect import BufferFlags
-from typing import Any, NoReturn, SupportsIndex
+from types import EllipsisType
+from typing import Any, NoReturn, SupportsIndex, cast
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from . import _core
-from ._arguments import KindName, ShapeLike, index_of, values_of
+from ._arguments import Key, KindName, OrderName, ShapeLike, index_of, values_of
 from ._core import empty, shape_of
 
 _LEGACY_STREAM = 1
 
 
 class Array(_core.ArrayBase):
-    """Memory in C order, used and freed in the order of its queue.
+    """Memory in C or Fortran order, used and freed in the order of its queue.
 
     Make one with `empty`, `full`, `to_device` or `from_dlpack`. Slices and exports keep the memory
     alive. Whatever a method does to it, the host and other libraries see as they next look.
@@ -49,6 +51,20 @@ class Array(_core.ArrayBase):
             raise ValueError(f"the truth value of an array of {self.size} elements is ambiguous")
         return bool(self.to_numpy())
 
+    def __float__(self) -> float:
+        return float(self._scalar())
+
+    def __int__(self) -> int:
+        return int(self._scalar())
+
+    def __complex__(self) -> complex:
+        return complex(self._scalar())
+
+    def _scalar(self) -> NDArray[Any]:
+        if self.shape:
+            raise TypeError(f"an array of shape {self.shape} is not a scalar; index it first")
+        return self.to_numpy()
+
     # Python's default compares identities, which would pass for an answer about the values.
     # Defining this also covers `!=` and `in`, and makes an Array unhashable, as NumPy's is.
     def __eq__(self, other: object) -> NoReturn:
@@ -62,24 +78,33 @@ class Array(_core.ArrayBase):
 
     # ---- Views
 
-    def reshape(self, shape: ShapeLike) -> "Array":
-        extents = shape_of(shape, self.dtype)
-        if math.prod(extents) != self.size:
-            raise ValueError(f"cannot reshape {self.shape} to {extents}")
-        return self._view(extents, 0)
+    @property
+    def T(self) -> "Array":
+        """A view with the axes reversed, which is in the other order."""
+        return self._view(self.shape[::-1], 0, "C" if self.order == "F" else "F")
 
-    def __getitem__(
-        self, key: SupportsIndex | slice | tuple[SupportsIndex | slice, ...]
-    ) -> "Array":
-        """A view. Only what is contiguous can be selected: indices, then at most one range."""
-        keys = key if isinstance(key, tuple) else (key,)
-        if len(keys) > self.ndim:
-            raise IndexError(f"{len(keys)} indices are too many for shape {self.shape}")
+    def reshape(self, shape: ShapeLike, *more: SupportsIndex, order: OrderName = "C") -> "Array":
+        """A view that has the same elements when both are read in `order`. One extent may be -1."""
+        given = [shape, *more] if more or not isinstance(shape, Iterable) else shape
+        wanted = [operator.index(extent) for extent in cast(Iterable[SupportsIndex], given)]
+        known = math.prod(extent for extent in wanted if extent != -1)
+        if wanted.count(-1) == 1 and known > 0 and self.size % known == 0:
+            wanted[wanted.index(-1)] = self.size // known
+        if -1 in wanted or math.prod(extents := shape_of(wanted, self.dtype)) != self.size:
+            raise ValueError(f"cannot reshape {self.shape} to {tuple(wanted)}")
+        if self._view(self.shape, 0, order).order != self.order:
+            raise ValueError(f"reshaping an array of order {self.order} in {order} needs a copy")
+        return self._view(extents, 0, order)
+
+    def __getitem__(self, key: Key | tuple[Key, ...]) -> "Array":
+        """A view. Only what is contiguous can be selected."""
+        keys = self._key_for_each_axis(key if isinstance(key, tuple) else (key,))
+        slowest_first = -1 if self.order == "F" else 1
         shape: list[int] = []
         first = 0
         has_gaps = False
-        for axis, extent in enumerate(self.shape):
-            one = keys[axis] if axis < len(keys) else slice(None)
+        for axis in range(self.ndim)[::slowest_first]:
+            one, extent = keys[axis], self.shape[axis]
             if isinstance(one, slice):
                 chosen = range(extent)[one]
             else:
@@ -92,23 +117,39 @@ class Array(_core.ArrayBase):
             first = first * extent + (chosen.start if chosen else 0)
             if isinstance(one, slice):
                 shape.append(len(chosen))
-        if 0 in shape:
-            return self._view(tuple(shape), 0)
-        if has_gaps:
+        if has_gaps and 0 not in shape:
             raise ValueError(f"that part of an array of shape {self.shape} is not contiguous")
-        return self._view(tuple(shape), first * self.dtype.itemsize)
+        offset = 0 if 0 in shape else first * self.dtype.itemsize
+        return self._view(tuple(shape[::slowest_first]), offset, self.order)
+
+    def _key_for_each_axis(self, keys: tuple[Key, ...]) -> list[SupportsIndex | slice]:
+        given = [key for key in keys if not isinstance(key, EllipsisType)]
+        if len(keys) - len(given) > 1:
+            raise IndexError("an index can have only one ellipsis")
+        if len(given) > self.ndim:
+            raise IndexError(f"{len(given)} indices are too many for shape {self.shape}")
+        gap = next((n for n, key in enumerate(keys) if key is ...), len(keys))
+        return [*given[:gap], *[slice(None)] * (self.ndim - len(given)), *given[gap:]]
 
     # ---- Transfers
 
-    def to_numpy(self) -> NDArray[Any]:
-        """A copy, after the queue's work so far."""
-        result = np.empty(self.shape, self.dtype)
+    def to_numpy(self, out: NDArray[Any] | None = None) -> NDArray[Any]:
+        """A copy, after the queue's work so far: in a new array, or in `out`."""
+        if out is not None:
+            if not isinstance(out, np.ndarray) or out.dtype != self.dtype:
+                raise TypeError(f"out must be a NumPy array with elements of type {self.dtype}")
+            if out.shape != self.shape or not out.flags.writeable:
+                raise ValueError(f"out must be writable, and of shape {self.shape}")
+            if not (out.flags.f_contiguous if self.order == "F" else out.flags.c_contiguous):
+                out[...] = self.to_numpy()
+                return out
+        result = np.empty(self.shape, self.dtype, self.order) if out is None else out
         self._memory.follow_consumers()
         _core.copy(self.queue, self.address, result.ctypes.data, self.nbytes, True)
         return result
 
     def copy(self) -> "Array":
-        result = empty(self.shape, self.dtype, self.queue, kind=self.kind)
+        result = empty(self.shape, self.dtype, self.queue, kind=self.kind, order=self.order)
         result.copy_from(self)
         return result
 
@@ -116,15 +157,20 @@ class Array(_core.ArrayBase):
         """Overwrites the contents. Host data is converted to the array's type."""
         self._require_writable()
         if not isinstance(source, Array):
-            host = values_of(source, self.dtype)
+            host = values_of(source, self.dtype, self.order)
             self._require_shape(host.shape)
             self._memory.follow_consumers()
-            _core.copy(self.queue, host.ctypes.data, self.address, self.nbytes, True)
+            if self._is_seen_by_others:
+                _core.copy(self.queue, host.ctypes.data, self.address, self.nbytes, True)
+            else:
+                _core.upload(self.queue, host.ctypes.data, self.address, self.nbytes)
             return
 
         self._require_shape(source.shape)
         if source.dtype != self.dtype:
             raise TypeError(f"cannot copy elements of type {source.dtype} to {self.dtype}")
+        if source.order != self.order:
+            raise ValueError(f"cannot copy from order {source.order} to {self.order} on the device")
         source._memory.follow_consumers()
         self._memory.follow_consumers()
         self.queue.wait_for(source.queue)
@@ -142,10 +188,8 @@ class Array(_core.ArrayBase):
         if self._is_seen_by_others:
             self.queue.wait()
 
-    def __setitem__(
-        self, key: SupportsIndex | slice | tuple[SupportsIndex | slice, ...], value: Any
-    ) -> None:
-        source = value if isinstance(value, Array) else values_of(value, self.dtype)
+    def __setitem__(self, key: Key | tuple[Key, ...], value: Any) -> None:
+        source = value if isinstance(value, Array) else values_of(value, self.dtype, self.order)
         if isinstance(source, Array) or source.ndim != 0:
             self[key].copy_from(source)
         else:
@@ -179,7 +223,7 @@ class Array(_core.ArrayBase):
         self._memory.follow_consumers()
         self.queue.wait()
 
-    def _interface(self, version: int, dtype: np.dtype[Any]) -> dict[str, Any]:
+    def _interface(self, version: int, dtype: np.dtype[Any], stride_unit: int) -> dict[str, Any]:
         if not _has_description(dtype):
             # This error, unlike others, sends a consumer on to the next protocol.
             raise AttributeError(f"an array interface cannot describe elements of type {dtype}")
@@ -189,8 +233,11 @@ class Array(_core.ArrayBase):
             "typestr": dtype.str,
             "descr": dtype.descr,
             "data": (self.address if self.size else 0, self._read_only),
-            "strides": None,
+            "strides": self._strides(stride_unit) if self.order == "F" else None,
         }
+
+    def _strides(self, unit: int) -> tuple[int, ...]:
+        return tuple(unit * math.prod(self.shape[:axis]) for axis in range(self.ndim))
 
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
         if self.kind == "device":
@@ -222,7 +269,7 @@ class Array(_core.ArrayBase):
     def __cuda_array_interface__(self) -> dict[str, Any]:
         if self.queue.device.backend != "cuda" or self.kind == "host":
             raise AttributeError("this array is not in memory that CUDA can use")
-        interface = self._interface(3, self.dtype)
+        interface = self._interface(3, self.dtype, self.dtype.itemsize)
         self._require_usable()
         self._memory.follow_consumers()
         self._memory.on_any_stream = True
@@ -232,7 +279,7 @@ class Array(_core.ArrayBase):
     def __sycl_usm_array_interface__(self) -> dict[str, Any]:
         if self.kind == "host":
             raise AttributeError("host memory is not USM")
-        interface = self._interface(1, self.dtype)
+        interface = self._interface(1, self.dtype, 1)  # its strides count elements
         if self.queue.device.runtime != "sycl":
             raise AttributeError("this array's queue is of NVIDIA's driver alone, and not of SYCL")
         self._hand_to_sycl()
@@ -249,7 +296,8 @@ class _HostView:
 
     def __init__(self, array: Array) -> None:
         self.array = array
-        self.__array_interface__ = array._interface(3, np.dtype(f"V{array.dtype.itemsize}"))
+        size = array.dtype.itemsize
+        self.__array_interface__ = array._interface(3, np.dtype(f"V{size}"), size)
 
 
 def _has_description(dtype: np.dtype[Any]) -> bool:
@@ -277,10 +325,11 @@ def full(
     queue: _core.Queue | None = None,
     *,
     kind: KindName = "device",
+    order: OrderName = "C",
     label: str = "",
 ) -> Array:
     element = np.asarray(value).dtype if dtype is None else dtype
-    result = empty(shape, element, queue, kind=kind, label=label)
+    result = empty(shape, element, queue, kind=kind, order=order, label=label)
     result.fill(value)
     return result
 
@@ -290,11 +339,14 @@ def to_device(
     queue: _core.Queue | None = None,
     *,
     kind: KindName = "device",
+    order: OrderName | None = None,
     label: str = "",
 ) -> Array:
-    """A copy of an Array, or of whatever NumPy can make an array of."""
+    """A copy of an Array, in its order, or of whatever NumPy can make an array of, in C order."""
     source = data if isinstance(data, Array) else np.asarray(data)
+    if order is None:
+        order = source.order if isinstance(source, Array) else "C"
     dtype = source.dtype if source.dtype.isnative else source.dtype.newbyteorder("=")
-    result = empty(source.shape, dtype, queue, kind=kind, label=label)
+    result = empty(source.shape, dtype, queue, kind=kind, order=order, label=label)
     result.copy_from(source)
     return result

@@ -14,6 +14,7 @@ struct array {
   nb::object on;  // a Queue
   kind where;
   bool read_only = false;
+  bool is_column_major = false;  // never set where both orders are the same
 
   [[nodiscard]] memory& bytes() const { return *nb::inst_ptr<memory>(owner); }
   [[nodiscard]] const queue& order() const { return *nb::inst_ptr<queue>(on); }
@@ -21,7 +22,7 @@ struct array {
 
 // An Array over all of a Memory.
 nb::object make_array(nb::object owner, nb::tuple shape, nb::object dtype, nb::object on,
-                      kind where, bool read_only);
+                      kind where, bool read_only, bool is_column_major);
 
 void bind_array(nb::module_& m);
 void bind_dlpack(nb::module_& m, nb::class_<array>& arrays);

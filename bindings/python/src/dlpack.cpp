@@ -21,6 +21,7 @@ enum device_type : std::uint8_t {
 };
 using dl_device = std::pair<int, int>;
 constexpr dl_device the_host{cpu, 0};
+constexpr std::uint32_t minor_version = 1;  // of DLPack 1, which added the 8-bit floats
 constexpr std::intptr_t legacy_stream = on_cuda::legacy_stream;
 
 // ---- Element types
@@ -46,17 +47,35 @@ std::array<known_type, 14> known_types{{{"f4", {2, 32, 1}},
                                         {"c16", {5, 128, 1}},
                                         {"?", {6, 8, 1}}}};
 
+// NumPy has these from the package ml_dtypes, which is imported only for an array of one.
+const std::array<known_type, 9> ml_types{{{"bfloat16", {4, 16, 1}},
+                                          {"float8_e3m4", {7, 8, 1}},
+                                          {"float8_e4m3", {8, 8, 1}},
+                                          {"float8_e4m3b11fnuz", {9, 8, 1}},
+                                          {"float8_e4m3fn", {10, 8, 1}},
+                                          {"float8_e4m3fnuz", {11, 8, 1}},
+                                          {"float8_e5m2", {12, 8, 1}},
+                                          {"float8_e5m2fnuz", {13, 8, 1}},
+                                          {"float8_e8m0fnu", {14, 8, 1}}}};
+
 nb::dlpack::dtype element_of(nb::handle dtype) {
   auto found = std::ranges::find_if(known_types, [&](auto& t) { return t.dtype.is(dtype); });
   if (found == known_types.end())
     found = std::ranges::find_if(known_types, [&](auto& t) { return t.dtype.equal(dtype); });
-  if (found == known_types.end()) raise(PyExc_BufferError, "DLPack has no type for {}", dtype);
-  return found->element;
+  if (found != known_types.end()) return found->element;
+  const nb::object name = dtype.attr("name");
+  for (const known_type& type : ml_types) {
+    if (name.equal(nb::str{type.name})) return type.element;
+  }
+  raise(PyExc_BufferError, "DLPack has no type for {}", dtype);
 }
 
 nb::object dtype_of(nb::dlpack::dtype element) {
   const auto found = std::ranges::find(known_types, element, &known_type::element);
   if (found != known_types.end()) return nb::borrow(found->dtype);
+  if (const auto ml = std::ranges::find(ml_types, element, &known_type::element);
+      ml != ml_types.end())
+    return element_type_of(nb::module_::import_("ml_dtypes").attr(ml->name)).dtype;
   raise(PyExc_BufferError, "NumPy has no type for DLPack's code {} of {} bits, {} wide",
         element.code, element.bits, element.lanes);
 }
@@ -122,6 +141,20 @@ void hand_over(const array& a, int type, nb::handle stream) {
   if ((type == cpu || type == cuda_host) && a.where != kind::host) bytes.is_lent_to_host = true;
 }
 
+// An array in Fortran order is the transpose of one in C order.
+template <class Managed>
+nb::object capsule_for(const array& a, const Managed& header, nb::object owner) {
+  if (!a.is_column_major) return capsule_of(header, a.shape, std::move(owner));
+  const nb::tuple reversed{
+      nb::object{a.shape.attr("__getitem__")(nb::slice{nb::none(), nb::none(), nb::int_{-1}})}};
+  nb::object capsule = capsule_of(header, reversed, std::move(owner));
+  const nb::dlpack::dltensor& made =
+      static_cast<Managed*>(PyCapsule_GetPointer(capsule.ptr(), Managed::capsule_name))->tensor;
+  std::reverse(made.shape, made.shape + made.ndim);
+  std::reverse(made.strides, made.strides + made.ndim);
+  return capsule;
+}
+
 nb::object export_array(nb::pointer_and_handle<array> self, nb::handle stream,
                         std::optional<std::pair<int, int>> max_version,
                         std::optional<dl_device> asked, std::optional<bool> copy) {
@@ -153,11 +186,12 @@ nb::object export_array(nb::pointer_and_handle<array> self, nb::handle stream,
 
   using dlpack::versioned_tensor;
   if (!is_versioned)
-    return capsule_of(dlpack::legacy_tensor{.tensor = tensor}, original.shape, std::move(owner));
+    return capsule_for(original, dlpack::legacy_tensor{.tensor = tensor}, std::move(owner));
   const std::uint64_t flags =
       (read_only ? versioned_tensor::read_only : 0) | (is_copied ? versioned_tensor::is_copied : 0);
-  return capsule_of(versioned_tensor{.flags = flags, .tensor = tensor}, original.shape,
-                    std::move(owner));
+  return capsule_for(original,
+                     versioned_tensor{.minor = minor_version, .flags = flags, .tensor = tensor},
+                     std::move(owner));
 }
 
 // ---- Imports
@@ -177,8 +211,8 @@ nb::object capsule_from(nb::handle source, const queue& q, const device_state* o
 
   nb::object capsule;
   try {
-    capsule =
-        source.attr("__dlpack__")("stream"_a = stream, "max_version"_a = nb::make_tuple(1, 0));
+    capsule = source.attr("__dlpack__")("stream"_a = stream,
+                                        "max_version"_a = nb::make_tuple(1, minor_version));
   } catch (const nb::python_error& failure) {
     if (!failure.matches(PyExc_TypeError)) throw;
     capsule = source.attr("__dlpack__")("stream"_a = stream);  // from before DLPack 1.0
@@ -188,6 +222,16 @@ nb::object capsule_from(nb::handle source, const queue& q, const device_state* o
     q->follow(engine::adopt_native(q->home->device, nullptr));
   }
   return capsule;
+}
+
+bool is_packed(const nb::ndarray<nb::ro>& tensor, bool column_major) {
+  std::size_t stride = 1;
+  for (std::size_t n = 0; n < tensor.ndim() && tensor.size() != 0; ++n) {
+    const std::size_t axis = column_major ? n : tensor.ndim() - 1 - n;
+    if (tensor.shape(axis) != 1 && std::cmp_not_equal(tensor.stride(axis), stride)) return false;
+    stride *= tensor.shape(axis);
+  }
+  return true;
 }
 
 nb::object import_array(nb::handle source, nb::handle given_queue) {
@@ -217,14 +261,11 @@ nb::object import_array(nb::handle source, nb::handle given_queue) {
   }
 
   nb::list shape;
-  std::size_t packed_stride = tensor->size();
-  for (std::size_t axis = 0; axis < tensor->ndim(); ++axis) {
-    shape.append(tensor->shape(axis));
-    if (tensor->size() == 0 || tensor->shape(axis) == 1) continue;
-    packed_stride /= tensor->shape(axis);
-    if (std::cmp_not_equal(tensor->stride(axis), packed_stride))
-      raise(PyExc_BufferError, "only a contiguous array in C order can be shared; copy it first");
-  }
+  for (std::size_t axis = 0; axis < tensor->ndim(); ++axis) shape.append(tensor->shape(axis));
+  const bool is_column_major = !is_packed(*tensor, false);
+  if (is_column_major && !is_packed(*tensor, true))
+    raise(PyExc_BufferError,
+          "only a contiguous array, in C or Fortran order, can be shared; copy it first");
 
   void* const start = const_cast<void*>(tensor->data());
   const auto pooled = engine::lookup(start);
@@ -242,7 +283,7 @@ nb::object import_array(nb::handle source, nb::handle given_queue) {
   auto bytes = std::make_unique<memory>(q, start, keeper);
   bytes->is_still_its_producers = on != nullptr;
   return make_array(nb::cast(std::move(bytes)), nb::tuple{shape}, std::move(dtype), order, where,
-                    read_only);
+                    read_only, is_column_major);
 }
 
 }  // namespace

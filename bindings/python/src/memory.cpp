@@ -16,6 +16,12 @@ void copy_bytes(const queue& q, std::uintptr_t from, std::uintptr_t to, std::siz
                waits ? engine::completion::all : engine::completion::later);
 }
 
+// To device memory. It returns when the source is reusable.
+void upload_bytes(const queue& q, std::uintptr_t from, std::uintptr_t to, std::size_t bytes) {
+  engine::copy(*q, {{pointer_at(from), bytes}, {pointer_at(to), bytes}}, nullptr,
+               engine::completion::host_ends);
+}
+
 void fill_bytes(const queue& q, std::uintptr_t to, std::size_t bytes, const nb::bytes& value) {
   const std::span pattern{static_cast<const std::byte*>(value.data()), value.size()};
   const without_gil waits;
@@ -31,6 +37,65 @@ void discard_whole_block(std::uintptr_t address, std::size_t bytes) {
                     bytes, block->memory.size)};
   }
   engine::discard_on_suspend(pointer_at(address));
+}
+
+// It keeps the owner of its memory alive.
+class background_transfer {
+public:
+  background_transfer(std::future<void> done, nb::object owner)
+      : done_{std::move(done)}, owner_{std::move(owner)} {}
+  background_transfer(const background_transfer&) = delete;
+  background_transfer& operator=(const background_transfer&) = delete;
+  ~background_transfer() {
+    if (!core::forked && !was_awaited_) core::warn_on_failure([&] { wait(); });
+  }
+
+  [[nodiscard]] bool ready() const {
+    return done_.wait_for(std::chrono::seconds{0}) == std::future_status::ready;
+  }
+  void wait() {
+    core::require_unforked();
+    was_awaited_ = true;
+    const without_gil waits;
+    done_.get();
+  }
+
+private:
+  const std::shared_future<void> done_;
+  const nb::object owner_;
+  bool was_awaited_ = false;
+};
+
+void bind_files(nb::module_& m) {
+  struct file_transfer {
+    queue on;
+    engine::file_piece piece;
+  };
+  nb::class_<background_transfer>{m, "BackgroundTransfer",
+                                  "A transfer that runs beside its queue. Dropping it waits."}
+      .def("ready", &background_transfer::ready)
+      .def("wait", &background_transfer::wait,
+           "Blocks until it has finished, and raises what it failed with.");
+  nb::class_<file_transfer>{m, "FileTransfer"}
+      .def("__init__",
+           [](file_transfer* self, const queue& q, std::uintptr_t address, std::size_t bytes,
+              const nb::bytes& path, std::uint64_t offset, bool reads) {
+             new (self) file_transfer{q,
+                                      {reads ? core::direction::upload : core::direction::download,
+                                       {pointer_at(address), bytes},
+                                       std::string{path.c_str(), path.size()},
+                                       offset}};
+           })
+      .def(
+          "run", [](const file_transfer& self) { engine::transfer_file(*self.on, self.piece); },
+          releases_gil{})
+      .def("start", [](const file_transfer& self, nb::object owner) {
+        std::future<void> done = [&] {
+          const without_gil waits;
+          return engine::transfer_file_in_background(*self.on, self.piece);
+        }();
+        return std::make_unique<background_transfer>(std::move(done), std::move(owner));
+      });
 }
 
 void bind_spilling(nb::module_& m) {
@@ -156,6 +221,7 @@ void bind_memory(nb::module_& m) {
       .def("follow_consumers", &memory::follow_consumers, releases_gil{});
 
   m.def("copy", copy_bytes, releases_gil{});
+  m.def("upload", upload_bytes, releases_gil{});
   m.def("fill", fill_bytes);
 
   m.def(
@@ -164,6 +230,7 @@ void bind_memory(nb::module_& m) {
       releases_gil{});
   m.def("discard_on_suspend", discard_whole_block);
 
+  bind_files(m);
   bind_spilling(m);
   bind_sharing(m);
 }

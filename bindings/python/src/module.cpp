@@ -24,6 +24,18 @@ void bind_errors(nb::module_& m) {
   const nb::exception<device_not_found> absent{m, "DeviceNotFound", base};
   const nb::exception<unsupported> impossible{m, "Unsupported", base};
   const nb::exception<pool_suspended> asleep{m, "PoolSuspended", base};
+  // A path need not be valid UTF-8.
+  const nb::exception<file_error> file{m, "FileError", also(PyExc_OSError)};
+  nb::register_exception_translator(
+      [](const std::exception_ptr& thrown, void* type) {
+        try {
+          std::rethrow_exception(thrown);
+        } catch (const file_error& failure) {
+          PyErr_SetObject(static_cast<PyObject*>(type),
+                          nb::steal(PyUnicode_DecodeFSDefault(failure.what())).ptr());
+        }
+      },
+      file.ptr());
 }
 
 void bind_device(nb::module_& m) {

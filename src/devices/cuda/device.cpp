@@ -11,6 +11,8 @@ core::device_facts facts_of(const device& card) {
   constexpr int is_integrated = 18;
   constexpr int has_managed_memory = 83;
   constexpr int has_concurrent_managed_access = 89;
+  constexpr int reaches_registered_memory_at_its_address = 91;
+  constexpr int uses_host_page_tables = 100;
   constexpr int has_virtual_memory = 102;
 
   std::array<char, 256> name{};
@@ -21,24 +23,27 @@ core::device_facts facts_of(const device& card) {
   cu().DeviceGetUuid(uuid.data(), card.ordinal);
   cu().DeviceTotalMem(&bytes, card.ordinal);
   cu().DriverGetVersion(&version);
-  return {.info = {.resource = {},
-                   .name = name.data(),
-                   .type = "gpu",
-                   .backend = "cuda",
-                   .memory_bytes = bytes,
-                   .integrated = card.attribute(is_integrated) != 0,
-                   .device_memory = true,
-                   .pinned_memory = true,
-                   .shared_memory = card.attribute(has_managed_memory) != 0,
-                   .virtual_memory = card.attribute(has_virtual_memory) != 0,
-                   .fp64 = true,
-                   .runtime = "driver"},
-          .uuid = uuid,
-          .driver_version = fmt::format("CUDA {}.{}", version / 1000, version % 1000 / 10),
-          .ordinal = card.ordinal,
-          .shares_pinned_allocations = true,
-          .shares_shared_allocations = card.attribute(has_concurrent_managed_access) != 0,
-          .free_waits_for_device = true};
+  return {
+      .info = {.resource = {},
+               .name = name.data(),
+               .type = "gpu",
+               .backend = "cuda",
+               .memory_bytes = bytes,
+               .integrated = card.attribute(is_integrated) != 0,
+               .device_memory = true,
+               .pinned_memory = true,
+               .shared_memory = card.attribute(has_managed_memory) != 0,
+               .virtual_memory = card.attribute(has_virtual_memory) != 0,
+               .fp64 = true,
+               .runtime = "driver"},
+      .uuid = uuid,
+      .driver_version = fmt::format("CUDA {}.{}", version / 1000, version % 1000 / 10),
+      .ordinal = card.ordinal,
+      .shares_pinned_allocations = true,
+      .shares_shared_allocations = card.attribute(has_concurrent_managed_access) != 0,
+      .free_waits_for_device = true,
+      .kernels_reach_pinned_ranges = card.attribute(reaches_registered_memory_at_its_address) != 0,
+      .copies_pageable_at_once = card.attribute(uses_host_page_tables) == 0};
 }
 
 card_list list_cards() try {
@@ -178,14 +183,14 @@ kind device::classify(const void* pointer) const {
 }
 
 bool device::pin(core::range memory) {
-  constexpr unsigned for_every_card = 1;
+  constexpr unsigned for_every_card = 3;  // portable and mapped
   const context_scope inside = enter();
   return cu().MemHostRegister.attempt(memory.start, memory.size, for_every_card) == status::success;
 }
 
 void device::unpin(address start) {
   const context_scope inside = enter();
-  cu().MemHostUnregister(start);
+  cu().MemHostUnregister.unless(status::deinitialized, start);
 }
 
 std::size_t device::export_allocation(address inside_it, core::driver_handle& name) {

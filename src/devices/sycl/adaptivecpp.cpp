@@ -162,6 +162,8 @@ bool has_finished(const sycl::event& event) {
   return false;
 }
 
+bool has_handed_over_all(const sycl::queue& /*queue*/) { return false; }
+
 bool is_held_by_scheduler(const sycl::event& event) {
   return status_of(event) == sycl::info::event_command_status::submitted;
 }

@@ -99,6 +99,8 @@ bool has_finished(const sycl::event& event);
 
 // Whether a thread of the runtime has yet to hand the command to the device.
 bool is_held_by_scheduler(const sycl::event& event);
+// As core::stream's.
+bool has_handed_over_all(const sycl::queue& queue);
 
 bool is_recording_graph(const sycl::queue& queue);
 // What lives as long as the graph that the queue is recording, or any executable made from it.

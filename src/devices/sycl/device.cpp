@@ -54,6 +54,8 @@ core::device_facts facts_of(const sycl::device& d, const on_cuda::device* card) 
     facts.uuid = card->facts().uuid;
     facts.info.virtual_memory = card->facts().info.virtual_memory;
     facts.shares_shared_allocations = card->facts().shares_shared_allocations;
+    facts.kernels_reach_pinned_ranges = card->facts().kernels_reach_pinned_ranges;
+    facts.copies_pageable_at_once = card->facts().copies_pageable_at_once;
   }
   return facts;
 }

@@ -128,6 +128,15 @@ bool has_finished(const sycl::event& event) {
 
 bool is_held_by_scheduler(const sycl::event& /*event*/) { return false; }
 
+// Workaround "unseen host tasks" (all versions): no query tells whether one holds a queue back. But
+// the scheduler owns the event of each command that it has yet to run. From 2025.3, a queue without
+// such commands answers with a new event, which nobody else owns.
+bool has_handed_over_all(const sycl::queue& queue) {
+  if (!queue.is_in_order()) return false;
+  const std::optional<sycl::event> last = queue.ext_oneapi_get_last_event();
+  return !last || sycl::detail::getSyclObjImpl(*last).use_count() == 1 || has_finished(*last);
+}
+
 bool is_recording_graph(const sycl::queue& queue) {
   return queue.ext_oneapi_get_state() == sycl::ext::oneapi::experimental::queue_state::recording;
 }

@@ -203,6 +203,11 @@ void queue_stream::synchronize() {
 }
 
 bool queue_stream::wait_for_driver() { return backend::wait_for_driver(queue_); }
+
+bool queue_stream::has_handed_over_all() {
+  return call_sycl("query a queue", [&] { return backend::has_handed_over_all(queue_); });
+}
+
 void queue_stream::deliver_errors() { queue_.throw_asynchronous(); }
 
 // ---- Facts

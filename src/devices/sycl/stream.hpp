@@ -53,6 +53,7 @@ public:
   [[nodiscard]] bool is_idle() override;
   void synchronize() override;
   bool wait_for_driver() override;
+  [[nodiscard]] bool has_handed_over_all() override;
   void deliver_errors() override;
 
   [[nodiscard]] bool is_recording() const override;

@@ -6,6 +6,7 @@
 
 #include "base/host_memory.hpp"
 #include "engine/process.hpp"
+#include "engine/transfer/fresh_pages.hpp"
 
 namespace cistern::engine {
 namespace {
@@ -14,7 +15,7 @@ class host_source final : public core::memory_source {
 public:
   // Touching fresh memory page by page is several times slower than a copy into it.
   core::address allocate(std::size_t bytes, std::size_t alignment) override {
-    constexpr std::size_t huge_page = 2 * core::MiB;
+    using core::huge_page;
     const core::address start =
         core::address_of(std::aligned_alloc(alignment, core::round_up(bytes, alignment)));
     if (start != 0 && bytes >= 16 * huge_page) {
@@ -91,7 +92,12 @@ private:
 std::shared_ptr<core::memory_source> make_source(const std::shared_ptr<resource>& pool) {
   if (pool->memory == kind::host)
     return std::make_shared<registered_source>(std::make_shared<host_source>(), pool);
-  return std::make_shared<registered_source>(pool->context.source(pool->memory), pool);
+  const auto driver = pool->context.source(pool->memory);
+  if (pool->memory != kind::pinned) return std::make_shared<registered_source>(driver, pool);
+  // The deleter keeps the driver's context alive.
+  const std::shared_ptr<pinned_source> pinned{new pinned_source{pool->context.api},
+                                              [driver](pinned_source* last) { delete last; }};
+  return std::make_shared<registered_source>(pinned, pool);
 }
 
 }  // namespace cistern::engine

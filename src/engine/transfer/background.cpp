@@ -35,9 +35,7 @@ private:
 
 struct background_copy_state {
   std::shared_ptr<context_state> home;
-  std::vector<piece> pieces;
-  std::optional<planned_copy> one{};
-  std::optional<planned_batch> many{};
+  std::function<void(queue_state&)> work;
   core::dependencies earlier{};
   std::promise<void> outcome{};
   std::promise<void> ended{};
@@ -46,9 +44,7 @@ struct background_copy_state {
     std::exception_ptr failure;
     try {
       earlier.wait();
-      queue_state& own = home->service_queue();
-      (one ? one->run(own, nullptr) : many->run(own, nullptr)).last->wait();
-      own.report_errors();
+      work(home->service_queue());
     } catch (...) {
       failure = std::current_exception();
     }
@@ -67,17 +63,13 @@ bool is_ready(const background_copier::job& j) noexcept try {
 
 }  // namespace
 
-std::future<void> copy_in_background(queue_state& q, std::span<const piece> pieces,
-                                     const core::marker_ptr& after) {
+std::future<void> run_in_background(queue_state& q, const std::vector<const void*>& borrowed,
+                                    const core::marker_ptr& after,
+                                    std::function<void(queue_state&)> work) {
   core::require_unforked();
   require_not_recording(*q.stream, "copy in the background");
-  const auto copy = std::make_shared<background_copy_state>(
-      background_copy_state{q.home, {pieces.begin(), pieces.end()}});
-  if (pieces.size() == 1) {
-    copy->one.emplace(q, pieces.front(), completion::later);
-  } else {
-    copy->many.emplace(q, copy->pieces);
-  }
+  const auto copy =
+      std::make_shared<background_copy_state>(background_copy_state{q.home, std::move(work)});
 
   // The markers go in now. Any later, they might stand behind work that waits for this copy.
   copy->earlier.add(q.order, q.order->now());
@@ -86,15 +78,28 @@ std::future<void> copy_in_background(queue_state& q, std::span<const piece> piec
   if (after) copy->earlier.add(core::timeline_of(after), core::only_epoch);
 
   const auto user = std::make_shared<copy_timeline>(copy->ended.get_future().share());
-  for (const auto& [from, to] : pieces) {
-    for (const void* end : {from.start, to.start}) {
-      if (const auto pool = resource::holding(end))
-        pool->blocks().live.declare(user, core::address_of(end));
-    }
+  for (const void* end : borrowed) {
+    if (const auto pool = resource::holding(end))
+      pool->blocks().live.declare(user, core::address_of(end));
   }
   std::future<void> outcome = copy->outcome.get_future();
   q.home->device.background.start({copy->earlier, [copy] { copy->run(); }});
   return outcome;
+}
+
+std::future<void> copy_in_background(queue_state& q, std::span<const piece> pieces,
+                                     const core::marker_ptr& after) {
+  std::vector<const void*> ends;
+  for (const auto& [from, to] : pieces) ends.insert(ends.end(), {from.start, to.start});
+  const auto kept = std::make_shared<const std::vector<piece>>(pieces.begin(), pieces.end());
+  const auto start = [&](auto plan) {
+    return run_in_background(q, ends, after, [kept, plan = std::move(plan)](queue_state& own) {
+      plan.run(own, nullptr).last->wait();
+      own.report_errors();
+    });
+  };
+  return pieces.size() == 1 ? start(planned_copy{q, pieces.front(), completion::later})
+                            : start(planned_batch{q, *kept});
 }
 
 background_copier::~background_copier() {

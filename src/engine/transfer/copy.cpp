@@ -15,14 +15,19 @@ planned_copy::planned_copy(queue_state& q, const piece& p, completion done)
         "the ends of this copy of {} bytes overlap; copy through a temporary", what_.bytes)};
   }
   waits_ = must_wait(done, from, to);
-  route_ = route_between(q, from, to);
+  route_ = route_between(q, from, to, done);
+  if (route_.means == route::by::bounce)
+    waits_if_bounced_ = done == completion::all || to.is_host_accessible();
 }
 
 submitted planned_copy::run(queue_state& q, core::marker_ptr after) const {
+  // The events that it must follow may be what writes its source.
+  const bool bounces = route_.means == route::by::bounce && !after;
   sequence commands{q, std::move(after)};
   if (waits_) commands.will_wait();
-  engine::run(q, commands, what_, route_);
-  if (waits_) commands.wait();
+  const bool has_bounced = bounces && q.home->bounce.copy(commands, route_.way, what_);
+  if (!has_bounced) engine::run(q, commands, what_, route_);
+  if (has_bounced ? waits_if_bounced_ : waits_) commands.wait();
   return std::move(commands).finish();
 }
 

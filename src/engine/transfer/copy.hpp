@@ -16,6 +16,7 @@ private:
   core::byte_copy what_;
   route route_{.means = route::by::nothing};
   bool waits_ = false;
+  bool waits_if_bounced_ = false;
 };
 
 // The same for many pieces, which it borrows.

@@ -46,14 +46,14 @@ void copy_through_host(const core::byte_copy& what, const route& how) {
   }
 }
 
-void submit(queue_state& q, sequence& commands, const core::byte_copy& what, const route& how) {
-  if (how.means == by::nothing) return;
-  if (how.means == by::relay) return commands.on_host([&] { copy_through_host(what, how); });
-  core::strided pageable{const_cast<std::byte*>(what.from), what.bytes};
-  core::strided device{what.to, what.bytes};
-  if (how.way == direction::download) std::swap(pageable, device);
-  if (how.means == by::runtime || !copy_staged(q, commands, how.way, pageable, device))
-    commands.copy(what);
+// It saves a microsecond or so for each 8 KiB, or else the wait for the queue. It changes no order:
+// the driver would touch the pageable end at the same moment.
+bool is_worth_bouncing(const queue_state& q, std::size_t bytes, direction way, completion done) {
+  constexpr std::size_t least_for_speed = 16 * core::KiB;
+  const bool saves_a_wait = way == direction::upload && done == completion::host_ends;
+  return q.home->device.facts.copies_pageable_at_once && done != completion::later &&
+         bytes <= bounce_buffer::largest_copy && (saves_a_wait || bytes >= least_for_speed) &&
+         q.stream->in_order() && !q.group;
 }
 
 }  // namespace
@@ -63,20 +63,29 @@ std::size_t copying_threads(const queue_state& q, const transfer_options& limits
   return q.home->device.is_cpu ? 1 : limits.threads;
 }
 
-route route_between(queue_state& q, const endpoint& from, const endpoint& to) {
+route route_between(queue_state& q, const endpoint& from, const endpoint& to, completion done) {
   if (from.start == to.start) return {.means = by::nothing};
   if (from.is_foreign || to.is_foreign) return relay_between(q, from, to);
 
-  // Finding out where an end lies is slow, so it is done only if the answer could matter.
-  const auto is_staging_possible = [&](const endpoint& host, const endpoint& device) {
-    return host.memory.value_or(kind::host) == kind::host &&
-           device.memory.value_or(kind::device) == kind::device &&
-           (pinned_part_of(host.start, host.bytes).size != 0 || is_worth_staging(q, host.bytes)) &&
-           host.is_pageable() && device.is_on_device();
-  };
   const core::byte_copy what{to.start, from.start, from.bytes};
-  if (is_staging_possible(from, to)) return route_for_pageable(q, what, direction::upload);
-  if (is_staging_possible(to, from)) return route_for_pageable(q, what, direction::download);
+  for (const direction way : {direction::upload, direction::download}) {
+    const endpoint& host = way == direction::upload ? from : to;
+    const endpoint& device = way == direction::upload ? to : from;
+    if (host.memory.value_or(kind::host) != kind::host ||
+        device.memory.value_or(kind::device) != kind::device)
+      continue;
+    const bool is_for_staging =
+        pinned_part_of(host.start, host.bytes).size != 0 || is_worth_staging(q, host.bytes);
+    // Finding out where an end lies is slow, so it is done only if the answer could matter.
+    if (!(is_for_staging || is_worth_bouncing(q, what.bytes, way, done)) || !host.is_pageable() ||
+        !device.is_on_device())
+      continue;
+    if (is_for_staging) return route_for_pageable(q, what, way);
+    // A host task that has yet to run may be what writes an upload's source.
+    if (way == direction::download ||
+        (!q.stream->is_recording() && q.stream->has_handed_over_all()))
+      return {by::bounce, way};
+  }
   return {};
 }
 
@@ -89,22 +98,18 @@ route route_for_pageable(const queue_state& q, const core::byte_copy& what, dire
   // A driver refuses a range that is pinned in part.
   if (const core::range pinned = pinned_part_of(pageable, what.bytes); pinned.size != 0)
     return staged_if(!covers(pinned, {core::address_of(pageable), what.bytes}));
-  if (!is_worth_staging(q, what.bytes) || q.stream->is_recording()) return staged_if(false);
-  if (what.bytes >= core::route_timer::always_staged) return staged_if(true);
-
-  const core::route_timer::turn turn = q.home->staging.routes.next(way, what.bytes);
-  route chosen = staged_if(turn.staged);
-  chosen.trial = turn.time;
-  return chosen;
+  return staged_if(is_worth_staging(q, what.bytes) && !q.stream->is_recording() &&
+                   q.home->staging.pays_off(what.bytes, transfer_settings()));
 }
 
 void run(queue_state& q, sequence& commands, const core::byte_copy& what, const route& how) {
-  if (how.trial == nullptr) return submit(q, commands, what, how);
-  commands.wait();
-  const auto start = std::chrono::steady_clock::now();
-  submit(q, commands, what, how);
-  commands.wait();
-  q.home->staging.routes.report(how.trial, what.bytes, std::chrono::steady_clock::now() - start);
+  if (how.means == by::nothing) return;
+  if (how.means == by::relay) return commands.on_host([&] { copy_through_host(what, how); });
+  core::strided pageable{const_cast<std::byte*>(what.from), what.bytes};
+  core::strided device{what.to, what.bytes};
+  if (how.way == direction::download) std::swap(pageable, device);
+  if (how.means != by::staging || !copy_staged(q, commands, how.way, pageable, device))
+    commands.copy(what);
 }
 
 bool copy_staged(queue_state& q, sequence& commands, direction way, const core::strided& pageable,

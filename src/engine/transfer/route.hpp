@@ -9,13 +9,13 @@ struct route {
   enum class by : std::uint8_t {
     nothing,  // the ends are the same
     runtime,  // the stream's own copy
+    bounce,   // through the context's bounce buffer
     staging,  // through the context's ring of pinned memory
     relay,    // through the host, between contexts or devices
   };
 
   by means = by::runtime;
   core::direction way = core::direction::upload;  // of a copy that has a pageable end
-  double* trial = nullptr;                        // where to report its time: see route_timer
 
   // Of a relay: the contexts that read and write, and the work on the blocks in them.
   std::shared_ptr<context_state> reader{};
@@ -23,11 +23,11 @@ struct route {
   core::dependencies foreign_work{};
 };
 
-route route_between(queue_state& q, const endpoint& from, const endpoint& to);
+route route_between(queue_state& q, const endpoint& from, const endpoint& to, completion done);
 // For a copy that is known to be between pageable memory and USM.
 route route_for_pageable(const queue_state& q, const core::byte_copy& what, core::direction way);
 
-// Makes the copy. It blocks unless the route is the runtime's.
+// Makes the copy. It blocks if it is staged or relayed. One that did not bounce is the runtime's.
 void run(queue_state& q, sequence& commands, const core::byte_copy& what, const route& how);
 
 // Returns when the copy has finished. False, with nothing copied, if no memory can be pinned.

@@ -28,7 +28,9 @@ public:
   const core::marker_ptr& submit(Command command, const Arguments&... arguments) {
     return note((stream_.*command)(arguments..., after_.get()));
   }
-  void copy(const core::byte_copy& what) { submit(&core::stream::copy, what); }
+  const core::marker_ptr& copy(const core::byte_copy& what) {
+    return submit(&core::stream::copy, what);
+  }
 
   // Part of the transfer ran elsewhere, after wait(), and has finished. That saves a marker.
   void note_finished(core::marker_ptr done) {

@@ -1,12 +1,13 @@
 #include "engine/transfer/stager.hpp"
 
 #include "base/life.hpp"
+#include "engine/transfer/fresh_pages.hpp"
 
 namespace cistern::engine {
 namespace {
 
-std::byte* allocate_pinned(core::context_api& context, std::size_t size) {
-  if (const core::address start = context.source(kind::pinned).allocate(size, core::granule))
+std::byte* allocate_pinned(core::memory_source& pinned, std::size_t size) {
+  if (const core::address start = pinned.allocate(size, core::granule))
     return static_cast<std::byte*>(core::pointer_to(start));
   throw out_of_memory{fmt::format("out of memory: the driver cannot pin {} for a transfer",
                                   core::format_size(size))};
@@ -69,14 +70,14 @@ private:
 
 }  // namespace
 
-pinned_block::pinned_block(core::context_api& context, std::size_t size)
-    : bytes{allocate_pinned(context, size), size}, context_{context} {}
+pinned_block::pinned_block(core::memory_source& pinned, std::size_t size)
+    : bytes{allocate_pinned(pinned, size), size}, source_{pinned} {}
 
 pinned_block::~pinned_block() {
   if (core::exiting) return;
   core::warn_on_failure([&] {
     if (last_use) last_use->wait();
-    context_.source(kind::pinned).release({core::address_of(bytes.data()), bytes.size()});
+    source_.release({core::address_of(bytes.data()), bytes.size()});
   });
 }
 
@@ -100,33 +101,59 @@ std::span<std::byte> stager::ring_for(std::size_t bytes, const transfer_options&
   const std::size_t most = core::round_down(limits.pinned_bytes / 5 * 4, 4 * core::KiB);
   const std::size_t wanted = std::min(bytes <= 256 * core::KiB ? 2 * core::MiB : most, most);
   if (!ring_ || ring_->bytes.size() < wanted || ring_->bytes.size() > most)
-    ring_.emplace(context_, wanted);
+    ring_.emplace(pinned_, wanted);
 
   const std::size_t size = std::min(core::round_up(bytes, 256 * core::KiB), ring_->bytes.size());
   if (next_in_ring_ + size > ring_->bytes.size()) next_in_ring_ = 0;
   return ring_->bytes.subspan(std::exchange(next_in_ring_, next_in_ring_ + size), size);
 }
 
-core::marker_ptr stager::stage(core::direction way, const core::strided& pageable,
-                               const core::strided& device, const transfer_options& limits,
-                               std::size_t threads) {
-  const std::lock_guard lock{mutex_};
+core::marker_ptr stager::send(core::direction way, const auto& host, const core::strided& device,
+                              std::span<std::byte> ring, std::size_t threads) {
   if (!stream_) stream_ = context_.make_stream({}, std::make_shared<core::error_log>());
   stream_link link{*stream_, way, device};
-  core::stage(way, pageable, link, ring_for(pageable.bytes(), limits), helpers, threads);
+  core::stage(way, host, link, ring, helpers, threads);
   stream_->deliver_errors();
   stream_->errors->rethrow();
   return std::move(link.latest);
 }
 
-void stager::populate(std::span<std::byte> fresh, std::size_t threads) {
-  constexpr std::size_t page = 4 * core::KiB;
-  constexpr std::size_t turn = 8 * core::MiB;
+core::marker_ptr stager::stage(core::direction way, const core::strided& pageable,
+                               const core::strided& device, const transfer_options& limits,
+                               std::size_t threads) {
   const std::lock_guard lock{mutex_};
-  helpers.share(threads, core::divide_up(fresh.size(), turn), [&](std::size_t n) {
-    for (std::size_t i = n * turn; i < std::min((n + 1) * turn, fresh.size()); i += page)
-      fresh[i] = std::byte{};
+  const std::span ring = ring_for(pageable.bytes(), limits);
+  const std::span whole{pageable.start, pageable.bytes()};
+  if (way == core::direction::download && pageable.is_contiguous() &&
+      core::is_worth_populating(whole))
+    core::populate(whole, helpers, threads);
+  return send(way, pageable, device, ring, threads);
+}
+
+void stager::stage(core::direction way, const core::host_end& host, std::span<std::byte> device,
+                   const transfer_options& limits, std::size_t threads) {
+  const std::lock_guard lock{mutex_};
+  std::span<std::byte> ring;
+  try {
+    if (context_.owner().facts().shares_pinned_allocations) ring = ring_for(host.bytes, limits);
+  } catch (const out_of_memory&) {  // NOLINT(bugprone-empty-catch): a pageable ring will do
+  }
+  std::vector<std::byte> pageable(ring.empty() ? 4 * host.chunk : 0);
+  send(way, host, {device.data(), device.size()}, ring.empty() ? pageable : ring, threads);
+}
+
+void stager::copy_in_place(const core::host_end& host, std::span<std::byte> memory,
+                           std::size_t threads) {
+  const std::size_t turn = std::max(host.chunk, core::huge_page);
+  const std::lock_guard lock{mutex_};
+  helpers.share(threads, core::divide_up(memory.size(), turn), [&](std::size_t n) {
+    host.copy(n * turn, memory.subspan(n * turn, std::min(turn, memory.size() - n * turn)));
   });
+}
+
+void stager::populate(std::span<std::byte> fresh, std::size_t threads) {
+  const std::lock_guard lock{mutex_};
+  core::populate(fresh, helpers, threads);
 }
 
 pinned_block& stager::idle_round(const transfer_options& limits) {
@@ -135,7 +162,7 @@ pinned_block& stager::idle_round(const transfer_options& limits) {
   auto round = std::ranges::find_if(
       rounds_, [](const auto& r) { return !r->last_use || r->last_use->reached(); });
   if (round == rounds_.end() && (rounds_.size() + 1) * size <= limits.pinned_bytes / 5)
-    return *rounds_.emplace_back(std::make_unique<pinned_block>(context_, size));
+    return *rounds_.emplace_back(std::make_unique<pinned_block>(pinned_, size));
   if (round == rounds_.end()) (*(round = rounds_.begin()))->last_use->wait();
   std::rotate(round, round + 1, rounds_.end());
   rounds_.back()->last_use.reset();

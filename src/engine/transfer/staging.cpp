@@ -42,17 +42,15 @@ std::size_t chunk_for(const strided& pageable, std::size_t ring_bytes) {
 // a download in the other. The first may run one lap of the ring ahead of the second.
 class ring {
 public:
-  ring(direction way, const strided& pageable, std::span<std::byte> pinned, std::size_t threads)
+  ring(direction way, const host_end& host, std::span<std::byte> pinned)
       : uploads_{way == direction::upload},
-        pageable_{pageable},
+        host_{host},
         pinned_{pinned.data()},
-        chunk_{chunk_for(pageable, pinned.size())},
-        chunks_{divide_up(pageable.bytes(), chunk_)},
-        streamed_{threads >= threads_for_shared_cache && pageable.bytes() >= bytes_for_shared_cache
-                      ? threads
-                      : chunks_},
+        chunk_{std::min(host.chunk, std::bit_floor(pinned.size() / 2))},
+        chunks_{divide_up(host.bytes, chunk_)},
         host_done_(pinned.size() / chunk_) {}
 
+  [[nodiscard]] std::size_t chunks() const { return chunks_; }
   void cancel() { cancelled_ = true; }
 
   void help() {
@@ -66,7 +64,7 @@ public:
     std::deque<std::size_t> trips;  // the chunk after each
     std::size_t started = 0;
     std::size_t host_done = 0;
-    for (spinner idle; device_done_ < chunks_ || host_done < chunks_;) {
+    for (spinner idle; (device_done_ < chunks_ || host_done < chunks_) && !cancelled_;) {
       while (host_done < chunks_ && host_done_[host_done % slots()] > host_done) ++host_done;
       const std::size_t end =
           trips.size() < trips_in_flight ? end_of_trip(started, host_done) : started;
@@ -91,7 +89,7 @@ private:
     return pinned_ + chunk % slots() * chunk_;
   }
   [[nodiscard]] std::size_t bytes_in(std::size_t first, std::size_t end) const {
-    return std::min(end * chunk_, pageable_.bytes()) - first * chunk_;
+    return std::min(end * chunk_, host_.bytes) - first * chunk_;
   }
 
   // `first` if no trip is worth starting yet. An upload takes what is ready. A download's trips
@@ -107,49 +105,21 @@ private:
     return end >= std::min(first + least, limit) ? end : first;
   }
 
-  void for_each_part(std::size_t chunk, auto visit) const {
-    std::byte* slot = slot_of(chunk);
-    pageable_.for_each_part(chunk * chunk_, bytes_in(chunk, chunk + 1),
-                            [&](std::byte* part, std::size_t bytes) {
-                              visit(part, std::exchange(slot, slot + bytes), bytes);
-                            });
-  }
-
-  void fill_slot(std::size_t chunk) const {
-    const auto copy = chunk < streamed_ ? stream_copy : copy_to_shared_cache;
-    for_each_part(chunk, [&](std::byte* part, std::byte* slot, std::size_t bytes) {
-      copy(slot, part, bytes);
-    });
-  }
-
-  // The cache lines at a row's ends are written only in part, so they must be read first.
-  void empty_slot(std::size_t chunk) const {
-    constexpr std::size_t rows_ahead = 8;
-    const std::size_t ahead = rows_ahead * pageable_.pitch();
-    for_each_part(chunk, [&](std::byte* part, std::byte* slot, std::size_t bytes) {
-      __builtin_prefetch(pointer_to(address_of(part) + ahead), 1);
-      __builtin_prefetch(pointer_to(address_of(part) + ahead + bytes - 1), 1);
-      stream_copy(part, slot, bytes);
-    });
-  }
-
   // False if none is ready.
   bool copy_one_chunk() {
     std::size_t chunk = next_for_host_;
     if (chunk >= std::min(device_done_ + (uploads_ ? slots() : 0), chunks_)) return false;
     if (!next_for_host_.compare_exchange_strong(chunk, chunk + 1)) return true;
-    uploads_ ? fill_slot(chunk) : empty_slot(chunk);
-    finish_streaming();
+    host_.copy(chunk * chunk_, {slot_of(chunk), bytes_in(chunk, chunk + 1)});
     host_done_[chunk % slots()] = chunk + 1;
     return true;
   }
 
   const bool uploads_;
-  const strided pageable_;
+  const host_end& host_;
   std::byte* const pinned_;
   const std::size_t chunk_;
   const std::size_t chunks_;
-  const std::size_t streamed_;  // an upload's later chunks go to the shared cache
   std::vector<std::atomic<std::size_t>> host_done_;  // by slot: one past the latest chunk done
   alignas(64) std::atomic<std::size_t> next_for_host_{0};
   alignas(64) std::atomic<std::size_t> device_done_{0};
@@ -157,26 +127,59 @@ private:
   std::atomic<bool> cancelled_{false};
 };
 
+void fill_slot(const strided& pageable, std::size_t offset, std::span<std::byte> slot, auto copy) {
+  std::byte* next = slot.data();
+  pageable.for_each_part(offset, slot.size(), [&](std::byte* part, std::size_t bytes) {
+    copy(std::exchange(next, next + bytes), part, bytes);
+  });
+}
+
+// The cache lines at a row's ends are written only in part, so they must be read first.
+void empty_slot(const strided& pageable, std::size_t offset, std::span<std::byte> slot) {
+  constexpr std::size_t rows_ahead = 8;
+  const std::size_t ahead = rows_ahead * pageable.pitch();
+  std::byte* next = slot.data();
+  pageable.for_each_part(offset, slot.size(), [&](std::byte* part, std::size_t bytes) {
+    __builtin_prefetch(pointer_to(address_of(part) + ahead), 1);
+    __builtin_prefetch(pointer_to(address_of(part) + ahead + bytes - 1), 1);
+    stream_copy(part, std::exchange(next, next + bytes), bytes);
+  });
+}
+
 }  // namespace
 
-// How many of at most `threads` are worth having for so many bytes.
-static std::size_t threads_to_stage(std::size_t bytes, std::size_t threads) {
-  return bytes < 4 * smallest_chunk ? 1 : std::min(threads, bytes / smallest_chunk + 1);
+void stage(direction way, const host_end& host, link& device, std::span<std::byte> pinned,
+           thread_pool& helpers, std::size_t threads) {
+  ring work{way, host, pinned};
+  const std::size_t useful = work.chunks() < 4 ? 1 : std::min(threads, work.chunks() + 1);
+  try {
+    helpers.run(useful, [&](std::size_t member) {
+      try {
+        member == 0 ? work.drive(device) : work.help();
+      } catch (...) {
+        work.cancel();
+        throw;
+      }
+    });
+  } catch (...) {
+    device.wait_for_all();
+    throw;
+  }
 }
 
 void stage(direction way, const strided& pageable, link& device, std::span<std::byte> pinned,
            thread_pool& helpers, std::size_t threads) {
-  ring work{way, pageable, pinned, threads};
-  helpers.run(threads_to_stage(pageable.bytes(), threads), [&](std::size_t member) {
-    if (member != 0) return work.help();
-    try {
-      work.drive(device);
-    } catch (...) {
-      work.cancel();
-      device.wait_for_all();
-      throw;
-    }
-  });
+  const std::size_t chunk = chunk_for(pageable, pinned.size());
+  const bool uses_shared_cache =
+      threads >= threads_for_shared_cache && pageable.bytes() >= bytes_for_shared_cache;
+  const auto copy = [&](std::size_t offset, std::span<std::byte> slot) {
+    const bool is_cached = uses_shared_cache && offset >= threads * chunk;
+    way == direction::upload
+        ? fill_slot(pageable, offset, slot, is_cached ? copy_to_shared_cache : stream_copy)
+        : empty_slot(pageable, offset, slot);
+    finish_streaming();
+  };
+  stage(way, {pageable.bytes(), chunk, std::cref(copy)}, device, pinned, helpers, threads);
 }
 
 }  // namespace cistern::core

@@ -1,6 +1,6 @@
-// Moves pageable memory through a ring of pinned slots.
+// Moves pageable memory, or a file, through a ring of pinned slots.
 //
-// Many threads copy between the pageable memory and the slots, but only the caller talks to the
+// Many threads copy between the host's end and the slots, but only the caller talks to the
 // device: runtimes serialise their calls, and threads that fight over that lock are slower than
 // one.
 #pragma once
@@ -32,7 +32,16 @@ public:
 
 enum class direction : bool { upload, download };
 
-// Returns, or throws, only when no trip is in flight. `threads` includes the caller.
+// The host's end of one copy. Several threads call `copy` at once, each for a chunk of the stream.
+struct host_end {
+  std::size_t bytes;
+  std::size_t chunk;
+  std::function<void(std::size_t offset, std::span<std::byte> slot)> copy;
+};
+
+// Each returns, or throws, only when no trip is in flight. `threads` includes the caller.
+void stage(direction way, const host_end& host, link& device, std::span<std::byte> pinned,
+           thread_pool& helpers, std::size_t threads);
 void stage(direction way, const strided& pageable, link& device, std::span<std::byte> pinned,
            thread_pool& helpers, std::size_t threads);
 

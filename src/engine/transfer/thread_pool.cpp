@@ -108,7 +108,8 @@ void thread_pool::serve() {
     return (offer & vacancy_mask) != 0 && offer >> vacancy_bits != served;
   };
   // One that finds a job full stays awake no longer for that, so only as many spin as are needed.
-  while (spin_for(time_awake, has_work) || sleep(has_work)) {
+  const auto is_wanted = [&] { return has_work() || stopping_; };
+  while (!stopping_ && (spin_for(time_awake, is_wanted) || sleep(has_work))) {
     if (!has_work() || !offer_.compare_exchange_strong(offer, offer - 1)) continue;
     served = offer >> vacancy_bits;
     attempt(offer & vacancy_mask);

@@ -53,7 +53,7 @@ private:
   std::condition_variable called_;
   std::size_t asleep_ = 0;
   std::size_t to_wake_ = 0;
-  bool stopping_ = false;
+  std::atomic<bool> stopping_{false};
   std::exception_ptr failure_;
   std::vector<std::thread> threads_;
 };

@@ -1,0 +1,53 @@
+import os
+
+import cistern
+import numpy as np
+import pytest
+
+
+@pytest.mark.parametrize("kind", ["device", "pinned", "shared", "host"])
+def test_parts_of_a_file_are_written_and_read(q, tmp_path, kind):
+    path = tmp_path / "größe 1.bin"
+    values = np.arange(600_000, dtype="i4")
+    array = cistern.to_device(values, q, kind=kind)
+    running = cistern.write_file_in_background(array[1000:], path, 3 + 4000)
+    cistern.write_file(array[:1000], str(path), np.int64(3))
+    del array
+    running.wait()
+    assert running.ready() and path.read_bytes() == bytes(3) + values.tobytes()
+
+    back = cistern.full(values.shape, -1, "i4", q, kind=kind)
+    cistern.read_file(os.fsencode(path), back[:5], 3)
+    cistern.read_file_in_background(path, back[5:], 3 + 20).wait()
+    assert np.array_equal(back.to_numpy(), values)
+
+
+def test_a_failure_names_the_path_and_changes_nothing(q, tmp_path):
+    array = cistern.full(4, 1.5, queue=q)
+    path = tmp_path / os.fsdecode(b"not \xff text")
+    with pytest.raises(cistern.FileError, match="No such file") as failure:
+        cistern.read_file(path, array)
+    assert isinstance(failure.value, OSError) and str(path) in str(failure.value)
+    path.write_bytes(bytes(31))
+    with pytest.raises(OSError, match="only 31 bytes"):
+        cistern.read_file_in_background(path, array).wait()
+    with pytest.raises(OSError, match="No space left"):
+        cistern.write_file(array, "/dev/full")
+    with pytest.raises(ValueError, match="negative"):
+        cistern.read_file(path, array, -1)
+    with pytest.raises(ValueError, match="read-only"):
+        cistern.read_file(path, cistern.from_dlpack(np.frombuffer(b"constant")))
+    with pytest.raises(TypeError, match="from_dlpack"):
+        cistern.write_file(np.ones(3), path)
+    assert array.to_numpy().tolist() == [1.5] * 4
+
+
+def test_a_dropped_transfer_finishes_or_says_why_not(python, tmp_path):
+    printed = python(f"""
+        import os
+        os.chdir({str(tmp_path)!r})
+        cistern.write_file_in_background(cistern.full(8, 1, "u1"), "/dev/full")
+        kept = cistern.write_file_in_background(cistern.full(8, 65, "u1"), "last.bin")
+        os.chdir("/")
+    """)
+    assert "No space left" in printed and (tmp_path / "last.bin").read_text() == "A" * 8
