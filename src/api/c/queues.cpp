@@ -7,8 +7,17 @@ using engine::process;
 
 namespace {
 
+// Adapters name their queue in every call, so the one that this thread used last takes no lock.
 std::shared_ptr<engine::queue_state> adopted(void* sycl_queue, const void* caller) {
-  return engine::adopt(required(sycl_queue, "the sycl::queue"), caller).shared_from_this();
+  required(sycl_queue, "the sycl::queue");
+  if (engine::this_thread != nullptr) {
+    const auto& latest = engine::this_thread->recent.front();
+    if (latest && latest->handle != nullptr) {
+      const core::platform& sycl = process::get().hardware.sycl();
+      if (sycl.name_of(latest->handle) == sycl.name_of(sycl_queue)) return latest;
+    }
+  }
+  return engine::adopt(sycl_queue, caller).shared_from_this();
 }
 
 }  // namespace

@@ -133,13 +133,30 @@ marker_ptr queue_stream::copy_between_host_ends(const core::byte_copy& what, mar
   return do_nothing(after, false);
 }
 
-// Runtimes' own fills are up to two hundred times slower than memset for values wider than 4 bytes.
+template <class Word>
+marker_ptr queue_stream::fill_words(std::span<std::byte> to, std::span<const std::byte> value,
+                                    marker* after) {
+  Word word{};
+  std::memcpy(&word, value.data(), sizeof word);
+  return command(after, [&](const event_list& earlier) {
+    return queue_.fill(to.data(), word, to.size() / sizeof word, earlier);
+  });
+}
+
+// On a GPU, runtimes' own fills are up to two hundred times slower than memset for values wider
+// than 4 bytes. On a CPU they are not, and compiling the first kernel takes a second.
 marker_ptr queue_stream::fill(std::span<std::byte> to, std::span<const std::byte> value,
                               marker* after) {
   if (value.size() == 1) {
     return command(after, [&](const event_list& earlier) {
       return queue_.memset(to.data(), std::to_integer<int>(value.front()), to.size(), earlier);
     });
+  }
+  if (home_->owner().is_cpu && core::address_of(to.data()) % value.size() == 0) {
+    if (value.size() == 2) return fill_words<std::uint16_t>(to, value, after);
+    if (value.size() == 4) return fill_words<std::uint32_t>(to, value, after);
+    if (value.size() == 8) return fill_words<std::uint64_t>(to, value, after);
+    if (value.size() == 16) return fill_words<std::array<std::uint64_t, 2>>(to, value, after);
   }
   return launch(after, kernels::fill(to, value));
 }

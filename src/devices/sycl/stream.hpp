@@ -76,6 +76,9 @@ private:
   core::marker_ptr command(core::marker* after, Submit submit);
   template <class Commands>
   core::marker_ptr group_after(core::marker* after, Commands commands);
+  template <class Word>
+  core::marker_ptr fill_words(std::span<std::byte> to, std::span<const std::byte> value,
+                              core::marker* after);
   core::marker_ptr launch(core::marker* after, const detail::kernels::any& kernel);
   core::marker_ptr copy_between_host_ends(const core::byte_copy& what, core::marker* after);
 

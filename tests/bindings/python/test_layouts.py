@@ -13,7 +13,14 @@ VALUES = np.arange(24.0).reshape(2, 3, 4)
 
 @pytest.mark.parametrize(
     "name",
-    "bfloat16 float8_e4m3fn float8_e4m3fnuz float8_e5m2 float8_e5m2fnuz float8_e8m0fnu".split(),
+    [
+        "bfloat16",
+        "float8_e4m3fn",
+        "float8_e4m3fnuz",
+        "float8_e5m2",
+        "float8_e5m2fnuz",
+        "float8_e8m0fnu",
+    ],
 )
 def test_narrow_floats_pass_through_dlpack_both_ways(q, name):
     tensor = torch.tensor([0.5, 2, 8]).to(getattr(torch, name))
