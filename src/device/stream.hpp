@@ -24,7 +24,9 @@ public:
 
   // Between any two ends. It may block if one is pageable.
   virtual marker_ptr copy(const byte_copy& what, marker* after) = 0;
-  // Repeats a value that is no longer than device_api::widest_fill().
+  // Repeats a value that is no longer than device_api::widest_fill(). On a CPU, a short fill with a
+  // number compiles no kernel.
+  static constexpr std::size_t short_fill = 8192;
   virtual marker_ptr fill(std::span<std::byte> to, std::span<const std::byte> value,
                           marker* after) = 0;
   // These two need device_api::has_kernels(), and ends that the device can reach. The first copies

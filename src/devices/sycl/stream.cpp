@@ -143,8 +143,7 @@ marker_ptr queue_stream::fill_words(std::span<std::byte> to, std::span<const std
   });
 }
 
-// On a GPU, runtimes' own fills are up to two hundred times slower than memset for values wider
-// than 4 bytes. On a CPU they are not, and compiling the first kernel takes a second.
+// Runtimes' own fills are up to two hundred times slower than memset for values wider than 4 bytes.
 marker_ptr queue_stream::fill(std::span<std::byte> to, std::span<const std::byte> value,
                               marker* after) {
   if (value.size() == 1) {
@@ -152,7 +151,8 @@ marker_ptr queue_stream::fill(std::span<std::byte> to, std::span<const std::byte
       return queue_.memset(to.data(), std::to_integer<int>(value.front()), to.size(), earlier);
     });
   }
-  if (home_->owner().is_cpu && core::address_of(to.data()) % value.size() == 0) {
+  if (home_->owner().is_cpu && to.size() <= short_fill &&
+      core::address_of(to.data()) % value.size() == 0) {
     if (value.size() == 2) return fill_words<std::uint16_t>(to, value, after);
     if (value.size() == 4) return fill_words<std::uint32_t>(to, value, after);
     if (value.size() == 8) return fill_words<std::uint64_t>(to, value, after);

@@ -18,15 +18,25 @@ void fill_on_host(std::span<std::byte> to, std::span<const std::byte> value) {
 }
 
 // For a value that is wider than the device can repeat. A copy from the host would have to wait for
-// the value, so the first element is set by narrower fills, and then doubled.
-void fill_by_doubling(sequence& commands, std::span<std::byte> to, std::span<const std::byte> value,
-                      std::size_t widest) {
+// the value, so the first element is set by narrower fills.
+void set_by_parts(sequence& commands, std::span<std::byte> to, std::span<const std::byte> value,
+                  std::size_t widest) {
   for (std::size_t done = 0; done < value.size(); done += widest) {
     const auto part = value.subspan(done, std::min(widest, value.size() - done));
     commands.submit(&core::stream::fill, to.subspan(done, part.size()), part);
   }
-  for (std::size_t done = value.size(); done < to.size(); done *= 2)
+}
+
+void repeat_by_doubling(sequence& commands, std::span<std::byte> to, std::size_t done) {
+  for (; done < to.size(); done *= 2)
     commands.copy({to.data() + done, to.data(), std::min(done, to.size() - done)});
+}
+
+// On a CPU, compiling the kernel takes a second. A short fill needs none, and copies do the rest as
+// fast, unless there is enough for every core.
+std::size_t bytes_to_fill_at_once(const device_state& on, std::size_t bytes, std::size_t value) {
+  if (!on.is_cpu || value == 1 || bytes >= 64 * core::MiB) return bytes;
+  return std::min(bytes, core::stream::short_fill / value * value);
 }
 
 }  // namespace
@@ -49,9 +59,12 @@ submitted fill(queue_state& q, region to, std::span<const std::byte> value,
   if (end.is_pageable()) {
     commands.on_host([&] { fill_on_host(target, value); });
   } else if (value.size() <= widest) {
-    commands.submit(&core::stream::fill, target, value);
+    const std::size_t first = bytes_to_fill_at_once(q.home->device, to.bytes, value.size());
+    commands.submit(&core::stream::fill, target.first(first), value);
+    repeat_by_doubling(commands, target, first);
   } else {
-    fill_by_doubling(commands, target, value, widest);
+    set_by_parts(commands, target, value, widest);
+    repeat_by_doubling(commands, target, value.size());
   }
   return std::move(commands).finish();
 }
