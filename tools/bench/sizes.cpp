@@ -94,7 +94,7 @@ void bench_small(bench_session& s) {
   arrays a{s.on, MiB};
   const auto word = make_device_word(*a.q);
   const kernels::spin busy = delay(*a.q, std::chrono::microseconds{500}, word.get());
-  const auto behind_a_kernel = [&](std::function<void()> upload) {
+  const auto behind_a_kernel = [&](const std::function<void()>& upload) {
     return [&, upload] {
       a.runtime.launch(*a.q, busy);
       const double took = core::nanoseconds_for(upload);

@@ -119,7 +119,7 @@ public:
 
 private:
   const std::size_t chunk =
-      (std::getenv("X_CHUNK") ? std::atoi(std::getenv("X_CHUNK")) : 512) * core::KiB;
+      (std::getenv("X_CHUNK") ? std::stoul(std::getenv("X_CHUNK")) : 512) * core::KiB;
   const bool x_bounce = std::getenv("X_BOUNCE") != nullptr;
 
   const file_piece piece_;
