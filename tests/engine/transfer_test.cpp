@@ -174,6 +174,7 @@ protected:
         [&] {
           auto running = transfer_file_in_background(*q, p);
           gpu.commands.run_all();
+          device.background.wait_for_all();  // TSan cannot see who else holds an exception
           running.get();
         },
         {p.path, cause});

@@ -142,7 +142,7 @@ public:
 
   [[nodiscard]] std::vector<interface> cpp_interfaces(const queue& state) const override {
     const cistern::queue q{state};
-    const auto repeated = [](auto pair) {
+    const auto repeated = [](const auto& pair) {
       return [pair](std::size_t bytes, unsigned times) {
         for (unsigned i = 0; i < times; ++i) pair(bytes);
       };
