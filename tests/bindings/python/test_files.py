@@ -51,3 +51,17 @@ def test_a_dropped_transfer_finishes_or_says_why_not(python, tmp_path):
         os.chdir("/")
     """)
     assert "No space left" in printed and (tmp_path / "last.bin").read_text() == "A" * 8
+
+
+def test_a_write_that_is_cut_short_is_an_error(python, tmp_path):
+    printed = python(
+        f"""
+        import resource
+        array = cistern.full(5 << 20, 1, "u1")
+        array.to_numpy()
+        resource.setrlimit(resource.RLIMIT_FSIZE, (array.nbytes - 1,) * 2)
+        cistern.write_file(array, {str(tmp_path / "cut.bin")!r})
+        """,
+        status=1,
+    )
+    assert "cut.bin': File too large" in printed
