@@ -133,6 +133,16 @@ marker_ptr queue_stream::copy_between_host_ends(const core::byte_copy& what, mar
   return do_nothing(after, false);
 }
 
+template <class Word>
+marker_ptr queue_stream::fill_words(std::span<std::byte> to, std::span<const std::byte> value,
+                                    marker* after) {
+  Word word{};
+  std::memcpy(&word, value.data(), sizeof word);
+  return command(after, [&](const event_list& earlier) {
+    return queue_.fill(to.data(), word, to.size() / sizeof word, earlier);
+  });
+}
+
 // Runtimes' own fills are up to two hundred times slower than memset for values wider than 4 bytes.
 marker_ptr queue_stream::fill(std::span<std::byte> to, std::span<const std::byte> value,
                               marker* after) {
@@ -140,6 +150,13 @@ marker_ptr queue_stream::fill(std::span<std::byte> to, std::span<const std::byte
     return command(after, [&](const event_list& earlier) {
       return queue_.memset(to.data(), std::to_integer<int>(value.front()), to.size(), earlier);
     });
+  }
+  if (home_->owner().is_cpu && to.size() <= short_fill &&
+      core::address_of(to.data()) % value.size() == 0) {
+    if (value.size() == 2) return fill_words<std::uint16_t>(to, value, after);
+    if (value.size() == 4) return fill_words<std::uint32_t>(to, value, after);
+    if (value.size() == 8) return fill_words<std::uint64_t>(to, value, after);
+    if (value.size() == 16) return fill_words<std::array<std::uint64_t, 2>>(to, value, after);
   }
   return launch(after, kernels::fill(to, value));
 }
@@ -203,6 +220,11 @@ void queue_stream::synchronize() {
 }
 
 bool queue_stream::wait_for_driver() { return backend::wait_for_driver(queue_); }
+
+bool queue_stream::has_handed_over_all() {
+  return call_sycl("query a queue", [&] { return backend::has_handed_over_all(queue_); });
+}
+
 void queue_stream::deliver_errors() { queue_.throw_asynchronous(); }
 
 // ---- Facts
