@@ -19,6 +19,7 @@ public:
 
   void set_limit(std::size_t bytes) { limit_ = bytes; }
   [[nodiscard]] std::size_t limit() const { return limit_; }
+  [[nodiscard]] std::size_t used() const { return used_; }
   [[nodiscard]] std::size_t room() const { return saturating_sub(limit_, used_); }
 
   // Charges `bytes` if they fit. An unused budget lets them pass as long as `asked`, the size

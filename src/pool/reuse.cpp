@@ -16,16 +16,8 @@ address take_from_own_heap(const miss& m) {
   return m.own.allocate(m.asked);
 }
 
-std::size_t reserved_if_grown(const miss& m) { return m.held.units->reserved() + m.asked.size(); }
-
-// Nearer to its limit, the pool spends polls and waits to fit.
-bool has_room(const miss& m) {
-  const std::size_t limit = m.held.bounds.limit();
-  return reserved_if_grown(m) <= limit - limit / tuning::room_share;
-}
-
 bool grows_without_asking(const miss& m) {
-  return has_room(m) && reserved_if_grown(m) <= m.held.units->target(m.heaps.peak_live());
+  return m.held.units->reserved() + m.asked.size() <= m.held.units->target(m.heaps.peak_live());
 }
 
 // Queues that stay busy would each come to hold a peak of their own. The request itself does not
@@ -37,14 +29,11 @@ bool must_follow_lenders(const miss& m) {
          units.reserved() > peak + peak / tuning::busy_slack_share + units.allowance();
 }
 
-// A marker on an out-of-order queue is a barrier, which costs as much as several launches.
-bool markers_are_barriers(const queue_heap& h) { return h.queue() && !h.queue()->in_order(); }
-
 // The most pending bytes that a heap lets gather behind one marker.
 std::size_t gathering_limit(const miss& m) {
   const std::size_t limit = m.held.settings.pending_limit;
-  return markers_are_barriers(m.own) ? std::min(limit, largest_request) * tuning::barrier_factor
-                                     : limit;
+  const bool marks_by_barrier = m.own.queue() && !m.own.queue()->in_order();
+  return marks_by_barrier ? std::min(limit, largest_request) * tuning::barrier_factor : limit;
 }
 
 // Whether the request would cut up a much larger block, which the next large request then lacks.
@@ -83,11 +72,12 @@ address take_from_common(const miss& m) {
   return start;
 }
 
-// Threads that keep taking memory back from each other each need their own, while there is room.
+// Threads that keep taking memory back from each other each need their own, while the pool
+// can grow.
 bool may_borrow_from(const miss& m, const queue_heap& lender) {
   if (&lender == &m.own) return false;
   return lender.notes.thread.get() == std::this_thread::get_id() ||
-         lender.notes.misses_after_lending < tuning::most_misses_after_lending || !has_room(m);
+         lender.notes.misses_after_lending < tuning::most_misses_after_lending;
 }
 
 // A heap is listed by a free and unlisted by a visit, so visits cost constant time on average. A
@@ -174,32 +164,27 @@ bool shorten_backlog(const miss& m, queue_heap& h) {
 }  // namespace
 
 // One marker serves every free before it, so a heap lets its pending blocks gather while the pool
-// may grow, or has grown already and the memory lies idle elsewhere. Where memory must be idle, a
-// marker on an in-order queue is cheaper than either.
+// may grow, or has grown already and the memory lies idle elsewhere.
 outcome reuse_own_pending(miss& m) {
   cache::reclaim_known(m.own);
   std::unique_lock lock{m.own};
   if (const address a = m.own.allocate(m.asked)) return a;
   if (m.own.pending_blocks() == 0) return {};
   const std::size_t pending = m.own.pending_bytes();
-  const bool gathers = (m.own.ordered() || markers_are_barriers(m.own)) &&
-                       m.own.pending_blocks() < tuning::most_gathered_blocks &&
-                       pending < gathering_limit(m);
+  const bool gathers =
+      m.own.pending_blocks() < tuning::most_gathered_blocks && pending < gathering_limit(m);
   lock.unlock();
   if (gathers && grows_without_asking(m)) return {};
-  const bool is_little = gathers && has_room(m) && pending < m.held.units->allowance();
+  const bool is_little = gathers && pending < m.held.units->allowance();
   if (const address a = is_little ? borrow_idle_memory(m).block : 0) return a;
   m.pool.cached.reclaim(m.own);
   return take_from_own_heap(m);
 }
 
-// Any small block will do. For a large one that would fit only loosely, or near the limit, all idle
-// ones are gathered first.
+// Rather than take a loose fit, it first gathers all idle memory.
 outcome borrow_idle_memory(miss& m) {
   m.busy_lenders.clear();
-  const bool takes_any =
-      m.wanted_class == size_class::small || (has_room(m) && !fits_only_loosely(m));
-  if (const address a = takes_any ? take_from_common(m) : 0) return a;
+  if (const address a = fits_only_loosely(m) ? 0 : take_from_common(m)) return a;
   m.pool.cached.reclaim(m.heaps.common);
   {
     const std::lock_guard lock{m.heaps};

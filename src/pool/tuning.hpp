@@ -1,24 +1,83 @@
+// Every number of the pool's policy. A *share* is a divisor.
+//
+// "Without" gives what the pool loses if the rule is taken out: the change over all of traces/, on
+// the simulated device with 80 GB and on slabs, unless it says otherwise.
 #pragma once
 
 #include "base/size.hpp"
 
 namespace cistern::core::tuning {
+
+// ---- Growth
+
+// The allowance is this share of the limit. No step of growth, and no unit of virtual memory, is
+// larger than that. Without: 3.2 times the driver calls.
 inline constexpr std::size_t allowance_share = 512;
+
+// The most allowance for the host's memory, whose cost is by the byte and not by the call. Without:
+// a first pinned block would pin 1/1024 of the host.
 inline constexpr std::size_t host_allowance = 8 * MiB;
+
+// A pool grows by at least this share of what it holds, and its target exceeds its peak by the same
+// share. Without: 37% more driver calls, and 22% more calls to queues.
 inline constexpr std::size_t growth_share = 32;
+
+// The least step for large blocks, as a share of the allowance. Without: 2.6 times the driver
+// calls.
 inline constexpr std::size_t step_share = 2;
+
+// The same for small blocks. Without: 34% more driver calls.
 inline constexpr std::size_t small_step_share = 16;
+
+// Blocks up to this size have memory of their own. Without: the worst footprint is 20% larger.
 inline constexpr std::size_t largest_small_block = MiB;
-inline constexpr std::size_t room_share = 4;
-inline constexpr std::size_t tolerance_share = 32;
-inline constexpr std::size_t stranded_share = 64;
+
+// A plan for growth ignores free pieces below this share of the request, which may be very many.
+// Without: the worst footprint is 11% larger.
 inline constexpr std::size_t sliver_share = 4;
+
+// ---- Slabs near the limit
+
+// A block may leave unused, of a slab that it pins, this share of the room above the peak. Without:
+// the smallest budget is 16% larger.
+inline constexpr std::size_t tolerance_share = 32;
+
+// It may also leave whatever the peak has left of this share of the limit. Without, on a card of 24 GB: the footprint on one queue is 6% larger.
+inline constexpr std::size_t roomy_share = 4;
+
+// Once pinned slabs leave this share of the limit unused, new slabs are cut to size. Without: the
+// worst trace's smallest budget is 18% larger.
+inline constexpr std::size_t stranded_share = 64;
+
+// ---- Several queues
+
+// Busy queues may grow the pool by this share of its peak before one waits for another. Without the
+// waits: the worst footprint is 2.6 times as large.
 inline constexpr std::size_t busy_slack_share = 3;
-inline constexpr std::size_t lenders_at_a_time = 8;
+
+// After so many searches in a row that find no better fit elsewhere, a queue takes loose fits
+// again. Without: the worst footprint is 5% larger, and each loose fit is a miss for good.
 inline constexpr std::size_t most_fruitless_searches = 16;
+
+// ---- What no replay of a trace has. Each names the section of `cistern bench` that has it.
+
+// A miss asks so many queues at once, so that no call visits every queue (`queues`).
+inline constexpr std::size_t lenders_at_a_time = 8;
+
+// A queue that has missed so often after lending no longer lends to other threads (`threads`).
 inline constexpr std::size_t most_misses_after_lending = 4;
+
+// A marker on an out-of-order queue is a barrier, which costs as much as several launches. So such
+// a queue may have this many times the pending limit (`step`).
 inline constexpr std::size_t barrier_factor = 4;
+
+// So many freed blocks may wait for one marker, whose records then still fit the cache (`paths`).
 inline constexpr std::size_t most_gathered_blocks = 8192;
-inline constexpr std::size_t most_idle_blocks = 64;
+
+// From so many live blocks on, a free fetches its neighbours' records ahead (`million`).
 inline constexpr std::size_t prefetch_from = 65536;
+
+// Where each block is a slab, as under `cistern run` on a CPU, every miss looks at all idle ones.
+inline constexpr std::size_t most_idle_blocks = 64;
+
 }  // namespace cistern::core::tuning

@@ -62,7 +62,7 @@ std::vector<contender> run_contenders(const bench_session& s, bool busy) {
     if (peer != "pool" && !(busy && peer == "sycl-async"))
       all.push_back({title_of(peer), {.device = s.resource, .allocator = peer, .busy = busy}});
   }
-  for (unsigned round = 0; round < (s.quick || busy ? 1 : 3); ++round) {
+  for (unsigned round = 0; round < (s.quick ? 1 : 3); ++round) {
     for (const named_trace* t : traces_of(s, true, true)) {
       for (contender& c : all) {
         const bool is_short = is_slow(c.how.allocator);

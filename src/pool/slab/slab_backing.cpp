@@ -29,7 +29,7 @@ public:
     if (!shared_) return 0;
     const std::size_t limit = reachable();
     return std::max(saturating_sub(limit, peak_live) / tuning::tolerance_share,
-                    saturating_sub(limit / tuning::room_share, peak_live));
+                    saturating_sub(limit / tuning::roomy_share, peak_live));
   }
 
   [[nodiscard]] std::size_t loosest_fit() const override { return step(size_class::large); }
