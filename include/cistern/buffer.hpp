@@ -2,6 +2,7 @@
 /// An owning, typed, pooled array.
 #pragma once
 
+#include <cistern/pageable.hpp>
 #include <cistern/placement.hpp>
 #include <cistern/transfer.hpp>
 #include <cistern/view.hpp>
@@ -166,9 +167,7 @@ public:
       const buffer<bool, kind::host> flags{get_queue(), view()};
       return std::vector<bool>(flags.begin(), flags.end());
     } else {
-      std::vector<T> values(size_);
-      cistern::copy(get_queue(), view(), values);
-      return values;
+      return cistern::to_vector(get_queue(), view());
     }
   }
 

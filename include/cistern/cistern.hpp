@@ -1,5 +1,6 @@
 /// @file
-/// All of Cistern's C++ interface but accessors.hpp, kernels.hpp and the adapters.
+/// All of Cistern's C++ interface but accessors.hpp, kernels.hpp, ndbuffer.hpp, ndview.hpp and the
+/// adapters.
 #pragma once
 
 #include <cistern/version.h>
@@ -14,6 +15,7 @@
 #include <cistern/ipc.hpp>
 #include <cistern/kind.hpp>
 #include <cistern/memory.hpp>
+#include <cistern/mirrored_buffer.hpp>
 #include <cistern/pageable.hpp>
 #include <cistern/placement.hpp>
 #include <cistern/pool.hpp>

@@ -24,7 +24,7 @@ prints 'Cistern, slabs' 'Cistern, virtual'
 # The budget forces reuse across the streams.
 write_three_streams streams.csv
 exits 0 cistern replay streams.csv --verify --budget 1MiB --passes 2
-prints '3 streams' 'Verified' 'failed in the recorded run, left out: 1' 'before the log began, left out: 1'
+prints '3 queues' 'Verified' 'failed in the recorded run, left out: 1' 'before the log began, left out: 1'
 CISTERN_POOL=off exits 0 cistern replay streams.csv --verify --passes 1
 exits 0 cistern replay streams.csv --verify --allocator sycl --passes 1
 exits 0 cistern replay streams.csv --busy --compare

@@ -18,7 +18,7 @@ prints 'through its driver' '^Cistern ' '^cuMemAlloc ' Verified
 CISTERN_BACKING=virtual exits 0 cistern replay streams.csv --verify --passes 2
 exits 0 cistern replay streams.csv --busy --compare --passes 2
 prints 'kept busy'
-exits 0 cistern bench --quick --only events,step,paths,sizes,background,strided,fill,batch,sleep,hold,graph
+exits 0 cistern bench --quick --only first,interfaces,small,files,events,step,paths,sizes,background,strided,fill,batch,sleep,hold,graph
 prints 'cuMemcpyAsync' 'with temporaries'
 
 if [[ $SYCL == none ]]; then

@@ -2,6 +2,7 @@
 
 Usage: ./dev python tools/bench/pytorch.py [ROUNDS]
 
+It also times large copies, and with 0 rounds only those.
 Each run has a new process, and is timed from its first allocation to its last result.
 """
 
@@ -85,17 +86,47 @@ def decoding(sizes: np.random.Generator) -> list[float]:
     return results
 
 
+def experts(sizes: np.random.Generator) -> list[float]:
+    """A mixture of experts, each on a stream of its own, among which the tokens fall unevenly."""
+    layers = nn.ModuleList(
+        nn.Sequential(nn.Linear(1024, 4096), nn.GELU(), nn.Linear(4096, 1024)) for _ in range(8)
+    )
+    streams = [torch.cuda.Stream() for _ in layers]
+
+    def loss() -> Any:
+        main, outputs = torch.cuda.current_stream(), []
+        counts = sizes.multinomial(int(sizes.integers(20_000, 60_000)), sizes.dirichlet([4] * 8))
+        tokens = torch.randn(int(counts.sum()), 1024)
+        for expert, stream, share in zip(
+            layers, streams, tokens.split(counts.tolist()), strict=True
+        ):
+            stream.wait_stream(main)
+            share.record_stream(stream)
+            with torch.cuda.stream(stream):
+                outputs.append(expert(share))
+        for stream, output in zip(streams, outputs, strict=True):
+            main.wait_stream(stream)
+            output.record_stream(main)
+        return (torch.cat(outputs) - 1).square().mean()
+
+    return train(layers, (loss() for _ in range(60)))
+
+
 type Workload = Callable[[np.random.Generator], list[float]]
 
 
-def run(workload: Workload, mode: str) -> tuple[float, float, list[float]]:
-    """Seconds, peak reserved over peak live, and the results."""
+def choose_allocator(mode: str) -> None:
     if mode == "expandable":
         torch._C._accelerator_setAllocatorSettings("expandable_segments:True")
     if mode == "cistern":
         import cistern.torch
 
         cistern.torch.install()
+
+
+def run(workload: Workload, mode: str) -> tuple[float, float, list[float]]:
+    """Seconds, peak reserved over peak live, and the results."""
+    choose_allocator(mode)
     torch.cuda.synchronize()  # makes the context
     torch.set_default_device("cuda")
     torch.use_deterministic_algorithms(True)
@@ -106,29 +137,39 @@ def run(workload: Workload, mode: str) -> tuple[float, float, list[float]]:
     start = time.perf_counter()
     results = workload(np.random.default_rng(1))
     seconds = time.perf_counter() - start
-    if mode == "cistern":
-        pool = cistern.statistics()
-        return seconds, pool.peak_reserved_bytes / pool.peak_live_bytes, results
     own = torch.cuda.memory_stats()
     return seconds, own["reserved_bytes.all.peak"] / own["requested_bytes.all.peak"], results
 
 
-def upload_speedup() -> float:
-    import cistern
+def time_copies(mode: str) -> dict[str, float]:
+    """The median seconds of each copy, from or to pageable memory."""
+    choose_allocator(mode)
+    on_host = torch.ones(256 << 20, dtype=torch.uint8)
+    on_device = on_host.cuda()
 
-    data = np.ones(256 << 20, np.uint8)
-    ways: tuple[Callable[[], Any], ...] = (
-        lambda: cistern.to_device(data),
-        lambda: torch.from_numpy(data).cuda(),
-    )
-    times: tuple[list[float], ...] = ([], [])
-    for _ in range(11):
-        for way, taken in zip(ways, times, strict=True):
-            start = time.perf_counter()
-            way()
-            torch.cuda.synchronize()
-            taken.append(time.perf_counter() - start)
-    return statistics.median(times[1]) / statistics.median(times[0])
+    def model() -> Any:
+        """49 layers of GPT-2 medium's shape, in memory that has been written."""
+        with torch.device("meta"):
+            layers = nn.ModuleList(nn.TransformerEncoderLayer(1024, 16, 4096) for _ in range(49))
+        for weights in layers.to_empty(device="cpu").parameters():
+            weights.data.fill_(1)
+        return layers
+
+    def seconds(copy: Callable[[], Any]) -> float:
+        start = time.perf_counter()
+        _result = copy()
+        torch.cuda.synchronize()
+        return time.perf_counter() - start
+
+    copies: dict[str, Callable[[], Any]] = {
+        ".cuda() of 256 MiB": lambda: on_host.cuda,
+        ".cpu() of 256 MiB": lambda: on_device.cpu,
+        "model.cuda() of 2.3 GiB": lambda: model().cuda,
+    }
+    return {
+        name: statistics.median(seconds(prepare()) for _ in range(5))
+        for name, prepare in copies.items()
+    }
 
 
 def in_new_process[T](function: Callable[..., T], *arguments: Any) -> T:
@@ -139,7 +180,12 @@ def in_new_process[T](function: Callable[..., T], *arguments: Any) -> T:
 def main(rounds: int) -> None:
     os.environ["CUBLAS_WORKSPACE_CONFIG"] = ":4096:8"  # for the same results in every run
     torch.optim.AdamW([torch.zeros(1)])  # its first use imports for seconds
-    for workload in (transformer, graph_network, decoding):
+    *own, ours = (in_new_process(time_copies, mode) for mode in MODES)
+    for name, taken in ours.items():
+        best = min(times[name] for times in own)
+        print(f"{name}: {taken * 1e3:.1f} ms, {best / taken:.1f} times as fast", flush=True)
+
+    for workload in (transformer, graph_network, decoding, experts) if rounds else ():
         in_new_process(run, workload, "native")  # reads the libraries from disk
         runs = [[in_new_process(run, workload, mode) for mode in MODES] for _ in range(rounds)]
         seconds = [statistics.median(r[i][0] for r in runs) for i in range(len(MODES))]
@@ -150,8 +196,7 @@ def main(rounds: int) -> None:
                 f"PyTorch's faster mode; footprint {footprint:.3f}; {same} results",
                 flush=True,
             )
-    print(f"to_device of 256 MiB: {in_new_process(upload_speedup):.1f} times Tensor.cuda()'s speed")
 
 
 if __name__ == "__main__":
-    main(int(sys.argv[1]) if len(sys.argv) > 1 else 3)
+    main(int(sys.argv[1]) if len(sys.argv) > 1 else 5)

@@ -163,7 +163,7 @@ int replay(const replay_arguments& a) {
     by_device.push_back(to_json(t, a, outcomes));
     if (&t == &*largest) all.update(by_device.back());
     if (a.json) continue;
-    std::cout << fmt::format("{}{}{}: {} events on {} stream{}, {} live at the peak\nOn {}{}\n\n",
+    std::cout << fmt::format("{}{}{}: {} events on {} queue{}, {} live at the peak\nOn {}{}\n\n",
                              by_device.size() > 1 ? "\n" : "", core::file_name(a.trace.path),
                              r.devices.size() > 1 ? ", device " + printable(t.device) : "",
                              format_number(static_cast<double>(t.events.size())), t.streams,
