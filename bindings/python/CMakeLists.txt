@@ -22,7 +22,7 @@ endforeach()
 
 nanobind_add_module(cistern_python STABLE_ABI NOMINSIZE NB_SUPPRESS_WARNINGS
   src/arguments.cpp src/array.cpp src/dlpack.cpp src/frameworks.cpp src/interpreter.cpp src/memory.cpp src/module.cpp
-  src/pools.cpp src/streams.cpp)
+  src/pools.cpp src/shared_pages.cpp src/streams.cpp src/torch_pools.cpp)
 cistern_target(cistern_python)
 target_link_libraries(cistern_python PRIVATE cistern_engine cistern_internals)
 target_compile_definitions(cistern_python PRIVATE "CISTERN_STATISTICS=${statistics}"
@@ -38,6 +38,25 @@ foreach(module ${modules})
   cmake_path(GET module FILENAME name)
   file(CREATE_LINK "${module}" "${package}/${name}" SYMBOLIC)
 endforeach()
+file(CREATE_LINK "${CMAKE_CURRENT_SOURCE_DIR}/cistern/torch_plugin" "${package}/torch_plugin" SYMBOLIC)
+
+# The plug-in for PyTorch is compiled on the user's machine. These only check that it does compile.
+find_path(CISTERN_TORCH_INCLUDE_DIR c10/xpu/XPUCachingAllocator.h)
+find_path(CISTERN_CUDA_RUNTIME_INCLUDE_DIR cuda_runtime_api.h PATH_SUFFIXES ../targets/x86_64-linux/include)
+if(CISTERN_BUILD_TESTS AND cistern_sycl STREQUAL dpcpp AND CISTERN_TORCH_INCLUDE_DIR AND CISTERN_CUDA_RUNTIME_INCLUDE_DIR)
+  add_library(torch_plugin OBJECT cistern/torch_plugin/cuda.cpp cistern/torch_plugin/xpu.cpp)
+  cistern_target(torch_plugin)
+  set_target_properties(torch_plugin PROPERTIES UNITY_BUILD OFF)
+  target_compile_options(torch_plugin PRIVATE -O0)
+  target_compile_definitions(torch_plugin PRIVATE SYCL_DISABLE_FSYCL_SYCLHPP_WARNING)
+  foreach(device cuda xpu)  # a PyTorch for the CPU lacks only these headers
+    file(CONFIGURE OUTPUT torch/c10/${device}/impl/${device}_cmake_macros.h CONTENT "")
+  endforeach()
+  target_include_directories(torch_plugin SYSTEM PRIVATE "${CISTERN_TORCH_INCLUDE_DIR}" "${CMAKE_CURRENT_BINARY_DIR}/torch"
+    "${CISTERN_TORCH_INCLUDE_DIR}/torch/csrc/api/include" "${CISTERN_CUDA_RUNTIME_INCLUDE_DIR}")
+elseif(CISTERN_BUILD_TESTS AND CISTERN_REQUIRE_OPTIONAL AND cistern_sycl STREQUAL dpcpp)
+  message(FATAL_ERROR "The headers of PyTorch and CUDA were not found, and the check of the plug-in needs them")
+endif()
 
 # The package reads from this file where the program is.
 file(CONFIGURE OUTPUT "${package}/program_path" CONTENT ../../bin/cistern)
@@ -50,4 +69,5 @@ if(CISTERN_INSTALL)
     INSTALL_RPATH "${libraries};${CMAKE_INSTALL_RPATH};${cistern_sycl_libdir}")
   install(TARGETS cistern_python DESTINATION ${CISTERN_PYTHON_DESTINATION})
   install(FILES ${modules} "${CMAKE_CURRENT_BINARY_DIR}/program_path" DESTINATION ${CISTERN_PYTHON_DESTINATION})
+  install(DIRECTORY cistern/torch_plugin DESTINATION ${CISTERN_PYTHON_DESTINATION})
 endif()

@@ -120,6 +120,7 @@ CUresult cuDeviceGetAttribute(int* value, CUdevice_attribute which, CUdevice car
   return call(__func__, [&] {
     card_at(card);
     const bool lacks = which == CU_DEVICE_ATTRIBUTE_INTEGRATED ||
+                       which == CU_DEVICE_ATTRIBUTE_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR_SUPPORTED ||
                        which == CU_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS_USES_HOST_PAGE_TABLES ||
                        which == CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED;
     const bool has = which == CU_DEVICE_ATTRIBUTE_MANAGED_MEMORY ||

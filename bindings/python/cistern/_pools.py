@@ -1,6 +1,7 @@
 """The default pools. Without a queue, each function means that of the device 'auto'."""
 
 import operator
+from collections.abc import Iterable
 from dataclasses import dataclass, fields
 from typing import Literal
 
@@ -9,6 +10,7 @@ from ._arguments import KindName, limit_of
 from ._core import kind_of, queue_of
 
 type Backing = Literal["slabs", "virtual"]
+type Tags = str | Iterable[str]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -86,14 +88,29 @@ def check_memory() -> list[str]:
     return _core.check_memory()
 
 
-def suspend(queue: _core.Queue | None = None) -> None:
-    """Moves the live bytes of the device's pools to the host, and gives their memory back."""
-    _core.suspend(queue_of(queue))
+def suspend(
+    queue: _core.Queue | None = None, *, tags: Tags | None = None, discard: Tags = ()
+) -> None:
+    """Moves the live bytes of the device's pools to the host, and gives their memory back.
+
+    With `tags`, only the pools of those sleep. The pools in `discard` sleep too, but their contents
+    are not kept. See `cistern.torch.tag`.
+    """
+    _core.suspend(queue_of(queue), None if tags is None else _list_of(tags), _list_of(discard))
 
 
-def resume(queue: _core.Queue | None = None) -> None:
-    """Puts every block back at its address."""
-    _core.resume(queue_of(queue))
+def resume(
+    queue: _core.Queue | None = None, *, tags: Tags | None = None, keep_host_copy: bool = False
+) -> None:
+    """Puts every block back at its address, or only the blocks with these tags.
+
+    With `keep_host_copy`, the host's memory is kept until `trim`, which makes the next sleep faster.
+    """
+    _core.resume(queue_of(queue), None if tags is None else _list_of(tags), keep_host_copy)
+
+
+def _list_of(tags: Tags) -> list[str]:
+    return [tags] if isinstance(tags, str) else list(tags)
 
 
 def set_spill_limit(limit: int | str | None, queue: _core.Queue | None = None) -> None:

@@ -1,27 +1,22 @@
-"""Tells the extension of the streams of PyTorch's that its hooks cannot tell apart or never see."""
+"""Tells the extension of PyTorch's XPU streams, which an exchange of arrays never names."""
 
 import functools
 import itertools
 import sys
-from collections.abc import Callable
 from types import ModuleType
 from typing import Any
 
 from . import _core
 
 
-def watch_external_cuda_streams(torch: ModuleType) -> None:
-    def notice(stream: Any) -> None:
-        # DLPack between two tensors wraps the current stream, which is known or PyTorch's own.
-        if stream.cuda_stream != torch.cuda.current_stream(stream.device).cuda_stream:
-            _core.note_external_cuda_stream(stream.cuda_stream)
-
-    _watch(torch.cuda.ExternalStream, "__new__", notice)
-    _watch(torch.cuda, "get_stream_from_external", notice)
+def follow_xpu_streams_if_in_use() -> None:
+    torch = sys.modules.get("torch")
+    if torch is not None and hasattr(torch, "xpu") and torch.xpu.is_initialized():
+        _follow_xpu_streams(torch)
 
 
 @functools.cache
-def follow_xpu_streams(torch: ModuleType) -> None:
+def _follow_xpu_streams(torch: ModuleType) -> None:
     """Puts every stream in the queue group, even those that only PyTorch's C++ will ask for."""
     for index, priority in itertools.product(range(torch.xpu.device_count()), (-1, 0, 1)):
         seen: set[int] = set()
@@ -29,26 +24,13 @@ def follow_xpu_streams(torch: ModuleType) -> None:
         while (queue := torch.xpu.Stream(index, priority).sycl_queue) not in seen:
             seen.add(queue)
             _core.note_xpu_stream(queue)
-    _watch(torch.xpu, "get_stream_from_external", lambda s: _core.note_xpu_stream(s.sycl_queue))
 
+    wrap = torch.xpu.get_stream_from_external
 
-def follow_xpu_streams_if_in_use() -> None:
-    """For an exchange of arrays, in which PyTorch on XPU neither names a stream nor waits."""
-    torch = sys.modules.get("torch")
-    if torch is not None and hasattr(torch, "xpu") and torch.xpu.is_initialized():
-        follow_xpu_streams(torch)
-
-
-def _watch(owner: object, name: str, notice: Callable[[Any], None]) -> None:
-    """Shows `notice` each stream that a function of PyTorch's returns, if this release has it."""
-    original = getattr(owner, name, None)
-    if original is None:
-        return
-
-    @functools.wraps(original)
-    def watched(*arguments: Any, **keywords: Any) -> Any:
-        stream = original(*arguments, **keywords)
-        notice(stream)
+    @functools.wraps(wrap)
+    def wrap_and_follow(*arguments: Any, **keywords: Any) -> Any:
+        stream = wrap(*arguments, **keywords)
+        _core.note_xpu_stream(stream.sycl_queue)
         return stream
 
-    setattr(owner, name, watched)
+    torch.xpu.get_stream_from_external = wrap_and_follow

@@ -5,6 +5,7 @@
 
 #include "bindings.hpp"
 #include "engine/memory/graph_state.hpp"
+#include "framework_pools.hpp"
 #include "streams.hpp"
 
 namespace cistern::python {
@@ -38,9 +39,30 @@ void replace_pool(const queue& q, kind memory, std::optional<bool> is_virtual,
   q->home->replace_default_pool(engine::resource::create(*q->home, memory, options));
 }
 
-void suspend(const queue& q) {
-  synchronize(q->home->device);  // other libraries use blocks on streams that they never declare
-  memory_of(q).suspend(q->home->default_pool(kind::device));
+using tag_list = std::vector<std::string>;
+
+// Without tags, all of the device's pools.
+void suspend(const queue& q, const std::optional<tag_list>& tags, const tag_list& to_discard) {
+  device_state& on = q->home->device;
+  const auto kept = framework_pools::get().tagged(on, tags.value_or(tag_list{}));
+  const auto discarded = framework_pools::get().tagged(on, to_discard);
+  engine::resource& usual = q->home->default_pool(kind::device);
+  if (!tags) usual.sleep.require_possible();
+  synchronize(on);  // other libraries use blocks on streams that they never declare
+  for (engine::resource* pool : discarded) pool->sleep.suspend(engine::contents::discarded);
+  for (engine::resource* pool : kept) pool->sleep.suspend();
+  if (!tags) on.memory.suspend(usual);
+}
+
+void resume(const queue& q, const std::optional<tag_list>& tags, bool keep_host_copy) {
+  std::vector<engine::resource*> pools =
+      framework_pools::get().tagged(q->home->device, tags.value_or(tag_list{}));
+  const auto all = memory_of(q).resources(kind::device);
+  if (!tags) std::ranges::transform(all, std::back_inserter(pools), [](auto& p) { return &*p; });
+  for (engine::resource* pool : pools) {
+    collecting_garbage([&] { pool->sleep.resume(); });
+    if (!keep_host_copy) pool->sleep.trim_host_copy();
+  }
 }
 
 }  // namespace
@@ -57,9 +79,8 @@ void bind_pools(nb::module_& m) {
       "trim",
       [](const queue& q, kind memory, std::size_t keep) { return memory_of(q).trim(memory, keep); },
       waits);
-  m.def("suspend", suspend, waits);
-  m.def(
-      "resume", [](const queue& q) { collecting_garbage([&] { memory_of(q).resume(); }); }, waits);
+  m.def("suspend", suspend, nb::arg(), nb::arg().none(), nb::arg(), waits);
+  m.def("resume", resume, nb::arg(), nb::arg().none(), nb::arg(), waits);
   m.def(
       "set_spill_limit",
       [](const queue& q, const std::string& limit) {

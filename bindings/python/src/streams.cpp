@@ -27,6 +27,21 @@ device_state& cuda_device(int ordinal) {
       cards.empty() ? why_none : fmt::format("NVIDIA's driver lists {}", cards.size()))};
 }
 
+queue_state& xpu_stream(const void* sycl_queue) {
+  return engine::adopt(sycl_queue, __builtin_return_address(0));
+}
+
+on_cuda::context_scope enter_card(int ordinal) {
+  return on_cuda::find_cards().cards.at(static_cast<std::size_t>(ordinal))->enter();
+}
+
+core::range driver_allocation_around(int ordinal, const void* pointer) {
+  const on_cuda::context_scope inside = enter_card(ordinal);
+  core::range found;
+  on_cuda::cu().MemGetAddressRange(&found.start, &found.size, core::address_of(pointer));
+  return found;
+}
+
 void synchronize(device_state& on) {
   if (on.info.backend != "cuda") return on.home()->group()->synchronize();
   core::require_unforked();

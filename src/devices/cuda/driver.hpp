@@ -64,6 +64,8 @@ struct location {
   int ordinal;
 };
 
+inline constexpr int as_file_descriptor = 1;  // a type of handle
+
 struct page_properties {
   int type = 1;  // not migrating
   int handle_types = 0;

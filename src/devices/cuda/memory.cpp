@@ -80,9 +80,11 @@ private:
   }
 
   static constexpr int has_rdma_for_virtual_memory = 110;
+  static constexpr int has_file_descriptors = 103;  // through which other processes can map pages
 
   const device& card_;
   const page_properties properties_{
+      .handle_types = card_.attribute(has_file_descriptors) != 0 ? as_file_descriptor : 0,
       .where = {.ordinal = card_.ordinal},
       .allows_rdma = card_.attribute(has_rdma_for_virtual_memory) != 0};
   std::once_flag found_peers_;

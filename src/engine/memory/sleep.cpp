@@ -25,11 +25,12 @@ void sleeper::require_possible() const {
       "same addresses; see CISTERN_BACKING"};
 }
 
-void sleeper::suspend() {
+void sleeper::suspend(contents what) {
   core::require_unforked();
   require_possible();
   const std::lock_guard lock{one_at_a_time_};
   if (is_asleep_) return;
+  contents_ = pool_.checks() != nullptr ? contents::kept : what;  // its guards must stay
   pool_.spills.set_paused(true);
   try {
     pool_.blocks().all_work().wait();
@@ -94,6 +95,7 @@ void sleeper::attach() const {
 // Neighbours are copied as one. A gap of less than a page between them is sure to be mapped. When
 // blocks are freed, each of the ranges that are left lies within one of the earlier ones.
 std::vector<core::range> sleeper::ranges_worth_keeping() const {
+  if (contents_ == contents::discarded) return {};
   std::vector<core::range> blocks;
   pool_.blocks().live.for_each([&](const core::queue_heap& home, const core::block& b) {
     if (!home.is_discardable(b)) blocks.push_back(b);

@@ -14,6 +14,8 @@ namespace cistern::engine {
 
 class resource;
 
+enum class contents : bool { kept, discarded };
+
 // Gives all of a pool's memory back to the driver, and takes it again at the same addresses. In
 // between, blocks may be freed but not allocated, resized or used.
 class sleeper {
@@ -25,7 +27,7 @@ public:
 
   // Each does nothing the second time. After a failure nothing is lost: the pool is asleep and can
   // be resumed, or it is awake.
-  void suspend();
+  void suspend(contents what = contents::kept);
   void resume();
 
   // The memory of the host's copy is cached for the next sleep, which it makes twice as fast. This
@@ -51,6 +53,7 @@ private:
   resource& pool_;
   std::mutex one_at_a_time_;
   std::atomic<bool> is_asleep_{false};
+  contents contents_ = contents::kept;  // of this sleep
   std::shared_ptr<resource> host_pool_;
   core::range host_copy_;
   core::guarded<std::map<std::shared_ptr<resource>, std::size_t>> cached_on_host_;

@@ -1,6 +1,7 @@
 import subprocess
 import sys
 import textwrap
+from pathlib import Path
 
 import cistern
 import pytest
@@ -30,7 +31,8 @@ def python(tmp_path):
 
     def run(script, status=0):
         path = tmp_path / "script.py"
-        path.write_text("import cistern\n" + textwrap.dedent(script))
+        prelude = f"import sys, cistern; sys.path.append({str(Path(__file__).parent)!r})\n"
+        path.write_text(prelude + textwrap.dedent(script))
         done = subprocess.run(
             [sys.executable, path], capture_output=True, text=True, timeout=120, check=False
         )

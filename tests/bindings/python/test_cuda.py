@@ -17,7 +17,7 @@ PRELUDE = """
 """
 
 
-def test_pytorchs_streams_cache_errors_and_graphs(python):
+def test_pytorchs_streams_cache_and_errors(python):
     python(
         PRELUDE
         + """
@@ -37,12 +37,8 @@ def test_pytorchs_streams_cache_errors_and_graphs(python):
         reserved = cistern.statistics().reserved_bytes
         torch.cuda.empty_cache()
         assert cistern.statistics().reserved_bytes < reserved
-        with pytest.raises(torch.OutOfMemoryError, match="CUDA out of memory: asked for"):
+        with pytest.raises(torch.OutOfMemoryError, match="CUDA out of memory. Tried to.*asked for"):
             torch.empty(1 << 40, device="cuda")
-        with pytest.raises(cistern.Unsupported, match="CUDA graphs"), torch.cuda.graph(torch.cuda.CUDAGraph()):
-            seen + 1
-        assert torch.cuda.current_stream() == torch.cuda.default_stream()
-        assert torch.randn(1000, device="cuda").std() > 0
     """
     )
 
@@ -111,29 +107,38 @@ def test_pytorch_and_cupy_take_turns_with_most_of_one_budget(python):
     )
 
 
-def test_cupy_works_on_the_per_thread_stream_and_is_refused_in_a_capture(python):
+def test_cupy_works_on_the_per_thread_stream_and_in_a_capture(python):
     python("""
-        import cupy, pytest, cistern.cupy
+        import cupy, cistern.cupy
         cistern.cupy.install()
         with cupy.cuda.Stream.ptds:
             assert cupy.ones(1000).sum() == 1000
         with cupy.cuda.Stream(non_blocking=True) as stream:
+            x = cupy.ones(1 << 20, "f4") + 1
             stream.begin_capture()
-            with pytest.raises(cistern.Unsupported, match="CUDA graphs"):
-                cupy.empty(1000)
-            stream.end_capture()
+            y = x
+            for _ in range(100):
+                y = y + 1
+            graph = stream.end_capture()
+            assert cistern.statistics().peak_live_bytes < 10 * x.nbytes
+            later = [cupy.full_like(x, 7) for _ in range(8)]
+            x.fill(5)
+            graph.launch()
+            assert y.min() == y.max() == 105 and all(z.min() == z.max() == 7 for z in later)
     """)
 
 
 def test_cupy_collects_garbage_before_it_runs_out(python):
     python("""
-        import cupy, cistern.cupy
+        import cupy, pytest, cistern.cupy
         cistern.cupy.install()
         cistern.set_budget("256MiB")
         for _ in range(100):
             cycle = [cupy.empty(32 << 20, "u1")]
             cycle.append(cycle)
         assert cistern.statistics().allocations >= 100
+        with pytest.raises(cupy.cuda.memory.OutOfMemoryError, match="budget 256"):
+            cupy.empty(1 << 30, "u1")
     """)
 
 

@@ -1,11 +1,11 @@
 """DLPack, the buffer protocol and the array interfaces, with real NumPy and PyTorch."""
 
-import ctypes
 import gc
 import sys
 
 import cistern
 import numpy as np
+import plugin_calls
 import pytest
 import torch
 
@@ -64,9 +64,7 @@ def test_read_only_stays_read_only():
         x.fill(0)
 
 
-@pytest.mark.parametrize(
-    "source", [np.eye(3).T, np.arange(6)[::2], torch.ones(2, dtype=torch.bfloat16)]
-)
+@pytest.mark.parametrize("source", [np.ones((2, 3, 4)).swapaxes(0, 1), np.arange(6)[::2]])
 def test_what_an_array_cannot_describe_is_refused(source):
     with pytest.raises(BufferError):
         cistern.from_dlpack(source)
@@ -92,20 +90,47 @@ def test_a_queue_over_a_stream_keeps_the_streams_owner(q):
     assert cistern.full(3, 4, queue=adopted).to_numpy().tolist() == [4] * 3
 
 
-def test_pytorchs_xpu_hooks_with_their_exact_signatures(q, sycl):
-    hooks = ctypes.CDLL(cistern._core.__file__)
-    allocate, free = hooks.cistern_torch_xpu_allocate, hooks.cistern_torch_xpu_free
-    allocate.argtypes = [ctypes.c_size_t, ctypes.c_int, ctypes.c_void_p]
-    allocate.restype = ctypes.c_void_p
-    free.argtypes = [ctypes.c_void_p, ctypes.c_size_t, ctypes.c_int, ctypes.c_void_p]
-    free.restype = None
-
-    free(allocate(0, 0, q.sycl_queue), 0, 0, q.sycl_queue)
+def test_the_plugins_blocks_come_from_the_pool(q):
     before = cistern.statistics(q).live_bytes
-    block = allocate(4096, 0, q.sycl_queue)
+    block = plugin_calls.allocate(q, 4096)
     assert cistern.statistics(q).live_bytes == before + 4096
-    free(block, 4096, 0, q.sycl_queue)
+    plugin_calls.call("free", q, block)
     assert cistern.statistics(q).live_bytes == before
+
+
+def test_a_tags_pool_sleeps_alone_and_may_be_discarded(python):
+    python("""
+        import plugin_calls, pytest
+        from cistern import _core
+        q, M = cistern.Queue(), 1 << 20
+
+        def tagged(name, size):
+            _core.exchange_tag(name)
+            block = plugin_calls.allocate(q, size)
+            _core.exchange_tag("")
+            _core.fill(q, block, size, b"\7")
+            return block
+
+        def on_host():
+            return cistern.statistics(kind="host").reserved_bytes
+
+        weights, cache, other = tagged("weights", 8 * M), tagged("cache", 64 * M), cistern.full(1, 3)
+        awake = cistern.statistics().reserved_bytes
+        cistern.suspend(tags="weights", discard=["cache"])
+        assert cistern.statistics().reserved_bytes <= awake - 72 * M
+        assert 8 * M <= on_host() < 16 * M and other.to_numpy() == 3
+
+        cistern.resume(tags=["weights"])
+        seen = cistern.empty(8 * M, "u1", q)
+        _core.copy(q, weights, seen.address, 8 * M, True)
+        assert seen.to_numpy().min() == 7 and on_host() == 0
+        with pytest.raises(cistern.PoolSuspended):
+            _core.fill(q, cache, 1, b"x")
+        cistern.resume()
+        _core.fill(q, cache, 64 * M, b"x")
+        with pytest.raises(ValueError, match="under the tag 'wieghts'"):
+            cistern.suspend(tags="wieghts")
+    """)
 
 
 @pytest.mark.parametrize(
@@ -113,16 +138,12 @@ def test_pytorchs_xpu_hooks_with_their_exact_signatures(q, sycl):
 )
 def test_a_framework_gets_virtual_backing_unless_the_program_has_shaped_the_pool(python, shaped):
     printed = python(f"""
-        import ctypes, json
+        import json, plugin_calls
         from cistern import _frameworks
         q = cistern.Queue()
         {shaped}
         _frameworks.prepare(json, None, on_cuda=False)
-        hooks = ctypes.CDLL(cistern._core.__file__)
-        if q.device.runtime == "sycl":
-            hooks.cistern_torch_xpu_allocate(ctypes.c_size_t(0), 0, ctypes.c_void_p(q.sycl_queue))
-        else:
-            hooks.cistern_torch_cuda_allocate(ctypes.c_size_t(0), 0, None)
+        plugin_calls.allocate(q, 0)
         try:
             cistern.suspend()
         except cistern.Unsupported:
@@ -137,3 +158,12 @@ def test_a_missing_cuda_driver_is_named():
 
     with pytest.raises(cistern.DeviceNotFound, match="NVIDIA's driver"):
         cistern.torch.install("cuda")
+
+
+def test_a_pytorch_without_the_device_is_refused_and_left_alone():
+    import cistern.torch
+
+    with pytest.raises(cistern.Unsupported, match="not built for xpu"):
+        cistern.torch.install("xpu")
+    with pytest.raises(cistern.Unsupported, match="needs cistern.torch.install"):
+        cistern.torch.tag("weights").__enter__()

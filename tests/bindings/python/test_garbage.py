@@ -20,15 +20,14 @@ PRELUDE = """
         "cistern.empty(40 * M, 'u1')",
         "cistern.SpillableArray(40 * M, 'u1').hold()",
         "cistern.SpillableArray(40 * M, 'u1').prefetch()",
-        "torch_allocate(ctypes.c_size_t(40 * M), 0, ctypes.c_void_p(stream))",
+        "plugin_calls.allocate(q, 40 * M)",
     ],
 )
 def test_a_request_collects_garbage(python, request_):
     python(
         PRELUDE
         + f"""
-        on, stream = ("xpu", q.sycl_queue) if q.device.runtime == "sycl" else ("cuda", 0)
-        torch_allocate = ctypes.CDLL(cistern._core.__file__)[f"cistern_torch_{{on}}_allocate"]
+        import plugin_calls
         for _ in range(5):
             litter()
         {request_}

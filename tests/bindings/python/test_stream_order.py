@@ -1,4 +1,4 @@
-"""PyTorch's XPU hook and exports off CUDA, with queues of this device in place of its streams."""
+"""What the XPU plug-in calls, and exports off CUDA, with queues of this device in place of its streams."""
 
 import cistern
 import pytest
@@ -18,19 +18,10 @@ PRELUDE = """
         pools = {-1: itertools.cycle([cistern.Queue(), pooled]), 0: itertools.repeat(main)}
         torch.xpu = types.SimpleNamespace(
             is_initialized=lambda: True,
-            graph=type("graph", (), {}),
-            XPUGraph=type("XPUGraph", (), {}),
             device_count=lambda: 1,
             Stream=lambda device, priority: stream_of(next(pools[min(priority, 0)])),
             get_stream_from_external=stream_of,
-            memory=types.SimpleNamespace(
-                XPUPluggableAllocator=lambda *_: None, change_current_allocator=lambda _: None
-            ),
         )
-
-        def install():
-            torch.xpu.is_initialized = lambda: False
-            cistern.torch.install("xpu")
 
         SIZE = 1 << 16
         ballast = cistern.full(64 << 20, 0, "u1", main)
@@ -48,34 +39,19 @@ PRELUDE = """
 """
 
 
-@pytest.mark.parametrize("side", ["pooled", "external"])
-def test_a_tensor_is_not_reused_while_any_stream_may_use_it(python, side):
-    python(
-        PRELUDE
-        + f"""
-        install()
-        torch.xpu.get_stream_from_external(external)
-        hooks = ctypes.CDLL(_core.__file__)
-        hooks.cistern_torch_xpu_allocate.restype = ctypes.c_void_p
-        request = ctypes.c_size_t(SIZE), 0, ctypes.c_void_p(main.sycl_queue)
-        block = hooks.cistern_torch_xpu_allocate(*request)
-        write_late({side}, flag.address)
-        hooks.cistern_torch_xpu_free(ctypes.c_void_p(block), *request)
-        later = [hooks.cistern_torch_xpu_allocate(*request) for _ in range(4)]
-        main.wait()
-        assert all(abs(address - block) >= SIZE for address in later) or late_work_is_done()
-    """
-    )
-
-
-def test_capturing_a_graph_is_refused(python):
+def test_a_tensor_is_not_reused_while_a_recorded_stream_may_use_it(python):
     python(
         PRELUDE
         + """
-        import pytest
-        install()
-        with pytest.raises(cistern.Unsupported, match="XPU graphs"):
-            torch.xpu.XPUGraph().capture_begin()
+        from plugin_calls import allocate, call
+
+        block = allocate(main, SIZE)
+        call("record_stream", external, block)
+        write_late(external, flag.address)
+        call("free", main, block)
+        later = [allocate(main, SIZE) for _ in range(4)]
+        main.wait()
+        assert all(abs(address - block) >= SIZE for address in later) or late_work_is_done()
     """
     )
 
