@@ -4,7 +4,6 @@
 
 #include "base/finally.hpp"
 #include "engine/transfer/sequence.hpp"
-#include "engine/transfer/streaming.hpp"
 
 namespace cistern::engine {
 
@@ -41,14 +40,7 @@ bool bounce_buffer::copy(sequence& commands, core::direction way, const core::by
 
   std::byte* const slot = &block_->bytes[position % capacity];
   if (way == core::direction::upload) {
-    static const char* const x_slot = std::getenv("X_SLOT");
-    if (x_slot == nullptr) {
-      std::memcpy(slot, what.from, what.bytes);
-    } else {
-      (*x_slot == '1' ? core::stream_copy : core::copy_to_shared_cache)(slot, what.from,
-                                                                        what.bytes);
-      core::finish_streaming();
-    }
+    std::memcpy(slot, what.from, what.bytes);
     uploads_.push_back({position, commands.copy({what.to, slot, what.bytes})});
   } else {
     commands.copy({slot, what.from, what.bytes});

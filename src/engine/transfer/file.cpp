@@ -11,7 +11,6 @@
 #include "engine/device_state.hpp"
 #include "engine/transfer/route.hpp"
 #include "engine/transfer/settings.hpp"
-#include "engine/transfer/streaming.hpp"
 
 namespace cistern::engine {
 namespace {
@@ -26,9 +25,6 @@ public:
     if (reads() && S_ISREG(facts.st_mode) && p.memory.bytes != 0 &&
         std::cmp_less(facts.st_size, p.offset + p.memory.bytes))
       fail(fmt::format("the file has only {} bytes", facts.st_size));
-    if (!reads() && std::getenv("X_FALLOCATE") != nullptr && p.memory.bytes != 0)
-      fallocate(file_.get(), FALLOC_FL_KEEP_SIZE, static_cast<off_t>(p.offset),
-                static_cast<off_t>(p.memory.bytes));
   }
 
   // Reads or writes the bytes at `offset` of the range. A call that a signal has interrupted or cut
@@ -95,19 +91,9 @@ public:
   void run(queue_state& q) const {
     file_range file{piece_};
     const std::span memory{static_cast<std::byte*>(piece_.memory.start), piece_.memory.bytes};
-    const core::host_end on_disk{memory.size(), chunk,
-                                 [&](std::size_t at, std::span<std::byte> part) {
-                                   if (x_bounce && piece_.way == core::direction::upload) {
-                                     thread_local std::vector<std::byte> near(256 * core::KiB);
-                                     for (std::size_t i = 0; i < part.size(); i += near.size()) {
-                                       const std::size_t n = std::min(near.size(), part.size() - i);
-                                       file.move(at + i, std::span{near}.first(n));
-                                       core::stream_copy(&part[i], near.data(), n);
-                                     }
-                                     return core::finish_streaming();
-                                   }
-                                   file.move(at, part);
-                                 }};
+    const core::host_end on_disk{
+        memory.size(), chunk,
+        [&](std::size_t at, std::span<std::byte> part) { file.move(at, part); }};
     const transfer_options limits = transfer_settings();
     if (is_in_place_) {
       q.home->file_staging.copy_in_place(on_disk, memory, copying_threads(q, limits));
@@ -118,9 +104,8 @@ public:
   }
 
 private:
-  const std::size_t chunk =
-      (std::getenv("X_CHUNK") ? std::stoul(std::getenv("X_CHUNK")) : 512) * core::KiB;
-  const bool x_bounce = std::getenv("X_BOUNCE") != nullptr;
+  // Large enough to be worth a system call, and small enough that the ring has several a thread.
+  static constexpr std::size_t chunk = 512 * core::KiB;
 
   const file_piece piece_;
   bool is_in_place_ = true;
