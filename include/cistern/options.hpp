@@ -78,7 +78,7 @@ struct transfer_options {
   /// Pinned memory for staging, in each context. At least 256 KiB.
   std::size_t pinned_bytes = std::size_t{40} << 20U;
   /// Smaller pageable copies are made by the calling thread alone.
-  std::size_t staging_threshold = std::size_t{512} << 10U;
+  std::size_t staging_threshold = std::size_t{256} << 10U;
 };
 
 }  // namespace cistern

@@ -50,7 +50,7 @@ public:
   }
 
 private:
-  // Pinning the ring takes some 25 ms, which is what staging saves on this many bytes.
+  // Pinning the ring takes up to 25 ms, which is what staging saves on this many bytes.
   static constexpr std::size_t worth_starting = std::size_t{256} << 20U;
 
   static bool has_finished(const sycl::event& e) {

@@ -29,7 +29,7 @@ TEST_F(Features, CopiesBetweenAllKindsKeepTheirOrderBehindARunningKernel) {
 TEST_F(Features, SmallUploadsBehindARunningKernelKeepWhatTheirSourceHeld) {
   const std::vector<word> expected = counting(2 * MiB);
   const array<word> block{q, expected.size()};
-  for (const std::size_t most : {std::size_t{50}, 100 * KiB}) {
+  for (const std::size_t most : {std::size_t{50}, 60 * KiB}) {
     std::vector<word> source(most);
     block.fill(0);
     stall(*q);

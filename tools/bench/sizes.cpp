@@ -42,6 +42,7 @@ void bench_first(bench_session& s) {
   const array<std::uint64_t> block{q, MiB};
   const auto bare = [&] { s.runtime.copy(*q, block.data(), sent.data(), 8 * MiB, true); };
   bare();
+  bare();
   const double upload = milliseconds([&] { copy(*q, part_of(sent, MiB), block); });
   s.add("the first 8 MiB upload", upload, "ms");
   s.add(fmt::format("the same over {}", s.runtime.copy_name), upload / milliseconds(bare), "times",

@@ -159,9 +159,8 @@ public:
              }},
             {"cistern::buffer",
              repeated([q](std::size_t bytes) { const buffer<char> made{q, bytes}; })},
-            {"cistern::usm", repeated([on = q.sycl_queue().get_device(),
-                                       in = q.sycl_queue().get_context()](std::size_t bytes) {
-               usm::free(usm::malloc_device<char>(bytes, on, in), in);
+            {"cistern::usm", repeated([plain = q.sycl_queue()](std::size_t bytes) {
+               usm::free(usm::malloc_device<char>(bytes, plain), plain);
              })},
             {"std::pmr",
              repeated([pmr](std::size_t bytes) { pmr->deallocate(pmr->allocate(bytes), bytes); })}};

@@ -4,6 +4,7 @@
 
 #include "base/finally.hpp"
 #include "engine/transfer/sequence.hpp"
+#include "engine/transfer/streaming.hpp"
 
 namespace cistern::engine {
 
@@ -40,7 +41,8 @@ bool bounce_buffer::copy(sequence& commands, core::direction way, const core::by
 
   std::byte* const slot = &block_->bytes[position % capacity];
   if (way == core::direction::upload) {
-    std::memcpy(slot, what.from, what.bytes);
+    core::stream_copy(slot, what.from, what.bytes);
+    core::finish_streaming();
     uploads_.push_back({position, commands.copy({what.to, slot, what.bytes})});
   } else {
     commands.copy({slot, what.from, what.bytes});

@@ -11,7 +11,7 @@ class sequence;
 // own queue. An upload need not wait for that queue, since its source has been read. Thread-safe.
 class bounce_buffer {
 public:
-  static constexpr std::size_t largest_copy = 512 * core::KiB;
+  static constexpr std::size_t largest_copy = 256 * core::KiB;
 
   explicit bounce_buffer(core::memory_source& pinned) : source_{pinned} {}
   bounce_buffer(const bounce_buffer&) = delete;
@@ -26,7 +26,7 @@ public:
   std::size_t trim();
 
 private:
-  static constexpr std::size_t capacity = 4 * largest_copy;
+  static constexpr std::size_t capacity = 2 * core::MiB;
   static constexpr std::size_t most_uploads = 1024;
 
   // A position counts bytes through all laps of the buffer.

@@ -25,6 +25,11 @@ public:
     if (reads() && S_ISREG(facts.st_mode) && p.memory.bytes != 0 &&
         std::cmp_less(facts.st_size, p.offset + p.memory.bytes))
       fail(fmt::format("the file has only {} bytes", facts.st_size));
+    // Writing is faster where the room is set aside. If this fails, the writes will tell why.
+    if (!reads()) {
+      fallocate(file_.get(), FALLOC_FL_KEEP_SIZE, static_cast<off_t>(p.offset),
+                static_cast<off_t>(p.memory.bytes));
+    }
   }
 
   // Reads or writes the bytes at `offset` of the range. A call that a signal has interrupted or cut

@@ -46,14 +46,15 @@ void copy_through_host(const core::byte_copy& what, const route& how) {
   }
 }
 
-// It saves a microsecond or so for each 8 KiB, or else the wait for the queue. It changes no order:
-// the driver would touch the pageable end at the same moment.
+// It saves an upload the wait for its queue, and is faster than the driver for all but the shortest
+// downloads. It changes no order: the driver would touch the pageable end at the same moment.
 bool is_worth_bouncing(const queue_state& q, std::size_t bytes, direction way, completion done) {
-  constexpr std::size_t least_for_speed = 16 * core::KiB;
-  const bool saves_a_wait = way == direction::upload && done == completion::host_ends;
-  return q.home->device.facts.copies_pageable_at_once && done != completion::later &&
-         bytes <= bounce_buffer::largest_copy && (saves_a_wait || bytes >= least_for_speed) &&
-         q.stream->in_order() && !q.group;
+  constexpr std::size_t shortest_download = 32 * core::KiB;
+  const bool gains = way == direction::upload
+                         ? done == completion::host_ends
+                         : done != completion::later && bytes >= shortest_download;
+  return gains && bytes <= bounce_buffer::largest_copy &&
+         q.home->device.facts.copies_pageable_at_once && q.stream->in_order() && !q.group;
 }
 
 }  // namespace
