@@ -106,7 +106,9 @@ address simulated_memory::allocate(std::size_t bytes, std::size_t alignment) {
   address start = place_after(rules_.first_address);
   constexpr std::size_t longest_search = 256;
   if (held_.size() > longest_search) {
-    start = place_after(held_.rbegin()->first + held_.rbegin()->second.size);
+    const auto mappings = held_.lower_bound(first_reservation_);
+    if (mappings != held_.begin())
+      start = place_after(std::prev(mappings)->first + std::prev(mappings)->second.size);
   } else {
     for (const auto& [other, m] : held_) {
       if (start + bytes <= other) break;

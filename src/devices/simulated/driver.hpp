@@ -82,7 +82,8 @@ private:
   mutable std::mutex mutex_;
   std::map<address, mapping> held_;
   std::size_t in_use_ = 0;
-  address next_reservation_ = rules_.first_address + (address{1} << 48);
+  const address first_reservation_ = rules_.first_address + (address{1} << 48);  // above all slabs
+  address next_reservation_ = first_reservation_;
 };
 
 // An in-order queue that runs `lag` ticks behind a clock, unless the host waits for it.
