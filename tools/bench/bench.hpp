@@ -96,7 +96,6 @@ inline void require_right_data(bool right, const std::string& where) {
 void bench_first(bench_session& s);
 void bench_runs(bench_session& s);
 void bench_busy(bench_session& s);
-void bench_many_queue_runs(bench_session& s);
 void bench_budget(bench_session& s);
 void bench_events(bench_session& s);
 void bench_step(bench_session& s);

@@ -26,7 +26,6 @@ struct section {
 constexpr auto sections = std::to_array<section>({{"first", bench_first},
                                                   {"runs", bench_runs},
                                                   {"busy", bench_busy},
-                                                  {"multi-queue", bench_many_queue_runs},
                                                   {"budget", bench_budget},
                                                   {"events", bench_events},
                                                   {"step", bench_step},
@@ -49,14 +48,17 @@ constexpr auto sections = std::to_array<section>({{"first", bench_first},
                                                   {"hold", bench_hold},
                                                   {"graph", bench_graph}});
 
-// Their device memory.
+// Their device memory. Sizes are halved until the peak fits in a quarter of the device, since some
+// peers need three times that.
 void load_shipped_traces(bench_session& s) {
   std::set<std::filesystem::path> files{std::filesystem::directory_iterator{shipped_traces()}, {}};
   for (const std::filesystem::path& file : files) {
     if (file.extension() != ".gz") continue;
     core::trace t = std::move(load_recording({.path = file, .kind = "device"}).devices.front());
     auto& list = t.streams > 1 ? s.many_queue_traces : s.traces;
-    list.push_back({file.stem().stem(), s.quick ? core::excerpt_of(t, 2000, 64) : std::move(t)});
+    const std::size_t divisor = std::bit_ceil(4 * t.peak_live_bytes / s.on.info.memory_bytes + 1);
+    list.push_back({file.stem().stem(), s.quick ? core::excerpt_of(t, 2000, 64)
+                                                : core::excerpt_of(t, t.events.size(), divisor)});
   }
 }
 

@@ -134,7 +134,6 @@ void bench_whole_runs(bench_session& s, bool busy) {
 
 void bench_runs(bench_session& s) { bench_whole_runs(s, false); }
 void bench_busy(bench_session& s) { bench_whole_runs(s, true); }
-void bench_many_queue_runs(bench_session& /*s*/) {}
 
 void bench_budget(bench_session& s) {
   for (const auto& [is_virtual, share] : {std::pair{false, 1.10}, {true, 1.04}}) {
