@@ -42,7 +42,8 @@ inline constexpr std::size_t sliver_share = 4;
 // the smallest budget is 16% larger.
 inline constexpr std::size_t tolerance_share = 32;
 
-// It may also leave whatever the peak has left of this share of the limit. Without, on a card of 24 GB: the footprint on one queue is 6% larger.
+// It may also leave whatever the peak has left of this share of the limit. Without, on a card of
+// 24 GB: the footprint on one queue is 6% larger.
 inline constexpr std::size_t roomy_share = 4;
 
 // Once pinned slabs leave this share of the limit unused, new slabs are cut to size. Without: the

@@ -25,14 +25,15 @@ std::size_t reserved_on(const engine::device_state& on) {
 }  // namespace
 
 allocation cistern_torch_allocate(int card, void* stream, std::size_t bytes, bool may_run_python) {
+  if (bytes > core::largest_request) throw out_of_memory{"out of memory: no device has that much"};
   const on_cuda::context_scope keeps_the_device;
   const allocation_options options{
       .ready = stream == no_stream ? readiness::idle : readiness::automatic,
       .place = may_run_python ? python::call_site_if_wanted() : source_line{}};
   const auto attempt = [&]() -> allocation {
     queue_state& q = queue_for(card, stream);  // a collection may have dropped it
-    void* const block = engine::allocate(python::framework_pools::get().pool_for(q), q,
-                                         std::min(bytes, core::largest_request), options);
+    void* const block =
+        engine::allocate(python::framework_pools::get().pool_for(q), q, bytes, options);
     return {block, reserved_on(q.home->device)};
   };
   return may_run_python ? python::collecting_garbage(attempt) : attempt();

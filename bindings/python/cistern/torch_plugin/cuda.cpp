@@ -297,6 +297,7 @@ private:
 
   void* allocate_on(CUDAStream stream, std::size_t bytes) {
     if (bytes == 0) return nullptr;
+    if (!native.isEnabled()) return native.raw_alloc_with_stream(bytes, stream);
     block b{stream.device_index(), stream.stream(), bytes};
     if (!state_of(b.device).is_in_use) begin_to_use(b.device);
     if (pools_.serve(b.device, stream.stream())) return allocate_privately(b);
