@@ -14,4 +14,4 @@ done
 # shellcheck disable=SC2016
 exits 0 awk '/^[^ ]/ { object = $1 } /\/sycl\.hpp$/ && object ~ /^(src|bindings|tools)\// { print object }' headers
 prints '/cistern\.dir/'
-! grep -Ev '/cistern(_router|_router_preview|_sycl_tools)?\.dir/' output || fail "an object includes SYCL"
+! grep -Ev '/cistern(_router|_router_preview|_sycl_tools)?\.dir/|/torch_plugin/xpu' output || fail "an object includes SYCL"

@@ -47,8 +47,10 @@ public:
     const bool is_tight = stranded > reachable() / tuning::stranded_share;
     if (need.serves == size_class::small) {
       result.wanted = round_up(std::max(step(need.serves), result.least), page());
-      if (is_tight || page() < driver_page)
-        result.wanted = result.wanted / result.least * result.least + lead_in_;
+      if (is_tight || page() < driver_page) {
+        const std::size_t blocks = result.wanted / result.least;
+        result.wanted = blocks * result.least + (blocks > 1 ? lead_in_ : 0);
+      }
       return result;
     }
 
