@@ -63,4 +63,4 @@ CISTERN_BUDGET=3MiB exits 1 cistern doctor --json
 prints '"CISTERN_BUDGET": "3MiB"' '"status": "failed"' '"passed": false'
 
 exits 0 cistern bench --quick
-prints '^runs' '^busy' '^multi-queue' '^sizes' '^events' '^threads' '^footprint' '^batch'
+prints '^runs' '^busy' '^files' '^sizes' '^events' '^threads' '^footprint' '^batch'
