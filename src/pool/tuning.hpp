@@ -60,17 +60,18 @@ inline constexpr std::size_t busy_slack_share = 3;
 // again. Without: the worst footprint is 5% larger, and each loose fit is a miss for good.
 inline constexpr std::size_t most_fruitless_searches = 16;
 
-// ---- What no replay of a trace has. Each names the section of `cistern bench` that has it.
+// A marker on an out-of-order queue is a barrier, which costs as much as several launches. So such
+// a queue may have this many times the pending limit. Without, on such queues: 26% more calls to
+// them.
+inline constexpr std::size_t barrier_factor = 4;
+
+// ---- Bounds for what no trace has. Each names the section of `cistern bench` that has it.
 
 // A miss asks so many queues at once, so that no call visits every queue (`queues`).
 inline constexpr std::size_t lenders_at_a_time = 8;
 
 // A queue that has missed so often after lending no longer lends to other threads (`threads`).
 inline constexpr std::size_t most_misses_after_lending = 4;
-
-// A marker on an out-of-order queue is a barrier, which costs as much as several launches. So such
-// a queue may have this many times the pending limit (`step`).
-inline constexpr std::size_t barrier_factor = 4;
 
 // So many freed blocks may wait for one marker, whose records then still fit the cache (`paths`).
 inline constexpr std::size_t most_gathered_blocks = 8192;
