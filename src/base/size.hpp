@@ -11,6 +11,7 @@ namespace cistern::core {
 inline constexpr std::size_t KiB = 1024;
 inline constexpr std::size_t MiB = 1024 * KiB;
 inline constexpr std::size_t GiB = 1024 * MiB;
+inline constexpr std::size_t huge_page = 2 * MiB;  // of the host
 inline constexpr std::size_t unlimited = std::numeric_limits<std::size_t>::max();
 
 // `unit` is a power of two in both.

@@ -14,7 +14,6 @@ namespace cistern::core {
 template <class T>
 struct huge_page_allocator {
   using value_type = T;
-  static constexpr std::size_t huge_page = 2 * MiB;
 
   static T* allocate(std::size_t count) {
     const std::size_t bytes = count * sizeof(T);  // NOLINT(bugprone-sizeof-expression)

@@ -12,6 +12,7 @@
 
 #include "order/dependencies.hpp"
 #include "pool/budget.hpp"
+#include "pool/driver_rules.hpp"
 #include "pool/memory_source.hpp"
 #include "pool/request.hpp"
 #include "pool/tuning.hpp"
@@ -24,8 +25,6 @@ struct joined_block {
   range memory;
   std::vector<address> parts;
 };
-
-inline constexpr std::size_t driver_page = 2 * MiB;
 
 // Two of these may merge, and still be a segment for small blocks.
 inline constexpr std::size_t largest_small_step = longest_small_segment / 2;

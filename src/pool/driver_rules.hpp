@@ -8,8 +8,12 @@
 
 namespace cistern::core {
 
+inline constexpr std::size_t driver_page = 2 * MiB;
+
 // Level Zero reports 64 KiB, but wants multiples of 2 MiB for any size from there up.
-constexpr std::size_t usable_page_size(std::size_t reported) { return std::max(reported, 2 * MiB); }
+constexpr std::size_t usable_page_size(std::size_t reported) {
+  return std::max(reported, driver_page);
+}
 
 // Level Zero's driver refuses to map a page twice from 26.27 on. From 25.05 to 26.22 it agrees, and
 // computes a wrong address.

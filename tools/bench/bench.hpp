@@ -32,6 +32,12 @@ struct named_trace {
   core::trace trace;
 };
 
+double geometric_mean(const auto& items, const auto& measure) {
+  double logs = 0;
+  for (const auto& item : items) logs += std::log(measure(item));
+  return std::exp(logs / static_cast<double>(items.size()));
+}
+
 struct bench_session {
   std::string resource;
   device_state& on;
@@ -56,9 +62,7 @@ struct bench_session {
 
   // The geometric mean of a measure over the traces.
   double over_traces(const std::function<double(const core::trace&)>& measure) const {
-    double logs = 0;
-    for (const named_trace& t : traces) logs += std::log(measure(t.trace));
-    return std::exp(logs / static_cast<double>(traces.size()));
+    return geometric_mean(traces, [&](const named_trace& t) { return measure(t.trace); });
   }
 };
 

@@ -24,12 +24,6 @@ trace_list traces_of(const bench_session& s, bool one_queue, bool several) {
   return list;
 }
 
-double geometric_mean(const trace_list& traces, const trace_measure& measure) {
-  double logs = 0;
-  for (const named_trace* t : traces) logs += std::log(measure(t));
-  return std::exp(logs / static_cast<double>(traces.size()));
-}
-
 double largest(const trace_list& traces, const trace_measure& measure) {
   return measure(std::ranges::max(traces, {}, measure));
 }

@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "base/size.hpp"
+#include "engine/transfer/endpoint.hpp"
 
 namespace cistern {
 namespace {
@@ -162,11 +163,6 @@ private:
   std::vector<paired_axis> repeats_;
 };
 
-bool share_addresses(region a, region b) {
-  const auto start = [](region r) { return reinterpret_cast<std::uintptr_t>(r.start); };
-  return start(a) < start(b) + b.bytes && start(b) < start(a) + a.bytes;
-}
-
 // `source` holds nothing but the value. A box that is larger than it is filled by halves.
 event fill_from(queue_ref q, region source, region to, axes shape, std::size_t element,
                 const event& after) {
@@ -205,7 +201,7 @@ event untyped::copy(queue_ref q, const strided_region& from, const strided_regio
   const region source = whole_of(from.first, from_shape, element_size);
   const region target = whole_of(to.first, to_shape, element_size);
   const box_plan plan = box_plan::of(pairs);
-  if (plan.boxes() == 1 || !share_addresses(source, target))
+  if (plan.boxes() == 1 || !overlap(engine::range_of(source), engine::range_of(target)))
     return plan.run(q, source, target, element_size, after, done);
 
   // One box could overwrite what a later one reads.

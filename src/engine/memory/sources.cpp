@@ -6,7 +6,6 @@
 
 #include "base/host_memory.hpp"
 #include "engine/process.hpp"
-#include "engine/transfer/fresh_pages.hpp"
 
 namespace cistern::engine {
 namespace {

@@ -8,8 +8,6 @@
 
 namespace cistern::core {
 
-inline constexpr std::size_t huge_page = 2 * MiB;
-
 // Whether memory is large, and the system has yet to provide its pages. It looks at one of them.
 bool is_worth_populating(std::span<std::byte> memory);
 
