@@ -22,6 +22,9 @@ dependencies:
   - cuda-cudart-dev_linux-64=13.2.75 # CUDA's headers, against which the stand-in driver is built
   - cuda-crt-dev_linux-64=13.2.78
   - cccl=3.2.0
+  - level-zero=1.33.1 # the loader and its validation layer, for the stand-in Level Zero driver
+  - cuda-nvtx-dev=13.2.20 # for ranges in NVIDIA's profilers
+  - ittapi=3.26.7 # and in Intel's
   - python=3.12
   - pip=26.2.1
   - nanobind=2.12.0
@@ -29,6 +32,7 @@ dependencies:
   - numpy=2.5.4
   - ml_dtypes=0.5.4 # bfloat16, for the tests
   - pytorch-cpu=2.13.0
+  - safetensors=0.8.0
   - pytest=9.1.1
   - ruff=0.16.9
   - mypy=1.20.0
