@@ -39,6 +39,7 @@ foreach(module ${modules})
   file(CREATE_LINK "${module}" "${package}/${name}" SYMBOLIC)
 endforeach()
 file(CREATE_LINK "${CMAKE_CURRENT_SOURCE_DIR}/cistern/torch_plugin" "${package}/torch_plugin" SYMBOLIC)
+file(CREATE_LINK "${PROJECT_SOURCE_DIR}/include" "${package}/include" SYMBOLIC)  # for the plug-in
 
 # The plug-in for PyTorch is compiled on the user's machine. These only check that it does compile.
 find_path(CISTERN_TORCH_INCLUDE_DIR c10/xpu/XPUCachingAllocator.h)
@@ -70,4 +71,5 @@ if(CISTERN_INSTALL)
   install(TARGETS cistern_python DESTINATION ${CISTERN_PYTHON_DESTINATION})
   install(FILES ${modules} "${CMAKE_CURRENT_BINARY_DIR}/program_path" DESTINATION ${CISTERN_PYTHON_DESTINATION})
   install(DIRECTORY cistern/torch_plugin DESTINATION ${CISTERN_PYTHON_DESTINATION})
+  install(DIRECTORY "${PROJECT_SOURCE_DIR}/include" DESTINATION ${CISTERN_PYTHON_DESTINATION} FILES_MATCHING PATTERN *.h)
 endif()

@@ -64,6 +64,8 @@ CISTERN_API cistern_status cistern_device_memory(cistern_device device, size_t* 
                                                  size_t* total_bytes);
 /** A size such as "8GiB", a share such as "80%", or "" for none. */
 CISTERN_API cistern_status cistern_device_set_budget(cistern_device device, const char* budget);
+/** The most that the device's pools may hold: its budget, or else its size. */
+CISTERN_API cistern_status cistern_device_limit(cistern_device device, size_t* bytes);
 CISTERN_API cistern_status cistern_device_default_queue(cistern_device device,
                                                         cistern_queue* queue);
 /** Takes a `sycl::queue*`. Refused for another device, or another context while blocks are live. */
@@ -81,6 +83,8 @@ CISTERN_API cistern_status cistern_queue_adopt(void* sycl_queue, cistern_queue* 
  * of NVIDIA's driver, `cudaStreamPerThread` stands for the default stream of the calling thread. */
 CISTERN_API cistern_status cistern_queue_adopt_stream(cistern_device device, void* stream,
                                                       cistern_queue* queue);
+/** Gives a new handle to the queue's device. */
+CISTERN_API cistern_status cistern_queue_device(cistern_queue queue, cistern_device* device);
 /** Gives an in-order queue's native stream. */
 CISTERN_API cistern_status cistern_queue_stream(cistern_queue queue, void** stream);
 /** Takes a `sycl::context*` and a `sycl::device*`. The handle stands for every queue that has
@@ -121,6 +125,10 @@ CISTERN_API cistern_status cistern_deallocate(cistern_queue queue, void* pointer
 CISTERN_API cistern_status cistern_reallocate(cistern_queue queue, void** pointer, size_t bytes);
 /** Declares that `queue` is about to use the block around `pointer`. */
 CISTERN_API cistern_status cistern_used_on(cistern_queue queue, const void* pointer);
+/** Has the block's free follow `queue` too, as PyTorch's `record_stream` does. The queue waits for
+ *  nothing, so the caller must have ordered it after the allocation. If in doubt, call
+ *  cistern_used_on(). */
+CISTERN_API cistern_status cistern_record_use(cistern_queue queue, const void* pointer);
 /** Takes over plain USM, so that cistern_deallocate() frees it. */
 CISTERN_API cistern_status cistern_adopt_usm(cistern_queue queue, void* pointer);
 /** Replaces the block `*pointer` with plain USM of the same contents, for `sycl::free`. */

@@ -82,6 +82,8 @@ static void faults_have_distinct_codes(cistern_device device, cistern_queue q) {
   char host[64];
   void* p = NULL;
   cistern_device none = device;
+  cistern_device its_device = NULL;
+  size_t limit = 0;
   pthread_t other;
   FAILS(cistern_device_open("/gpu/sycl:device_id=abc", &none), CISTERN_DEVICE_NOT_FOUND, "abc");
   EXPECT(none == NULL);
@@ -94,6 +96,12 @@ static void faults_have_distinct_codes(cistern_device device, cistern_queue q) {
         "64 TiB");
   FAILS(cistern_device_set_default_queue(device, NULL), CISTERN_INVALID_ARGUMENT, "null");
   FAILS(cistern_device_set_budget(device, "plenty"), CISTERN_INVALID_ARGUMENT, "plenty");
+  OK(cistern_queue_device(q, &its_device));
+  OK(cistern_device_set_budget(its_device, "1GiB"));
+  OK(cistern_device_limit(device, &limit));
+  EXPECT(limit == (size_t)1 << 30);
+  OK(cistern_device_set_budget(its_device, ""));
+  OK(cistern_device_release(its_device));
   FAILS(cistern_copy(q, NULL, host, 8), CISTERN_INVALID_ARGUMENT, "null");
   OK(cistern_copy(q, NULL, NULL, 0));
   OK(cistern_allocate(q, CISTERN_KIND_DEVICE, 8, &p));

@@ -15,6 +15,7 @@ from . import _core
 Plugin = ctypes.CDLL
 
 _SOURCES = Path(__file__).parent / "torch_plugin"
+_C_HEADERS = Path(__file__).parent / "include"
 
 
 def load(device_type: str) -> Plugin:
@@ -29,7 +30,7 @@ def _cached_library(device_type: str) -> Path:
     """Its name stands for everything that it was made from."""
     made_from = hashlib.sha256(f"{torch.__version__} {torch.__file__} {_core.__file__}".encode())
     made_from.update(torch.version.git_version.encode())
-    for source in sorted(_SOURCES.iterdir()):
+    for source in sorted([*_SOURCES.iterdir(), *_C_HEADERS.glob("cistern/*.h")]):
         made_from.update(source.read_bytes())
     cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
     folder = os.environ.get("TORCH_EXTENSIONS_DIR") or cache / "torch_extensions"
@@ -55,7 +56,7 @@ def _build(device_type: str, library: Path) -> None:
                 library.stem,
                 [str(_SOURCES / f"{device_type}.cpp")],
                 extra_cflags=["-std=c++20", "-O2", "-fvisibility=hidden"],
-                extra_include_paths=headers,
+                extra_include_paths=[str(_C_HEADERS), *headers],
                 extra_ldflags=[f"-lc10_{device_type}", f"-ltorch_{device_type}", _quoted_core()],
                 build_directory=folder,
                 with_cuda=False,

@@ -3,7 +3,7 @@
 #include <nanobind/stl/pair.h>
 #include <nanobind/stl/vector.h>
 
-#include "../cistern/torch_plugin/pools.hpp"
+#include "../cistern/torch_plugin/package.hpp"
 #include "base/finally.hpp"
 #include "base/guarded.hpp"
 #include "bindings.hpp"

@@ -56,6 +56,16 @@ cistern_status cistern_used_on(cistern_queue queue, const void* pointer) {
   return guarded([&] { engine::used_on(queue_of(queue), pointer); });
 }
 
+cistern_status cistern_record_use(cistern_queue queue, const void* pointer) {
+  return guarded([&] {
+    const engine::timeline_ptr& user = queue_of(queue).order;
+    const auto found = engine::lookup(pointer);
+    if (!found) return;
+    found->pool->blocks().live.edit(found->memory.start,
+                                    [&](core::block_record& record) { record.add_user(user); });
+  });
+}
+
 cistern_status cistern_adopt_usm(cistern_queue queue, void* pointer) {
   return guarded([&] { engine::adopt_usm(queue_of(queue), pointer); });
 }

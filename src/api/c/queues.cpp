@@ -50,6 +50,14 @@ cistern_status cistern_device_set_budget(cistern_device device, const char* budg
   return guarded([&] { device_of(device).set_budget(required(budget, "the budget")); });
 }
 
+cistern_status cistern_device_limit(cistern_device device, size_t* bytes) {
+  return guarded([&] {
+    size_t& limit = result(bytes, "the place for the limit");
+    const engine::device_memory& pools = device_of(device).memory;
+    limit = std::min(pools.budget_bytes(), pools.capacity_for(kind::device)->limit());
+  });
+}
+
 cistern_status cistern_device_default_queue(cistern_device device, cistern_queue* queue) {
   return make_handle(queue, [&] { return device_of(device).default_queue(); });
 }
@@ -74,6 +82,10 @@ cistern_status cistern_queue_adopt_stream(cistern_device device, void* stream,
   return make_handle(queue, [&] {
     return engine::queue_state::over_native(device_of(device).home(), stream, {});
   });
+}
+
+cistern_status cistern_queue_device(cistern_queue queue, cistern_device* device) {
+  return make_handle(device, [&]() -> engine::device_state& { return queue_of(queue).home->device; });
 }
 
 cistern_status cistern_queue_stream(cistern_queue queue, void** stream) {

@@ -28,11 +28,12 @@ void core::populate(std::span<std::byte> fresh, thread_pool& helpers, std::size_
   });
 }
 
-void detail::populate(void* start, std::size_t bytes) {
+void* detail::populate(void* start, std::size_t bytes) {
   const std::span memory{static_cast<std::byte*>(start), bytes};
-  if (!core::is_worth_populating(memory)) return;
+  if (!core::is_worth_populating(memory)) return start;
   core::thread_pool helpers;
   core::populate(memory, helpers, engine::transfer_settings().threads);
+  return start;
 }
 
 }  // namespace cistern

@@ -4,14 +4,22 @@ import ctypes
 
 from cistern import _core
 
+_library = ctypes.CDLL(_core.__file__)
+_library.cistern_torch_queue.restype = _library.cistern_torch_allocate.restype = ctypes.c_void_p
 
-def call(name, queue, *arguments):
-    """On a sycl::queue, or else on the first card's default stream."""
-    function = ctypes.CDLL(_core.__file__)[f"cistern_torch_{name}"]
-    function.restype = ctypes.c_void_p
-    card, stream = (-1, queue.sycl_queue) if queue.device.runtime == "sycl" else (0, 0)
-    return function(card, *map(ctypes.c_size_t, (stream, *arguments)))
+
+def _handle(queue):
+    """To a sycl::queue, or else to the first card's default stream."""
+    if queue.device.runtime != "sycl":
+        return ctypes.c_void_p(_library.cistern_torch_queue(0, None))
+    handle = ctypes.c_void_p()
+    assert _library.cistern_queue_adopt(ctypes.c_void_p(queue.sycl_queue), ctypes.byref(handle)) == 0
+    return handle
+
+
+def call(name, queue, block):
+    assert _library[f"cistern_{name}"](_handle(queue), ctypes.c_void_p(block)) == 0
 
 
 def allocate(queue, size):
-    return call("allocate", queue, size, True)
+    return _library.cistern_torch_allocate(_handle(queue), ctypes.c_size_t(size), 0, True)

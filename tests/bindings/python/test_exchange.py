@@ -94,7 +94,7 @@ def test_the_plugins_blocks_come_from_the_pool(q):
     before = cistern.statistics(q).live_bytes
     block = plugin_calls.allocate(q, 4096)
     assert cistern.statistics(q).live_bytes == before + 4096
-    plugin_calls.call("free", q, block)
+    plugin_calls.call("deallocate", q, block)
     assert cistern.statistics(q).live_bytes == before
 
 

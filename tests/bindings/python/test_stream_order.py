@@ -46,9 +46,9 @@ def test_a_tensor_is_not_reused_while_a_recorded_stream_may_use_it(python):
         from plugin_calls import allocate, call
 
         block = allocate(main, SIZE)
-        call("record_stream", external, block)
+        call("record_use", external, block)
         write_late(external, flag.address)
-        call("free", main, block)
+        call("deallocate", main, block)
         later = [allocate(main, SIZE) for _ in range(4)]
         main.wait()
         assert all(abs(address - block) >= SIZE for address in later) or late_work_is_done()

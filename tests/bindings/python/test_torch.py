@@ -132,6 +132,22 @@ def test_a_memory_pool_keeps_its_tensors_apart(script):
     """)
 
 
+@pytest.mark.parametrize("is_offered", [False, True])
+def test_a_memory_pool_serves_a_shortage_if_it_is_offered(script, is_offered):
+    script(f"""
+        cistern.set_budget(256 * M)
+        pool = torch.cuda.MemPool(use_on_oom={is_offered})
+        with torch.cuda.use_mem_pool(pool):
+            address = empty(200 * M).data_ptr()
+        if {is_offered}:
+            x = empty(150 * M)
+            assert x.data_ptr() == address and torch.cuda.memory_allocated() == 150 * M
+        with pytest.raises(torch.OutOfMemoryError):
+            empty(100 * M)
+        assert pool.use_count() == 1
+    """)
+
+
 def test_tags_sleep_and_wake_apart(script):
     script("""
         def on_host():

@@ -6,14 +6,9 @@
 #include <c10/cuda/CUDAGraphsC10Utils.h>
 #include <c10/cuda/CUDAGuard.h>
 
-#include "pools.hpp"
+#include "streams.hpp"
 
 namespace cistern::torch_plugin {
-
-// PyTorch's own streams last for good, and have numbers. Any other is known by its address.
-inline bool is_external(c10::cuda::CUDAStream stream) {
-  return stream.id() != 0 && stream.id() == reinterpret_cast<c10::StreamId>(stream.stream());
-}
 
 // A copy that converts or gathers goes through temporaries, and comes back here for those.
 inline bool is_large_and_plain(const at::TensorIterator& copy) {
@@ -42,8 +37,8 @@ inline bool copy_through_engine(at::TensorIterator& copy, bool non_blocking) {
     return false;
   // PyTorch's checks for unwanted waits see this one.
   if (!non_blocking) stream.synchronize();
-  cistern_torch_copy(stream.device_index(), stream.stream(), copy.data_ptr(1), copy.data_ptr(0),
-                     static_cast<std::size_t>(copy.numel() * copy.element_size(0)));
+  check(cistern_copy(queue_for{stream}, copy.data_ptr(1), copy.data_ptr(0),
+                     static_cast<std::size_t>(copy.numel() * copy.element_size(0))));
   return true;
 }
 

@@ -49,7 +49,7 @@ public:
       (*sanitizer)->trace_gpu_memory_deallocation(c10::kCUDA, std::uintptr_t(start));
     history_.note_free(start, *b);
     b->is_external ? pools_.free_after_device(b->device, start, b->bytes)
-                   : cistern_torch_free(b->device, b->stream, start);
+                   : check(cistern_deallocate(queue_for{b->device, b->stream}, start));
   }
   [[nodiscard]] c10::DeleterFnPtr raw_deleter() const override { return free_block; }
 
@@ -64,7 +64,7 @@ public:
       return native.recordStream(as_its_own, stream);
     }
     if (is_external(stream)) return tensors_.mark_external(data.get());
-    cistern_torch_record_stream(stream.device_index(), stream.stream(), data.get());
+    check(cistern_record_use(queue_for{stream}, data.get()));
   }
 
   void* getBaseAllocation(void* start, std::size_t* size) override {
@@ -97,25 +97,25 @@ public:
       const c10::cuda::CUDAGuard current{device};
       if (pool == every_pool) {
         C10_CUDA_CHECK(cudaDeviceSynchronize());
-        cistern_torch_trim(device, nullptr);
+        trim(queue_for{device});
       }
-      update_foreign_bytes(device);
+      note_private_segments(device);
       history_.note_trim(device);
     }
   }
 
   void setMemoryFraction(double fraction, DeviceIndex device) override {
     native.setMemoryFraction(fraction, device);  // which checks both
-    cistern_torch_set_budget(device, nullptr, fraction);
+    set_fraction(device, fraction);
   }
   double getMemoryFraction(DeviceIndex device) override {
-    return static_cast<double>(cistern_torch_figures(device, nullptr).budget_bytes) /
+    return static_cast<double>(figures_of(queue_for{device}).budget_bytes) /
            static_cast<double>(getMemoryInfo(device).second);
   }
 
   // cuDNN asks, to choose the size of a workspace.
   void cacheInfo(DeviceIndex device, std::size_t* largest_block) override {
-    const pool_figures pool = cistern_torch_figures(device, nullptr);
+    const pool_figures pool = figures_of(queue_for{device});
     const std::size_t room = pool.budget_bytes - std::min(pool.budget_bytes, pool.reserved_bytes);
     *largest_block = std::max(
         {*largest_block, pool.largest_free_bytes, std::min(room, getMemoryInfo(device).first)});
@@ -131,7 +131,7 @@ public:
 
   DeviceStats getDeviceStats(DeviceIndex device) override {
     const DeviceStats own = native.getDeviceStats(device);
-    pool_figures pool = cistern_torch_figures(device, nullptr);
+    pool_figures pool = figures_of(queue_for{device});
     pool.reserved_bytes += state_of(device).foreign_bytes;
     DeviceStats all = tensors_.stats(device, pool);
     all.num_ooms += own.num_ooms;
@@ -221,6 +221,15 @@ public:
     pools_.close(device, pool);
   }
   void releasePool(DeviceIndex device, MempoolId_t pool) override { pools_.release(device, pool); }
+#if TORCH_VERSION_MINOR >= 11
+  void setUseOnOOM(DeviceIndex device, MempoolId_t pool, bool is_used) override {
+    pools_.use_on_shortage(device, pool, is_used);
+  }
+#else
+  void setUseOnOOM(DeviceIndex device, MempoolId_t pool) override {
+    pools_.use_on_shortage(device, pool, true);
+  }
+#endif
 
   // It frees and allocates blocks behind the ledger's back.
   caching::CheckpointDelta setCheckpointPoolState(
@@ -262,6 +271,7 @@ private:
   struct device_state {
     std::once_flag first_use;
     std::atomic<bool> is_in_use{false};
+    std::atomic<std::size_t> private_bytes{0};  // see private_pools::held_bytes
     std::atomic<std::size_t> foreign_bytes{0};  // see private_pools::foreign_bytes
   };
 
@@ -282,29 +292,52 @@ private:
     return used;
   }
 
+  void set_fraction(DeviceIndex device, double fraction) {
+    set_budget(queue_for{device}, fraction * static_cast<double>(getMemoryInfo(device).second));
+  }
+
   // PYTORCH_ALLOC_CONF may have set a fraction.
   void begin_to_use(DeviceIndex device) {
     std::call_once(state_of(device).first_use, [&] {
       const double fraction = native.getMemoryFraction(device);
-      if (fraction < getMemoryFraction(device)) cistern_torch_set_budget(device, nullptr, fraction);
+      if (fraction < getMemoryFraction(device)) set_fraction(device, fraction);
       state_of(device).is_in_use = true;
     });
   }
 
-  void update_foreign_bytes(DeviceIndex device) {
+  // True if the private pools have gained or lost a segment since the last call.
+  bool note_private_segments(DeviceIndex device) {
+    const std::size_t held = pools_.held_bytes(device);
+    if (state_of(device).private_bytes.exchange(held) == held) return false;
     state_of(device).foreign_bytes = pools_.foreign_bytes(device);
+    return true;
   }
 
   void* allocate_on(CUDAStream stream, std::size_t bytes) {
     if (bytes == 0) return nullptr;
     if (!native.isEnabled()) return native.raw_alloc_with_stream(bytes, stream);
-    block b{stream.device_index(), stream.stream(), bytes};
+    const block b{stream.device_index(), stream.stream(), bytes};
     if (!state_of(b.device).is_in_use) begin_to_use(b.device);
-    if (pools_.serve(b.device, stream.stream())) return allocate_privately(b);
+    if (pools_.serve(b.device, stream))
+      return add_private(native.raw_alloc_with_stream(bytes, stream), b);
 
-    b.is_external = is_external(stream);
+    for (bool may_retry = true;; may_retry = false) {
+      try {
+        return take_from_pool(b, is_external(stream));
+      } catch (const std::bad_alloc& shortage) {
+        if (void* const start = pools_.allocate_on_shortage(b.device, stream, bytes))
+          return add_private(start, b);
+        if (!may_retry) fail(b, shortage.what());
+      }
+      release_what_pytorch_holds();
+    }
+  }
+
+  void* take_from_pool(block b, bool is_for_external_stream) {
+    b.is_external = is_for_external_stream;
     b.allocated_at = history_.stack_if(RecordContext::STATE);
-    const allocation made = take_from_pool(b);
+    const allocation made =
+        allocate_for(b.device, b.is_external ? no_stream : b.stream, b.bytes, true);
     tensors_.add(made.block, b, made.reserved_bytes + state_of(b.device).foreign_bytes);
     history_.note_allocation(made.block, b, made.reserved_bytes);
     if (const auto* sanitizer = c10::impl::GPUTrace::get_trace())
@@ -312,26 +345,13 @@ private:
     return made.block;
   }
 
-  void* allocate_privately(block b) {
-    void* const start = native.raw_alloc_with_stream(b.bytes, static_cast<cudaStream_t>(b.stream));
+  void* add_private(void* start, block b) {
     b.is_private = true;
-    update_foreign_bytes(b.device);
-    tensors_.add(
-        start, b,
-        cistern_torch_figures(b.device, nullptr).reserved_bytes + state_of(b.device).foreign_bytes);
+    std::optional<std::size_t> reserved;
+    if (note_private_segments(b.device))
+      reserved = figures_of(queue_for{b.device}).reserved_bytes + state_of(b.device).foreign_bytes;
+    tensors_.add(start, b, reserved);
     return start;
-  }
-
-  allocation take_from_pool(const block& b) {
-    for (bool may_retry = true;; may_retry = false) {
-      try {
-        return cistern_torch_allocate(b.device, b.is_external ? no_stream : b.stream, b.bytes,
-                                      true);
-      } catch (const std::bad_alloc& shortage) {
-        if (!may_retry) fail(b, shortage.what());
-      }
-      release_what_pytorch_holds();
-    }
   }
 
   // Tensors that other processes have let go of, and the pools of graphs that are gone.
@@ -342,9 +362,10 @@ private:
     pools_.finish_frees();
   }
 
-  [[noreturn]] void fail(const block& wanted, const std::string& why) {
+  [[noreturn]] void fail(block wanted, const std::string& why) {
+    wanted.allocated_at = history_.stack_if(RecordContext::STATE);
     const std::size_t free_bytes = getMemoryInfo(wanted.device).first;
-    const pool_figures pool = cistern_torch_figures(wanted.device, nullptr);
+    const pool_figures pool = figures_of(queue_for{wanted.device});
     const DeviceStats stats = tensors_.stats(wanted.device, pool);
     tensors_.note_failure(wanted.device);
     history_.note_failure(wanted, free_bytes);

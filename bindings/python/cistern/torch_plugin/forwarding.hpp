@@ -39,15 +39,6 @@ public:
                                                               MempoolId_t pool) override {
     return native.getCheckpointState(device, pool);
   }
-#if TORCH_VERSION_MINOR >= 11
-  void setUseOnOOM(DeviceIndex device, MempoolId_t pool, bool use) override {
-    native.setUseOnOOM(device, pool, use);
-  }
-#else
-  void setUseOnOOM(DeviceIndex device, MempoolId_t pool) override {
-    native.setUseOnOOM(device, pool);
-  }
-#endif
 #if TORCH_VERSION_MINOR >= 13
   void markCaptureBegin(DeviceIndex device) override { native.markCaptureBegin(device); }
   void markCaptureEnd(DeviceIndex device) override { native.markCaptureEnd(device); }

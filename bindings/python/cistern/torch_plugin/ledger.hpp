@@ -15,6 +15,8 @@ namespace cistern::torch_plugin {
 using c10::DeviceIndex;
 using c10::CachingDeviceAllocator::DeviceStats;
 
+inline constexpr std::size_t largest_small_block = 1 << 20;  // as PyTorch counts
+
 struct block {
   DeviceIndex device;
   void* stream;
@@ -108,9 +110,8 @@ private:
   using stat = c10::CachingAllocator::Stat;
   using stat_array = c10::CachingAllocator::StatArray;
 
-  // The rows of a StatArray, and PyTorch's line between the last two.
+  // The rows of a StatArray.
   static constexpr std::size_t all = 0, small = 1, large = 2;
-  static constexpr std::size_t largest_small_block = 1 << 20;
 
   static void count(DeviceStats& stats, const block& b, void (stat::*change)(std::size_t)) {
     for (const std::size_t row : {all, b.size() <= largest_small_block ? small : large}) {

@@ -4,13 +4,17 @@
 #pragma once
 
 #include <c10/cuda/CUDAGuard.h>
+#include <c10/util/ScopeExit.h>
 #include <torch/csrc/cuda/CUDAPluggableAllocator.h>
 
 #include <atomic>
 #include <map>
+#include <set>
+#include <thread>
 
 #include "forwarding.hpp"
 #include "ledger.hpp"
+#include "streams.hpp"
 
 namespace cistern::torch_plugin {
 
@@ -32,7 +36,32 @@ public:
   void release(DeviceIndex device, MempoolId_t pool) {
     const std::lock_guard one_at_a_time{creating_};
     native_.releasePool(device, pool);
-    if (--uses_[{device, pool}] == 0) uses_.erase({device, pool});
+    if (--uses_[{device, pool}] != 0) return;
+    uses_.erase({device, pool});
+    used_on_shortage_.erase({device, pool});
+  }
+
+  void use_on_shortage(DeviceIndex device, MempoolId_t pool, bool is_used) {
+    const std::lock_guard one_at_a_time{creating_};
+    used_on_shortage_.erase({device, pool});
+    if (is_used) used_on_shortage_.emplace(device, pool);
+  }
+
+  // A free block of a pool that the program offers on a shortage, or null. No pool grows for it.
+  void* allocate_on_shortage(DeviceIndex device, cudaStream_t stream, std::size_t bytes) {
+    const std::lock_guard one_at_a_time{creating_};
+    for (const auto& [its_device, pool] : used_on_shortage_) {
+      if (its_device != device || !has_free_block(pool, stream, bytes)) continue;
+      native_.beginAllocateToPool(device, pool, [caller = std::this_thread::get_id()](auto) {
+        return caller == std::this_thread::get_id();
+      });
+      const auto close_it = c10::make_scope_exit([&, id = pool] {
+        native_.endAllocateToPool(device, id);
+        native_.releasePool(device, id);
+      });
+      return native_.raw_alloc_with_stream(bytes, stream);
+    }
+    return nullptr;
   }
 
   // From now on the pool serves the streams that pass the filter. It must exist.
@@ -61,11 +90,15 @@ public:
   // Then a graph may be under capture, which a wait for the device would ruin.
   [[nodiscard]] bool any_is_open() const { return any_is_open_; }
 
-  // What PyTorch's allocator holds that is not Cistern's: the segments of the program's sources.
+  [[nodiscard]] std::size_t held_bytes(DeviceIndex device) {
+    return static_cast<std::size_t>(native_.getDeviceStats(device).reserved_bytes[0].current);
+  }
+
+  // The part of those that is not Cistern's: the segments of the program's sources.
   [[nodiscard]] std::size_t foreign_bytes(DeviceIndex device) {
-    const auto held = native_.getDeviceStats(device).reserved_bytes[0].current;
+    const std::size_t held = held_bytes(device);
     const std::lock_guard lock{mutex_};
-    return static_cast<std::size_t>(std::max<std::int64_t>(held - lent_[device], 0));
+    return held - std::min(held, lent_[device]);
   }
 
   // Frees a block once the whole device has been waited for. One wait serves many.
@@ -87,7 +120,7 @@ public:
     for (const auto& [device, blocks] : waiting) {
       const c10::cuda::CUDAGuard current{device};
       C10_CUDA_CHECK(cudaDeviceSynchronize());
-      for (void* start : blocks) cistern_torch_free(device, no_stream, start);
+      for (void* start : blocks) check(cistern_deallocate(queue_for{device, no_stream}, start));
     }
   }
 
@@ -98,13 +131,22 @@ private:
   static void assign(source_ptr& to, const source_ptr& from) { to = from; }
   static void assign(caching::CUDAAllocator*& to, const source_ptr& from) { to = from.get(); }
 
+  // PyTorch keeps a block to its stream, and small requests to segments of their own.
+  bool has_free_block(MempoolId_t pool, cudaStream_t stream, std::size_t bytes) {
+    return std::ranges::any_of(native_.snapshot(pool).segments, [&](const auto& segment) {
+      return segment.stream == stream && segment.is_large == (bytes > largest_small_block) &&
+             std::ranges::any_of(segment.blocks,
+                                 [&](const auto& b) { return !b.active && b.size >= bytes; });
+    });
+  }
+
   // PyTorch calls these two under its allocator's lock, so neither may run Python.
   void* lend(std::size_t bytes, DeviceIndex device) {
     finish_frees();
     try {
-      void* const segment = cistern_torch_allocate(device, no_stream, bytes, false).block;
+      void* const segment = allocate_for(device, no_stream, bytes, false).block;
       const std::lock_guard lock{mutex_};
-      lent_[device] += static_cast<std::int64_t>(bytes);
+      lent_[device] += bytes;
       return segment;
     } catch (const std::bad_alloc&) {
       return nullptr;
@@ -115,7 +157,7 @@ private:
   void take_back(void* segment, std::size_t bytes, DeviceIndex device) {
     {
       const std::lock_guard lock{mutex_};
-      lent_[device] -= static_cast<std::int64_t>(bytes);
+      lent_[device] -= bytes;
     }
     free_after_device(device, segment, bytes);
   }
@@ -131,11 +173,12 @@ private:
 
   std::mutex creating_;
   std::map<key, int> uses_;
+  std::set<key> used_on_shortage_;
 
   std::atomic<bool> any_is_open_{false};
   std::mutex mutex_;  // never held across a call to PyTorch's allocator
   std::multimap<key, filter> open_;
-  std::map<DeviceIndex, std::int64_t> lent_;
+  std::map<DeviceIndex, std::size_t> lent_;
   std::map<DeviceIndex, std::vector<void*>> waiting_;
   std::size_t waiting_bytes_ = 0;
 };

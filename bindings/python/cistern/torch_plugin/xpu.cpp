@@ -2,7 +2,7 @@
 #include <c10/xpu/XPUCachingAllocator.h>
 
 #include <set>
-#include <unordered_set>
+#include <unordered_map>
 
 #include "ledger.hpp"
 
@@ -35,9 +35,10 @@ public:
   void* raw_alloc(std::size_t bytes) override {
     if (bytes == 0) return nullptr;
     const c10::xpu::XPUStream stream = c10::xpu::getCurrentXPUStream();
-    const block b{stream.device_index(), lasting(stream), bytes};
+    cistern_queue queue = queue_for(stream);
+    const block b{stream.device_index(), queue, bytes};
     try {
-      const allocation made = cistern_torch_allocate(by_sycl_queue, b.stream, bytes, true);
+      const allocation made = cistern_torch_allocate(queue, bytes, CISTERN_READY_AUTOMATIC, true);
       tensors_.add(made.block, b, made.reserved_bytes);
       return made.block;
     } catch (const std::bad_alloc& shortage) {
@@ -47,13 +48,14 @@ public:
   }
 
   void raw_delete(void* start) override {
-    if (const auto b = tensors_.remove(start)) cistern_torch_free(by_sycl_queue, b->stream, start);
+    if (const auto b = tensors_.remove(start))
+      check(cistern_deallocate(static_cast<cistern_queue>(b->stream), start));
   }
   [[nodiscard]] c10::DeleterFnPtr raw_deleter() const override { return free_block; }
 
   void recordStream(const c10::DataPtr& data, c10::Stream stream) override {
     if (data.get_deleter() != free_block || data.get() == nullptr) return;
-    cistern_torch_record_stream(by_sycl_queue, &c10::xpu::XPUStream{stream}.queue(), data.get());
+    check(cistern_record_use(queue_for(c10::xpu::XPUStream{stream}), data.get()));
   }
 
   void emptyCache(c10::MempoolId_t /*pool*/) override {
@@ -62,12 +64,12 @@ public:
     lock.unlock();
     for (const DeviceIndex device : devices) {
       c10::xpu::syncStreamsOnDevice(device);  // as PyTorch's own does
-      cistern_torch_trim(by_sycl_queue, any_queue_of(device));
+      trim(any_queue_of(device));
     }
   }
 
   DeviceStats getDeviceStats(DeviceIndex device) override {
-    return tensors_.stats(device, cistern_torch_figures(by_sycl_queue, any_queue_of(device)));
+    return tensors_.stats(device, figures_of(any_queue_of(device)));
   }
   void resetAccumulatedStats(DeviceIndex device) override {
     getDeviceStats(device);
@@ -83,22 +85,24 @@ private:
     warn_on_failure([&] { get().raw_delete(start); });
   }
 
-  static sycl::queue* any_queue_of(DeviceIndex device) {
-    return &c10::xpu::getCurrentXPUStream(device).queue();
+  cistern_queue any_queue_of(DeviceIndex device) {
+    return queue_for(c10::xpu::getCurrentXPUStream(device));
   }
 
-  // The program may destroy its handle of an external queue before it frees the block.
-  void* lasting(const c10::xpu::XPUStream& stream) {
+  // Kept for good, since the program may drop an external queue before it frees the block.
+  cistern_queue queue_for(const c10::xpu::XPUStream& stream) {
     const std::lock_guard lock{mutex_};
     devices_in_use_.insert(stream.device_index());
-    return const_cast<sycl::queue*>(&*queues_.insert(stream.queue()).first);
+    cistern_queue& handle = queues_[stream.queue()];
+    if (handle == nullptr) check(cistern_queue_adopt(&stream.queue(), &handle));
+    return handle;
   }
 
   caching::XPUAllocator& native_ = *caching::get();
   ledger tensors_{c10::kXPU};
   std::mutex mutex_;
   std::set<DeviceIndex> devices_in_use_;
-  std::unordered_set<sycl::queue> queues_;
+  std::unordered_map<sycl::queue, cistern_queue> queues_;
 };
 
 }  // namespace
