@@ -33,7 +33,7 @@ dependencies cache::unfinished_work(queue_heap& h, std::optional<size_class> of)
   const std::lock_guard lock{h};
   h.add_pending_work(work);
   if (!h.ordered()) return work;
-  epoch latest = h.pending_blocks() != 0 ? h.now() : 0;
+  epoch latest = h.latest_pending_epoch();
   for (const size_class c : {size_class::small, size_class::large}) {
     if (of.value_or(c) != c) continue;
     h.blocks().free_blocks().for_each(c, granule,

@@ -4,10 +4,7 @@
 
 namespace cistern::core {
 
-heap_set::heap_set(std::size_t small_below, std::size_t prefetch_from)
-    : rules{.small_below = small_below, .prefetch_from = prefetch_from} {
-  common.watch();
-}
+heap_set::heap_set(std::size_t small_below) : rules{.small_below = small_below} { common.watch(); }
 
 queue_heap& heap_set::open(std::shared_ptr<timeline> queue, bool ordered) {
   assert(is_held());

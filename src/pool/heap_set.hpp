@@ -18,7 +18,7 @@ namespace cistern::core {
 // holder may lock more than one heap, or move memory between them.
 class heap_set : public spin_lock {
 public:
-  heap_set(std::size_t small_below, std::size_t prefetch_from);
+  explicit heap_set(std::size_t small_below);
 
   // The heap that last held a live block near this address, or null. A heap lasts as long as the
   // set, so a stale guess is harmless.

@@ -18,7 +18,7 @@ holdings::holdings(std::shared_ptr<memory_source> from, const pool_settings& opt
                 ? make_virtual_backing(*source, bounds)
                 : make_slab_backing(*source, bounds,
                                     {shares_slabs(), shares_slabs() ? settings.lead_in : 0})},
-      heaps{shares_slabs() ? settings.small_below : 0, settings.prefetch_from} {
+      heaps{shares_slabs() ? settings.small_below : 0} {
   update_rules();
 }
 

@@ -20,8 +20,7 @@ struct pool_settings {
   std::size_t release_threshold = unlimited;
   std::size_t pending_limit = 64 * MiB;
   std::size_t lead_in = 0;                                    // see slab_options
-  std::size_t small_below = tuning::largest_small_block + 1;  // see heap_rules for these two
-  std::size_t prefetch_from = tuning::prefetch_from;
+  std::size_t small_below = tuning::largest_small_block + 1;  // see heap_rules
 };
 
 // The pool's calls to queues, which it counts for its statistics.

@@ -18,6 +18,8 @@ struct miss {
   std::uint64_t movements = held.bounds.device->movements();  // when this round of remedies began
   int rounds_after_movement = 0;
   std::vector<queue_heap*> busy_lenders{};  // asked in this round, and not yet past their frees
+  std::size_t lenders_asked = 0;            // in all rounds
+  bool has_more_lenders = false;
 };
 
 // Tries the remedies in order. Returns the block, or 0 if none helps.

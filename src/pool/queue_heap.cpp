@@ -7,7 +7,6 @@ namespace cistern::core {
 std::shared_ptr<timeline> queue_heap::bind(std::shared_ptr<timeline> queue, bool ordered) {
   assert(heap_.size() == 0 && (!ordered || queue->in_order()));
   ordered_ = ordered;
-  free_at_once_below_ = ordered ? rules_.prefetch_from : 0;
   return std::exchange(queue_, std::move(queue));
 }
 
@@ -95,19 +94,6 @@ void queue_heap::push_on_stack() {
   }
 }
 
-// Among so many live blocks, a block's neighbours are seldom in the cache. So a small block stays
-// pending until the next free, while they are fetched.
-void queue_heap::free_after_prefetch(block& b) {
-  if (!own_pending_.empty()) heap_.free(pop(own_pending_));
-  if (b.serves == size_class::large || live_blocks_.size() < rules_.prefetch_from) {
-    heap_.free(b);
-    return;
-  }
-  __builtin_prefetch(b.before, 1);
-  __builtin_prefetch(b.after, 1);
-  make_pending(own_pending_, b);
-}
-
 void queue_heap::free_or_defer(block& b, const dependencies& others) {
   if (others.empty() && (ordered_ || has_passed(b.epoch))) {
     heap_.free(b);
@@ -125,8 +111,14 @@ void queue_heap::add_to_last_batch(block& b) {
   make_pending(batch.blocks, b);
 }
 
+epoch queue_heap::latest_pending_epoch() const {
+  epoch latest = 0;
+  for (const pending_batch& batch : batches_) latest = std::max(latest, batch.latest);
+  return latest;
+}
+
 std::uint64_t queue_heap::add_pending_work(dependencies& to, std::size_t bytes) const {
-  if (!ordered_ && !own_pending_.empty()) to.add(queue_, own_pending_.back().epoch);
+  if (!own_pending_.empty()) to.add(queue_, own_pending_.back().epoch);
   std::uint64_t last = 0;
   for (auto batch = batches_.begin(); batch != batches_.end() && bytes != 0; ++batch) {
     to.add(batch->others);
@@ -140,7 +132,7 @@ std::uint64_t queue_heap::add_pending_work(dependencies& to, std::size_t bytes) 
 batch_list queue_heap::reclaim(std::uint64_t followed) {
   assert(is_held());
   assert(followed == 0 || ordered_);
-  while (!own_pending_.empty() && (ordered_ || has_passed(own_pending_.front().epoch)))
+  while (!own_pending_.empty() && has_passed(own_pending_.front().epoch))
     heap_.free(pop(own_pending_));
 
   batch_list spent;

@@ -21,8 +21,7 @@ class queue_heap;
 
 // What the heaps of one pool have in common.
 struct heap_rules {
-  std::size_t small_below = 0;    // smaller blocks are of the small class
-  std::size_t prefetch_from = 0;  // the number of live blocks whose records overflow the cache
+  std::size_t small_below = 0;  // smaller blocks are of the small class
 
   // The most that a block may leave of a wholly free segment when it is cut from it.
   relaxed<std::size_t> tolerance{};
@@ -94,12 +93,10 @@ public:
     if (b == nullptr || b->has_record) return false;
     b->epoch = queue_->now();
     take_back(link);
-    if (live_blocks_.size() + pending_blocks_ < free_at_once_below_) [[likely]] {
+    if (ordered_) [[likely]] {
       heap_.free(*b);
-    } else if (!ordered_) {
-      make_pending(own_pending_, *b);
     } else {
-      free_after_prefetch(*b);
+      make_pending(own_pending_, *b);
     }
     return true;
   }
@@ -157,6 +154,9 @@ public:
 
   [[nodiscard]] std::size_t pending_bytes() const { return pending_bytes_; }
   [[nodiscard]] std::size_t pending_blocks() const { return pending_blocks_; }
+
+  // Of an ordered heap, on its own queue.
+  [[nodiscard]] epoch latest_pending_epoch() const;
 
   // Adds what the oldest `bytes` of pending blocks wait for, and returns their last batch's number.
   std::uint64_t add_pending_work(dependencies& to, std::size_t bytes = unlimited) const;
@@ -255,20 +255,18 @@ private:
 
   address allocate_aligned(request r);
   void push_on_stack();
-  void free_after_prefetch(block& b);
   void free_or_defer(block& b, const dependencies& others);
   void add_to_last_batch(block& b);
 
   relaxed<notice> notice_;
   bool ordered_ = false;
-  std::size_t free_at_once_below_ = 0;  // this many blocks; 0 unless the heap is ordered
   heap_rules& rules_;
   std::shared_ptr<timeline> queue_;
   relaxed<std::size_t> live_;
   std::uint64_t allocations_ = 0;
   std::size_t pending_bytes_ = 0;
   std::size_t pending_blocks_ = 0;
-  block_fifo own_pending_;  // these wait for the heap's queue alone, and their epochs never fall
+  block_fifo own_pending_;  // of an unordered heap: they wait for its queue alone, oldest first
   block_table live_blocks_;
   heap heap_;
   batch_list batches_;

@@ -47,8 +47,19 @@ bool fits_only_loosely(const miss& m) {
   return best != unlimited && best - m.asked.span() > m.held.units->loosest_fit();
 }
 
-// Takes the better fit of this heap's and the common heap's. Of small blocks a heap takes more the
-// more it has, so that a busy queue needs few loans and a quiet one hoards nothing.
+// Of small blocks a heap takes more the more it has, so that a busy queue needs few loans and a
+// quiet one hoards nothing. Large blocks come in groups of one size, which then lie together.
+std::size_t loan_from(const miss& m, const block& hole) {
+  if (m.heaps.open_count() == 1) return hole.size;
+  const std::size_t size = m.asked.span();
+  const std::size_t wanted =
+      hole.serves == size_class::small
+          ? m.own.blocks().size(size_class::small)
+          : size * std::min(tuning::blocks_per_loan, m.held.units->loosest_fit() / size);
+  return std::clamp(wanted, size, hole.size);
+}
+
+// Takes the better fit of this heap's and the common heap's.
 address take_from_common(const miss& m) {
   const std::lock_guard lock{m.heaps};
   const std::lock_guard common_lock{m.heaps.common};
@@ -62,10 +73,7 @@ address take_from_common(const miss& m) {
   }
   if (hole == nullptr) return 0;
   m.own.fruitless_searches = 0;
-  std::size_t size = hole->serves == size_class::small ? m.own.blocks().size(size_class::small) : 0;
-  if (m.heaps.open_count() == 1) size = hole->size;
-  const segment loan =
-      m.heaps.common.surrender(*hole, {hole->start, std::clamp(size, m.asked.span(), hole->size)});
+  const segment loan = m.heaps.common.surrender(*hole, {hole->start, loan_from(m, *hole)});
   m.heaps.assign(loan, &m.own);
   const address start = m.own.allocate_in(m.own.receive(loan, 0), m.asked);
   m.heaps.relist(m.own, loan.serves);
@@ -131,9 +139,11 @@ bool move_idle_to_common(const miss& m, queue_heap& lender) {
 // Moves other queues' finished blocks to the common heap, and notes which have more. It stops at
 // the first few lenders among which one is busy, and asks each of their queues once.
 void gather_idle_memory(miss& m) {
-  for (std::size_t left = m.heaps.open_count(); m.busy_lenders.empty() && left != 0;) {
+  do {
     const std::vector<queue_heap*> lenders = next_lenders(m);
-    left = lenders.size() < tuning::lenders_at_a_time ? 0 : saturating_sub(left, lenders.size());
+    m.lenders_asked += lenders.size();
+    m.has_more_lenders =
+        lenders.size() == tuning::lenders_at_a_time && m.lenders_asked < m.heaps.open_count();
     const finally even_if_a_queue_fails{[&] {
       for (queue_heap* lender : lenders) {
         if (!move_idle_to_common(m, *lender)) m.busy_lenders.push_back(lender);
@@ -142,7 +152,7 @@ void gather_idle_memory(miss& m) {
     dependencies work;
     for (queue_heap* lender : lenders) work.add(cache::unfinished_work(*lender, m.wanted_class));
     m.held.queues.poll(work);
-  }
+  } while (m.busy_lenders.empty() && m.has_more_lenders);
 }
 
 // Waits for the older half of a heap's pending blocks, so that the device still has the later work
@@ -207,7 +217,7 @@ outcome wait_for_backlog(miss& m) {
 }
 
 // Makes this queue wait, on the device, for what others have freed: for as few of them as give it
-// one good fit, or else for all that they have.
+// one good fit, or else for all that they have. Then it turns to the next few.
 outcome follow_busy_lenders(miss& m) {
   if (!must_follow_lenders(m)) return {};
   std::vector heaps{&m.heaps.common, &m.own};
@@ -222,7 +232,7 @@ outcome follow_busy_lenders(miss& m) {
     const std::lock_guard lock{m.own};
     if (block* hole = m.own.find(m.asked.span())) return m.own.allocate_in(*hole, m.asked);
   }
-  return {};
+  return outcome::start_again_if(m.has_more_lenders);
 }
 
 // Without caching, that is all there is to do before growing.

@@ -14,8 +14,8 @@ namespace cistern::core::tuning {
 // larger than that. Without: 3.2 times the driver calls.
 inline constexpr std::size_t allowance_share = 512;
 
-// The most allowance for the host's memory, whose cost is by the byte and not by the call. Without:
-// a first pinned block would pin 1/1024 of the host.
+// The most allowance for the host's memory, whose cost is by the byte and not by the call. Without,
+// on pinned memory: the footprint is 5% larger.
 inline constexpr std::size_t host_allowance = 8 * MiB;
 
 // A pool grows by at least this share of what it holds, and its target exceeds its peak by the same
@@ -56,6 +56,10 @@ inline constexpr std::size_t stranded_share = 64;
 // waits: the worst footprint is 2.6 times as large.
 inline constexpr std::size_t busy_slack_share = 3;
 
+// A queue borrows room for up to so many large blocks at once. Without: 24% more misses, and the
+// footprint is 4% larger.
+inline constexpr std::size_t blocks_per_loan = 4;
+
 // After so many searches in a row that find no better fit elsewhere, a queue takes loose fits
 // again. Without: the worst footprint is 5% larger, and each loose fit is a miss for good.
 inline constexpr std::size_t most_fruitless_searches = 16;
@@ -65,21 +69,22 @@ inline constexpr std::size_t most_fruitless_searches = 16;
 // them.
 inline constexpr std::size_t barrier_factor = 4;
 
-// ---- Bounds for what no trace has. Each names the section of `cistern bench` that has it.
-
-// A miss asks so many queues at once, so that no call visits every queue (`queues`).
+// A miss asks so many queues at once, so that no call visits every queue. Without, spread over 64
+// busy queues: 13% more calls to them.
 inline constexpr std::size_t lenders_at_a_time = 8;
 
-// A queue that has missed so often after lending no longer lends to other threads (`threads`).
+// A queue that has missed so often after lending no longer lends to other threads. Without, on 16
+// threads: THREADS
 inline constexpr std::size_t most_misses_after_lending = 4;
 
-// So many freed blocks may wait for one marker, whose records then still fit the cache (`paths`).
+// So many freed blocks may wait for one marker. Without, on out-of-order queues and with sizes
+// divided by 1,024: 18% more driver calls.
 inline constexpr std::size_t most_gathered_blocks = 8192;
 
-// From so many live blocks on, a free fetches its neighbours' records ahead (`million`).
-inline constexpr std::size_t prefetch_from = 65536;
+// ---- A slab for each block, as under `cistern run` on a CPU
 
-// Where each block is a slab, as under `cistern run` on a CPU, every miss looks at all idle ones.
+// So many idle slabs are kept, and no more, since every miss looks at them all. Without them: 82%
+// more driver calls.
 inline constexpr std::size_t most_idle_blocks = 64;
 
 }  // namespace cistern::core::tuning

@@ -29,8 +29,7 @@ public:
                             .most_allowance = scale_ * pick(8),
                             .release_threshold = pick(4) == 0 ? 4 * scale_ : core::unlimited,
                             .pending_limit = scale_ << pick(6),
-                            .small_below = std::min(scale_ / 8, core::MiB) + core::granule,
-                            .prefetch_from = pick(3) == 0 ? pick(8) : core::unlimited});
+                            .small_below = std::min(scale_ / 8, core::MiB) + core::granule});
     open_queue();
   }
 

@@ -60,6 +60,33 @@ TEST(Ordering, BusyQueuesThatTakeTurnsDoNotEachKeepAPeak) {
   }
 }
 
+TEST(Ordering, ABusyQueuesLargeBlockIsFoundBehindManyQueuesWithLittle) {
+  const auto p = simulated_pool({});
+  std::deque<client> queues;
+  std::vector<address> blocks;
+  for (std::size_t i = 0; i < 40; ++i) {
+    queues.emplace_back(*p).queue->stalled = true;
+    blocks.push_back(queues.back().allocate(i % 20 < 19 ? 2 * MiB : GiB));
+    if (i % 20 < 19) continue;
+    for (std::size_t j = i - 19; j <= i; ++j) ASSERT_TRUE(queues[j].free(blocks[j]));
+  }
+  for (client& turn : queues) turn.cycle(GiB);
+  EXPECT_LT(p->stats().peak_reserved_bytes, 5 * GiB / 2);
+}
+
+TEST(Ordering, OneMarkerAnswersForABusyQueuesPendingBlocksHoweverOftenItIsAsked) {
+  const auto p = simulated_pool({});
+  client home{*p};
+  client other{*p};
+  client asking{*p};
+  home.queue->stalled = other.queue->stalled = true;
+  for (int i = 0; i < 50; ++i) asking.allocate(64 * MiB);
+  const address block = home.allocate(256 * MiB);
+  ASSERT_TRUE(p->live.deallocate(other.queue, block));
+  for (int i = 0; i < 20; ++i) asking.allocate(64 * MiB);
+  EXPECT_EQ(home.queue->markers, 1);
+}
+
 TEST(Ordering, ASmallProgramOnALargeCardAsksTheDriverSeldom) {
   for (const bool is_virtual : {false, true}) {
     const auto p = simulated_pool(

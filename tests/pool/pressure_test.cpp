@@ -142,7 +142,7 @@ TEST_P(Pressure, BlocksFreedInAnyOrderAllGoBack) {
 }
 
 TEST_P(Pressure, ManyLiveBlocksAreReusedAndLeaveNothingBehind) {
-  const auto p = make({.prefetch_from = 10});
+  const auto p = make();
   client a{*p};
   std::vector<address> blocks(100);
   for (address& b : blocks) b = a.allocate(20 * KiB);
