@@ -2,7 +2,7 @@ cistern_require(GTest::gtest_main libgtest-dev gtest GTest)
 include(scripts/results.cmake)
 
 add_executable(core_tests engine/check_test.cpp engine/device_memory_test.cpp engine/transfer_test.cpp
-  engine/users_test.cpp pool/ordering_test.cpp transfer/staging_test.cpp)
+  engine/crossing_test.cpp engine/users_test.cpp pool/ordering_test.cpp transfer/staging_test.cpp)
 cistern_target(core_tests)
 target_compile_options(core_tests PRIVATE -O0)
 target_compile_definitions(core_tests PRIVATE CISTERN_SOURCE_DIR="${PROJECT_SOURCE_DIR}")

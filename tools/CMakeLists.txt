@@ -52,7 +52,7 @@ target_link_libraries(cistern_rig PUBLIC cistern_engine cistern_internals)
 
 # The commands that use a device. They compile beside the others.
 add_library(cistern_device_tools OBJECT
-  cli/chosen_device.cpp doctor/checks.cpp doctor/doctor_command.cpp
+  cli/chosen_device.cpp doctor/checks.cpp doctor/doctor_command.cpp doctor/peer_check.cpp
   replay/device_replay.cpp replay/kernel_targets.cpp replay/peers.cpp replay/umf_peer.cpp
   bench/bench_command.cpp bench/footprint.cpp bench/paths.cpp bench/pool_speed.cpp bench/residency.cpp bench/runs.cpp
   bench/sizes.cpp bench/transfers.cpp)

@@ -72,7 +72,8 @@ event copy(queue_ref q, From&& from, To&& to, const after_events& after = {}) {
 }
 
 /// As copy(), but borrows host memory until the event has finished. It blocks only if an end is
-/// pageable or in another context; for those, see copy_in_background().
+/// pageable; for that, see copy_in_background(). Between devices, too, other queues must wait for
+/// `q` or the event before they touch either end.
 template <lasting_range From, class To>
   requires copyable_to<From, To>
 event copy_async(queue_ref q, From&& from, To&& to, const after_events& after = {}) {

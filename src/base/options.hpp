@@ -66,13 +66,15 @@ inline constexpr option<std::size_t> copy_threads{{"threads", "CISTERN_COPY_THRE
     "Threads that copy pageable memory; 0 is this process's share of the node"}, parse_count};
 inline constexpr option<std::size_t> copy_pinned{{"pinned_bytes", "CISTERN_COPY_PINNED", "40MiB",
     "Pinned memory through which they copy, in each context"}, parse_size};
+inline constexpr option<bool> peer_access{{"peer_access", "CISTERN_PEER_ACCESS", "on",
+    "With `off`, copies between NVIDIA cards pass through the host even where there is a path"}, parse_switch};
 inline constexpr option<bool> kernels{{"kernels", "CISTERN_KERNELS", "on",
     "With `off`, the library acts as if it had been built for another device"}, parse_switch};
 // clang-format on
 
-inline constexpr std::array<option_text, 11> all{
-    device,    context, budget,       virtual_backing, caching, check,
-    check_log, record,  copy_threads, copy_pinned,     kernels};
+inline constexpr std::array<option_text, 12> all{
+    device,    context, budget,       virtual_backing, caching,     check,
+    check_log, record,  copy_threads, copy_pinned,     peer_access, kernels};
 
 }  // namespace options
 }  // namespace cistern::core

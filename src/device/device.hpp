@@ -103,6 +103,11 @@ public:
     return has_kernels() ? detail::widest_fill_value : 1;
   }
 
+  // Lets this device's commands touch a kind of memory that `other` has allocated, in whichever
+  // context. False if there is no path that can be trusted, and only CUDA's are: Level Zero offers
+  // some that corrupt data (compute-runtime issue 942).
+  virtual bool gain_access(const device_api& /*other*/, kind /*memory*/) { return false; }
+
   // The context that the rest of the program uses, or one that spans no other device.
   virtual std::shared_ptr<context_api> open(bool own_context) = 0;
 };

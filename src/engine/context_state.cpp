@@ -70,7 +70,7 @@ queue_state& context_state::service_queue(service which) {
 }
 
 std::size_t context_state::trim() {
-  std::size_t released = bounce.trim() + staging.trim() + file_staging.trim();
+  std::size_t released = bounce.trim() + staging.trim() + file_staging.trim() + relaying.trim();
   for (const auto& pool : device.memory.resources()) {
     if (&pool->context == this) released += pool->trim(0);
   }

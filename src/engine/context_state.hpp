@@ -9,6 +9,7 @@
 #include "device/device.hpp"
 #include "engine/transfer/bounce_buffer.hpp"
 #include "engine/transfer/pinned_source.hpp"
+#include "engine/transfer/relay.hpp"
 
 namespace cistern::engine {
 
@@ -48,7 +49,8 @@ public:
   std::shared_ptr<queue_state> group();
 
   // The queues for the engine's own copies. Work on `general` never waits for another queue, so
-  // waiting for it is brief. Spilled blocks come in and go out on the other two.
+  // waiting for it is brief. Spilled blocks, and copies between devices, come in and go out on the
+  // other two.
   enum class service : std::uint8_t { general, inbound, outbound };
   queue_state& service_queue(service which = service::general);
 
@@ -66,6 +68,7 @@ public:
   bounce_buffer bounce{pinned};
   stager staging{api, pinned};
   stager file_staging{api, pinned};  // apart, so that a slow disk holds up no other copy
+  relay relaying{api};
 
 private:
   using slot = std::atomic<resource*>;

@@ -163,5 +163,35 @@ TEST_F(Cuda, AQueueHasAStreamButNoSyclQueue) {
   EXPECT_EQ(&on_cuda::card_of(given), &card());
 }
 
+// As a program that ends with cudaDeviceReset, and whose static objects are destroyed after that.
+[[noreturn]] void reset_the_card(device_state& on, bool starts_it_again) {
+  static const on_cuda::entry<int> reset{"cuDevicePrimaryCtxReset_v2"};
+  static const queue q = make_queue(on);
+  static const auto own_pool = make_pool(on, {.check = false});
+  static const array<word> block{q, *own_pool, MiB};
+  block.fill(1)->wait();
+  reset(on.facts.ordinal);
+
+  if (handle context = nullptr; starts_it_again) {
+    cu().DevicePrimaryCtxRetain(&context, on.facts.ordinal);
+    cu().CtxSetCurrent(context);
+  }
+  const auto is_refused = [](auto call) {
+    expect_error<driver_error>(call, {"has been reset", "cudaDeviceReset"});
+  };
+  is_refused([&] { return block.get(0); });
+  is_refused([&] { return block.fill(2); });
+  is_refused([&] { q->synchronize(); });
+  is_refused([&] { return engine::allocate(*own_pool, *q, GiB, {}); });
+  is_refused([&] { return make_queue(on); });
+  std::exit(testing::Test::HasFailure() ? 1 : 0);
+}
+
+TEST_F(Cuda, AfterAResetCallsFailByNameAndTheProcessEndsWell) {
+  GTEST_FLAG_SET(death_test_style, "threadsafe");
+  for (const bool starts_it_again : {false, true})
+    EXPECT_EXIT(reset_the_card(on, starts_it_again), testing::ExitedWithCode(0), "");
+}
+
 }  // namespace
 }  // namespace cistern::cli

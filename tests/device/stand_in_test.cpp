@@ -113,5 +113,115 @@ TEST_F(StandIn, CardsHaveTheirOwnBudgetsAndStreamsAndCanCopyToEachOther) {
   require_success(cistern_stream_deallocate(far->native(), block));
 }
 
+// The second card has a path to the first, and the third has none.
+TEST_F(StandIn, ACopyBetweenCardsGoesDirectlyOnlyWhereThereIsAPathAndNeverHoldsTheHost) {
+  for (const int ordinal : {1, 2}) {
+    const queue far = make_queue(card_number(ordinal));
+    for (const backing from : {backing::slabs, backing::virtual_memory}) {
+      for (const queue& by : {other, far}) {
+        const auto near_pool = plain_pool({}, from);
+        const auto far_pool = make_pool(card_number(ordinal), {.backing = from, .check = false});
+        const array<word> here{q, *near_pool, MiB};
+        const array<word> there{far, *far_pool, MiB};
+        const std::size_t before = CONTROL(stand_in_peer_bytes)();
+        stall(*q);
+        write(*q, here.data(), MiB, 6);
+        engine::copy(*by, {here, there}, nullptr, engine::completion::later);
+        EXPECT_FALSE(q->stream->is_idle());
+        far->follow(*by);
+        EXPECT_TRUE(there.to_vector() == std::vector<word>(MiB, 6));
+        EXPECT_EQ(CONTROL(stand_in_peer_bytes)() - before, ordinal == 1 ? 4 * MiB : 0);
+      }
+    }
+  }
+}
+
+TEST_F(StandIn, AQueueCopiesBetweenTheHostAndACardThatItCannotReach) {
+  const queue far = make_queue(card_number(2));
+  const array<word> there{far, KiB};
+  const array<word> pinned{q, KiB, kind::pinned};
+  copy(*q, part_of(counting(KiB), KiB), there);
+  engine::copy(*q, {there, pinned}, nullptr, engine::completion::later);
+  EXPECT_EQ(pinned.to_vector(), counting(KiB));
+}
+
+TEST_F(StandIn, ARingThatCannotBePinnedStillCarriesTheData) {
+  const queue far = make_queue(card_number(2));
+  const array<word> here{q, MiB};
+  const array<word> there{far, MiB};
+  copy(*q, part_of(counting(MiB), MiB), here);
+  q->home->trim();
+  CONTROL(stand_in_fail)("cuMemHostRegister_v2", no_memory, 0);
+  engine::copy(*far, {here, there}, nullptr, engine::completion::later);
+  EXPECT_TRUE(there.to_vector() == counting(MiB));
+  q->home->trim();
+}
+
+TEST_F(StandIn, ARelayThatFailsHalfWayLeavesNothingInFlight) {
+  const queue far = make_queue(card_number(2));
+  const array<word> here{q, MiB};
+  const array<word> there{far, MiB};
+  CONTROL(stand_in_fail)("cuMemcpyAsync", invalid_value, 5);
+  stall(*q);
+  EXPECT_THROW(engine::copy(*q, {here, there}, nullptr, engine::completion::later), driver_error);
+  EXPECT_TRUE(far->home->service_queue(engine::context_state::service::inbound).stream->is_idle());
+}
+
+TEST_F(StandIn, AQueueOfAnotherCardHoldsTheBlocksThatItDeclares) {
+  const queue far = make_queue(card_number(1));
+  const array<word> seen{far, 1};
+  const auto tight = plain_pool(2 * MiB);
+  {
+    const array<word> block{q, *tight, MiB / 2};
+    block.fill(6);
+    engine::used_on(*far, block.data());
+    far->follow(*q);
+    runtime.copy(*far, seen.data(), block.data(), sizeof(word), false);
+  }
+  const array<word> next{q, *tight, MiB / 2};
+  next.fill(7)->wait();
+  EXPECT_EQ(seen.get(0), 6U);
+}
+
+// Each of these runs in a new process, which has opened no card.
+class StandInAlone : public testing::Test {
+protected:
+  void SetUp() override {
+    if (CONTROL(stand_in_fail) == nullptr) GTEST_SKIP() << "this is not the stand-in driver";
+    GTEST_FLAG_SET(death_test_style, "threadsafe");
+  }
+};
+
+TEST_F(StandInAlone, ARankOpensOnlyItsOwnCard) {
+  const auto open_cards = [] {
+    const queue q = make_queue(engine::process::get().open("gpu:rank", 4));
+    const auto pages = make_pool(q->home->device, {.backing = backing::virtual_memory});
+    array<word>{q, *pages, MiB}.fill(1)->wait();
+    const auto is_open = CONTROL(stand_in_is_open);
+    fmt::print(stderr, "open: {} {} {}\n", is_open(0), is_open(1), is_open(2));
+  };
+  EXPECT_EXIT((open_cards(), std::exit(0)), testing::ExitedWithCode(0), "open: false true false");
+}
+
+TEST_F(StandInAlone, PeerAccessMayBeRefusedOrBeEnabledAlready) {
+  const auto copy_with = [](int status) {
+    const queue first = make_queue(engine::process::get().open("driver:0"));
+    const queue second = make_queue(engine::process::get().open("driver:1"));
+    const array<word> here{first, 1};
+    const array<word> there{second, 1};
+    const auto& cards = on_cuda::find_cards().cards;
+    cu().CtxSetCurrent(cards[1]->context());
+    status == 0 ? cu().CtxEnablePeerAccess(cards[0]->context(), 0)
+                : CONTROL(stand_in_fail)("cuCtxEnablePeerAccess", status, 0);
+    here.fill(6);
+    copy(*second, here, there);
+    fmt::print(stderr, "got {}, {} directly\n", there.get(0), CONTROL(stand_in_peer_bytes)());
+  };
+  constexpr int too_many_peers = 711;
+  const testing::ExitedWithCode well{0};
+  EXPECT_EXIT((copy_with(0), std::exit(0)), well, "got 6, 4 directly");
+  EXPECT_EXIT((copy_with(too_many_peers), std::exit(0)), well, "got 6, 0 directly");
+}
+
 }  // namespace
 }  // namespace cistern::cli

@@ -1,6 +1,6 @@
 # A libcuda.so.1 over the simulated device. It lies in a folder of its own, so that only the tests
 # that ask for it find it.
-add_library(stand_in_cuda SHARED cards.cpp kernels.cpp memory.cpp streams.cpp)
+add_library(stand_in_cuda SHARED cards.cpp contexts.cpp kernels.cpp memory.cpp streams.cpp)
 cistern_target(stand_in_cuda)
 target_compile_options(stand_in_cuda PRIVATE -O1)
 target_include_directories(stand_in_cuda PRIVATE .. "${PROJECT_SOURCE_DIR}/tools")

@@ -8,7 +8,7 @@
 #include <set>
 
 #include "base/file_descriptor.hpp"
-#include "stand_in_cuda/model.hpp"
+#include "stand_in_cuda/contexts.hpp"
 
 namespace stand_in {
 namespace {
@@ -37,6 +37,7 @@ struct memory_state {
   std::map<CUmemGenericAllocationHandle, std::shared_ptr<physical_memory>> handles;
   CUmemGenericAllocationHandle last_handle = 0;
   std::map<core::address, int> exported_files;
+  std::size_t peer_bytes = 0;
 };
 
 memory_state& memory() {
@@ -89,6 +90,16 @@ void release(core::address start, bool is_pinned) {
   card->gpu.source(of).release({start, 0});
 }
 
+// This is stricter than the real driver, which would pass a plain allocation through the host.
+void require_access(const CUctx_st& card, core::address where) {
+  const CUctx_st* const holder = card_holding(pointer_to(where));
+  if (holder == nullptr || holder == &card) return;
+  const mapping* const mapped = mapping_around(where);
+  require(mapped != nullptr ? mapped->reached_by.contains(card.ordinal)
+                            : has_peer_access(card, *holder),
+          CUDA_ERROR_PEER_ACCESS_NOT_ENABLED);
+}
+
 // Makes an allocation's bytes those of a file, which another process can map too.
 void share_through(int file, range allocation) {
   require(mmap(bytes_at(pointer_to(allocation.start), 1).data(), allocation.size,
@@ -110,6 +121,14 @@ std::span<std::byte> bytes_at(const void* pointer, std::size_t most) {
   if (mapped != nullptr && !mapped->reached_by.contains(card->ordinal))
     throw std::logic_error{"touched a mapping to which the card has no access"};
   return card->gpu.memory.bytes_at(pointer, most);
+}
+
+void free_allocations_of(CUctx_st& card) {
+  std::erase_if(memory().allocations, [&](const auto& allocation) {
+    const bool is_its = card_holding(pointer_to(allocation.first)) == &card;
+    if (is_its) card.gpu.memory.release({allocation.first, 0});
+    return is_its;
+  });
 }
 
 void move(core::byte_copy what) {
@@ -321,12 +340,21 @@ CUresult cuIpcCloseMemHandle(CUdeviceptr start) {
 
 // ---- Commands
 
+std::size_t stand_in_peer_bytes() { return memory().peer_bytes; }
+
 // A pageable source is read before the call returns, and a pageable destination written.
 CUresult cuMemcpyAsync(CUdeviceptr to, CUdeviceptr from, size_t bytes, CUstream stream) {
   return call(__func__, [&] {
     for (const core::address end : {to, from}) {
       const range pinned = range_around(memory().registered, end);
       require(pinned.size == 0 || covers(pinned, {end, bytes}));
+      require_access(current_card(), end);
+    }
+    const CUctx_st* const source = card_holding(pointer_to(from));
+    const CUctx_st* const destination = card_holding(pointer_to(to));
+    if (source != nullptr && destination != nullptr && source != destination) {
+      memory().peer_bytes += bytes;
+      if (std::getenv("STAND_IN_BROKEN_PATH") != nullptr) bytes /= 2;
     }
     const core::byte_copy what{static_cast<std::byte*>(pointer_to(to)),
                                static_cast<std::byte*>(pointer_to(from)), bytes};

@@ -1,7 +1,7 @@
 // Streams, events and graphs.
 #include <list>
 
-#include "stand_in_cuda/model.hpp"
+#include "stand_in_cuda/contexts.hpp"
 
 struct CUevent_st {
   CUctx_st& card;
@@ -116,6 +116,12 @@ core::marker_ptr submit(CUstream name, std::function<void()> command, clock::dur
   CUstream_st& s = in_order(name);
   if (!s.capture) s.due = std::max(s.due, clock::now() + lag) + time;
   return s.commands.launch(std::move(command));
+}
+
+// The default streams start again with the context.
+void destroy_streams_of(const CUctx_st& card) {
+  state().streams.remove_if(
+      [&](const CUstream_st& s) { return &s.card == &card && s.is == sort::non_blocking; });
 }
 
 void finish_work(CUctx_st& card) {

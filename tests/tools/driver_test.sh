@@ -8,7 +8,14 @@ prints '^gpu:0 .* cuda +driver .* device pinned shared virtual'
 
 exits 0 cistern doctor
 prints 'through its driver' '^sycl +not used' '^kernels +built' '^ordering +passed' '^virtual memory +passed' \
-  '^large allocation +passed' '^copy +passed' '^fill +passed'
+  '^large allocation +passed' '^copy +passed' '^fill +passed' '^peer copy +(passed|skipped)'
+if cistern devices | grep -q Stand-in; then
+  prints 'to gpu:1 directly, and back directly; to gpu:2 through the host, and back through the host'
+  STAND_IN_BROKEN_PATH=1 exits 1 cistern doctor
+  prints '^peer copy +failed .* from gpu:0 to gpu:1, directly, arrived changed; set CISTERN_PEER_ACCESS=off'
+  STAND_IN_BROKEN_PATH=1 CISTERN_PEER_ACCESS=off exits 0 cistern doctor --device gpu:1
+  prints '^peer copy +passed .* to gpu:0 through the host, and back through the host'
+fi
 CUDA_DISABLE_PTX_JIT=1 CUDA_CACHE_DISABLE=1 exits 1 cistern doctor # its own kernels are missing too
 prints 'will be slow' '^kernels +none' '^copy +passed' '^fill +passed'
 

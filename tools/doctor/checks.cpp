@@ -157,11 +157,12 @@ check_result check_fills(device_state& on) {
 }  // namespace
 
 std::span<const device_check> device_checks() {
-  static constexpr std::array<device_check, 5> all{{{"ordering", check_ordering},
+  static constexpr std::array<device_check, 6> all{{{"ordering", check_ordering},
                                                     {"virtual memory", check_virtual_memory},
                                                     {"large allocation", check_large_allocation},
                                                     {"copy", check_copies},
-                                                    {"fill", check_fills}}};
+                                                    {"fill", check_fills},
+                                                    {"peer copy", check_peer_copies}}};
   return all;
 }
 

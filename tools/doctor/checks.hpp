@@ -18,6 +18,9 @@ struct device_check {
   check_result (*run)(device_state& on);  // throws if it fails
 };
 
+// Copies to and from each other device of the same type and backend, which it opens.
+check_result check_peer_copies(device_state& on);
+
 std::span<const device_check> device_checks();
 
 }  // namespace cistern::cli

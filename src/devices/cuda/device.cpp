@@ -101,7 +101,29 @@ handle device::context() const {
   if (primary != nullptr) return primary;
   // Every thread gets the same, and it is never released.
   cu().DevicePrimaryCtxRetain(&primary, ordinal);
+  std::uint64_t id = 0;
+  cu().CtxGetId(primary, &id);
+  context_id_ = id;
   return context_ = primary;
+}
+
+// A primary context keeps its handle through a reset. It is destroyed, and gets a new number when
+// somebody starts it again.
+bool device::was_reset() const {
+  std::uint64_t id = 0;
+  const status result = cu().CtxGetId.attempt(context(), &id);
+  if (result == status::success) return id != context_id_;
+  return result == status::context_is_destroyed || result == status::invalid_context;
+}
+
+context_scope device::enter() const {
+  if (was_reset()) [[unlikely]] {
+    throw driver_error{fmt::format(
+        "CUDA device {} has been reset, which destroyed Cistern's memory and queues on it; call "
+        "cudaDeviceReset only after the last use of Cistern on that card",
+        ordinal)};
+  }
+  return context_scope{context()};
 }
 
 std::shared_ptr<core::context_api> device::open(bool /*own_context*/) {
@@ -112,6 +134,35 @@ std::shared_ptr<core::context_api> device::open(bool /*own_context*/) {
 void device::synchronize() const {
   const context_scope inside = enter();
   cu().CtxSynchronize();
+}
+
+// ---- Other cards
+
+bool device::has_path_to(const device& other) const {
+  int has_path = 1;
+  if (&other != this) cu().DeviceCanAccessPeer(&has_path, ordinal, other.ordinal);
+  return has_path != 0;
+}
+
+// Every card reaches pinned and managed memory.
+bool device::gain_access(const core::device_api& other, kind memory) {
+  const core::device_facts& theirs = other.facts();
+  const device* const peer =
+      theirs.info.backend == "cuda" ? find_cards().numbered(theirs.ordinal) : nullptr;
+  if (peer == nullptr || memory != kind::device) return peer != nullptr;
+  return has_access_.with([&](auto& known) {
+    if (!known.contains(peer)) known.emplace(peer, enable_access_to(*peer));
+    return known[peer];
+  });
+}
+
+// The driver may still refuse, as when a card has all the peers that it can have.
+bool device::enable_access_to(const device& peer) const {
+  if (!core::options::peer_access.read() || !has_path_to(peer)) return false;
+  if (&peer == this) return true;
+  const context_scope inside = enter();
+  const status result = cu().CtxEnablePeerAccess.attempt(peer.context(), 0);
+  return result == status::success || result == status::peer_access_already_enabled;
 }
 
 // ---- Kernels
@@ -188,10 +239,7 @@ bool device::pin(core::range memory) {
   return cu().MemHostRegister.attempt(memory.start, memory.size, for_every_card) == status::success;
 }
 
-void device::unpin(address start) {
-  const context_scope inside = enter();
-  cu().MemHostUnregister.unless(status::deinitialized, start);
-}
+void device::unpin(address start) { give_back(cu().MemHostUnregister, start); }
 
 std::size_t device::export_allocation(address inside_it, core::driver_handle& name) {
   const context_scope inside = enter();
@@ -210,9 +258,6 @@ address device::import_allocation(const core::driver_handle& name, int exporting
   return start;
 }
 
-void device::close_import(address allocation) {
-  const context_scope inside = enter();
-  cu().IpcCloseMemHandle(allocation);
-}
+void device::close_import(address allocation) { give_back(cu().IpcCloseMemHandle, allocation); }
 
 }  // namespace cistern::on_cuda

@@ -19,6 +19,7 @@ public:
   [[nodiscard]] const core::device_facts& facts() const override { return facts_; }
   [[nodiscard]] std::optional<std::size_t> free_bytes() const override;
   [[nodiscard]] bool has_kernels() const override;
+  bool gain_access(const core::device_api& other, kind memory) override;
   std::shared_ptr<core::context_api> open(bool own_context) override;
 
   [[nodiscard]] core::device_api& owner() const override { return const_cast<device&>(*this); }
@@ -41,8 +42,18 @@ public:
 
   [[nodiscard]] handle context() const;
   [[nodiscard]] bool has_context(handle context) const { return context_ == context; }
-  // Every call to the driver is made inside one of these.
-  [[nodiscard]] context_scope enter() const { return context_scope{context()}; }
+  // Every call to the driver is made inside one of these. Throws driver_error after a reset.
+  [[nodiscard]] context_scope enter() const;
+  // Makes a call that gives something back. After a reset that thing is gone already, and its
+  // address or handle may be the program's by now, so this does nothing.
+  template <class... Parameters>
+  void give_back(const entry<Parameters...>& call, std::type_identity_t<Parameters>... what) const {
+    if (was_reset()) return;
+    const context_scope inside{context()};
+    call.unless(status::deinitialized, what...);
+  }
+  // Whether the hardware and the driver let this card touch the other's device memory.
+  [[nodiscard]] bool has_path_to(const device& other) const;
   // Throws context_mismatch for a stream of another card or context.
   void require_own(handle stream) const;
   // Waits for every stream of the card.
@@ -55,13 +66,18 @@ public:
   core::guarded<std::vector<handle>> spare_events;
 
 private:
+  [[nodiscard]] bool was_reset() const;
+  [[nodiscard]] bool enable_access_to(const device& peer) const;
+
   const core::device_facts facts_;
   std::array<std::unique_ptr<core::memory_source>, 3> sources_;
 
   mutable std::atomic<handle> context_{nullptr};
+  mutable std::atomic<std::uint64_t> context_id_{0};
   mutable std::once_flag asked_for_kernels_;
   mutable bool has_kernels_ = false;
   mutable core::guarded<std::map<const char*, handle>> modules_and_functions_;
+  core::guarded<std::map<const device*, bool>> has_access_;
 };
 
 struct card_list {

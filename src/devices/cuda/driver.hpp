@@ -16,7 +16,10 @@ enum class status : int {  // NOLINT(performance-enum-size): the driver's own ty
   success = 0,
   out_of_memory = 2,
   deinitialized = 4,  // the process is ending
+  invalid_context = 201,
   not_ready = 600,
+  peer_access_already_enabled = 704,
+  context_is_destroyed = 709,
   joins_a_capture = 906,  // the legacy stream would have to wait for one that is capturing
 };
 
@@ -114,7 +117,9 @@ struct driver_api {
 
   entry<handle*> CtxGetCurrent{"cuCtxGetCurrent"};
   entry<handle> CtxSetCurrent{"cuCtxSetCurrent"};
+  entry<handle, std::uint64_t*> CtxGetId{"cuCtxGetId"};
   entry<int*> CtxGetDevice{"cuCtxGetDevice"};
+  entry<handle, unsigned> CtxEnablePeerAccess{"cuCtxEnablePeerAccess"};
   entry<> CtxSynchronize{"cuCtxSynchronize"};
 
   entry<size_t*, size_t*> MemGetInfo{"cuMemGetInfo_v2"};

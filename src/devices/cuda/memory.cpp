@@ -28,8 +28,7 @@ public:
   }
 
   void unreserve(range space) override {
-    const context_scope inside = card_.enter();
-    cu().MemAddressFree.unless(status::deinitialized, space.start, space.size);
+    card_.give_back(cu().MemAddressFree, space.start, space.size);
   }
 
   bool map(range pages) override {
@@ -48,10 +47,7 @@ public:
     return map_and_release(same, {at, mapped.size});
   }
 
-  void unmap(range pages) override {
-    const context_scope inside = card_.enter();
-    cu().MemUnmap.unless(status::deinitialized, pages.start, pages.size);
-  }
+  void unmap(range pages) override { card_.give_back(cu().MemUnmap, pages.start, pages.size); }
 
 private:
   // The driver keeps the pages until their last mapping has gone.
@@ -72,9 +68,7 @@ private:
   [[nodiscard]] std::vector<page_access> cards_with_a_path() const {
     std::vector<page_access> cards;
     for (const device* other : find_cards().cards) {
-      int has_path = 1;
-      if (other != &card_) cu().DeviceCanAccessPeer(&has_path, other->ordinal, card_.ordinal);
-      if (has_path != 0) cards.push_back({.from = {.ordinal = other->ordinal}});
+      if (other->has_path_to(card_)) cards.push_back({.from = {.ordinal = other->ordinal}});
     }
     return cards;
   }
@@ -110,9 +104,7 @@ public:
   }
 
   void release(range slab) override {
-    const context_scope inside = card_.enter();
-    (kind_ == kind::pinned ? cu().MemFreeHost : cu().MemFree)
-        .unless(status::deinitialized, slab.start);
+    card_.give_back(kind_ == kind::pinned ? cu().MemFreeHost : cu().MemFree, slab.start);
   }
 
   [[nodiscard]] std::size_t capacity() const override { return capacity_; }

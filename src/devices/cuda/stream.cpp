@@ -114,9 +114,8 @@ stream::stream(device& on, std::shared_ptr<core::error_log> log)
     : core::stream{true, std::move(log)},
       card{on},
       native_{create_stream(on)},
-      on_release_{[this] {
-        const context_scope inside = card.enter();
-        cu().StreamDestroy.attempt(native_);  // its work goes on
+      on_release_{[this] {  // its work goes on
+        core::warn_on_failure([&] { card.give_back(cu().StreamDestroy, native_); });
       }},
       program_has_it_{false} {}
 

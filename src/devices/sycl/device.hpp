@@ -17,6 +17,9 @@ public:
   [[nodiscard]] const core::device_facts& facts() const override { return facts_; }
   [[nodiscard]] std::optional<std::size_t> free_bytes() const override;
   [[nodiscard]] bool has_kernels() const override;
+  bool gain_access(const core::device_api& other, kind memory) override {
+    return card != nullptr && card->gain_access(other, memory);
+  }
   std::shared_ptr<core::context_api> open(bool own_context) override;
 
   // The one object for this device in a context, for as long as anybody holds it.

@@ -123,7 +123,10 @@ void take_place_of(queue_state& q, void* old, void* fresh) {
 void used_on(queue_state& q, const void* pointer) {
   core::require_unforked();
   if (const auto pool = resource::holding(pointer)) {
-    pool->require_reachable_from(q);
+    device_state& here = q.home->device;
+    const bool is_of_peer = &pool->device.memory != &here.memory &&
+                            here.api.gain_access(pool->device.api, pool->memory);
+    if (!is_of_peer) pool->require_reachable_from(q);
     pool->declare(q, pointer);
   }
 }

@@ -20,32 +20,6 @@ core::range pinned_part_of(const std::byte* start, std::size_t bytes) {
   return process::get().pins.pinned_part_of({core::address_of(start), bytes});
 }
 
-route relay_between(queue_state& q, const endpoint& from, const endpoint& to) {
-  route relay{.means = by::relay};
-  const auto context_of = [&](const endpoint& end) {
-    if (!end.is_foreign) return q.home;
-    relay.foreign_work.add(end.pool->work_on(q, end.block.start));
-    return end.pool->context.shared_from_this();
-  };
-  relay.reader = context_of(from);
-  relay.writer = context_of(to);
-  return relay;
-}
-
-void copy_through_host(const core::byte_copy& what, const route& how) {
-  const auto move = [](context_state& in, const core::byte_copy& part) {
-    in.service_queue().stream->copy(part, nullptr)->wait();
-    in.service_queue().report_errors();
-  };
-  how.foreign_work.wait();
-  std::vector<std::byte> bounce(std::min(what.bytes, 8 * core::MiB));
-  for (std::size_t done = 0; done < what.bytes; done += bounce.size()) {
-    const std::size_t size = std::min(bounce.size(), what.bytes - done);
-    move(*how.reader, {bounce.data(), what.from + done, size});
-    move(*how.writer, {what.to + done, bounce.data(), size});
-  }
-}
-
 // It saves an upload the wait for its queue, and is faster than the driver for all but the shortest
 // downloads. It changes no order: the driver would touch the pageable end at the same moment.
 bool is_worth_bouncing(const queue_state& q, std::size_t bytes, direction way, completion done) {
@@ -66,7 +40,8 @@ std::size_t copying_threads(const queue_state& q, const transfer_options& limits
 
 route route_between(queue_state& q, const endpoint& from, const endpoint& to, completion done) {
   if (from.start == to.start) return {.means = by::nothing};
-  if (from.is_foreign || to.is_foreign) return relay_between(q, from, to);
+  if (from.is_foreign || to.is_foreign)
+    return {.means = by::crossing, .across = std::make_shared<crossing>(q, from, to, done)};
 
   const core::byte_copy what{to.start, from.start, from.bytes};
   for (const direction way : {direction::upload, direction::download}) {
@@ -105,7 +80,7 @@ route route_for_pageable(const queue_state& q, const core::byte_copy& what, dire
 
 void run(queue_state& q, sequence& commands, const core::byte_copy& what, const route& how) {
   if (how.means == by::nothing) return;
-  if (how.means == by::relay) return commands.on_host([&] { copy_through_host(what, how); });
+  if (how.means == by::crossing) return how.across->run(q, commands, what);
   core::strided pageable{const_cast<std::byte*>(what.from), what.bytes};
   core::strided device{what.to, what.bytes};
   if (how.way == direction::download) std::swap(pageable, device);

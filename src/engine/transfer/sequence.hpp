@@ -47,6 +47,15 @@ public:
     note_time();
   }
 
+  // For a part that other queues run. submit(marker) starts it behind that marker, and returns the
+  // marker of its end. The host goes on.
+  template <class Submit>
+  void on_other_queues(Submit submit) {
+    const bool timed = stream_.is_profiling();
+    const core::marker_ptr end = submit(*note(stream_.do_nothing(after_.get(), timed)));
+    note(stream_.do_nothing(end.get(), timed));
+  }
+
   // It waits, or a busy device could read its clock only after the host's part had ended.
   void note_time() {
     if (stream_.is_profiling()) note(stream_.do_nothing(after_.get(), true))->wait();

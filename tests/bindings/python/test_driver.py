@@ -83,3 +83,20 @@ def test_work_on_an_imports_queue_follows_the_stream_that_its_producer_was_given
     call("cuMemcpyAsync", *ends, ctypes.c_size_t(SIZE), stream)
     call("cuStreamSynchronize", stream)
     assert ctypes.string_at(seen.address, 1) == b"\1"
+
+
+@pytest.fixture(params=[1, 2])
+def far(request):
+    """A queue on another card. On the stand-in, only card 1 has a path to the first."""
+    try:
+        return cistern.Queue(cistern.Device(f"driver:{request.param}"))
+    except cistern.DeviceNotFound:
+        pytest.skip("this needs more cards")
+
+
+def test_an_array_reaches_another_card_before_its_source_is_written_again(q, far):
+    here, there = cistern.full(1 << 20, 3, "u1", q), cistern.empty(1 << 20, "u1", far)
+    there.copy_from(here)
+    here.fill(4)
+    q.wait()
+    assert set(there.to_numpy()) == {3}
