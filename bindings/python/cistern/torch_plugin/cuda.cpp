@@ -63,7 +63,10 @@ public:
       const auto lent_only = c10::make_scope_exit([&] { as_its_own.release_context(); });
       return native.recordStream(as_its_own, stream);
     }
-    if (is_external(stream)) return tensors_.mark_external(data.get());
+    if (is_external(stream)) {
+      if (stream.device_index() != b->device) pools_.always_wait_for(stream.device_index());
+      return tensors_.mark_external(data.get());
+    }
     cistern_torch_record_stream(stream.device_index(), stream.stream(), data.get());
   }
 

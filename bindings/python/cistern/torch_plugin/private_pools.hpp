@@ -8,6 +8,7 @@
 
 #include <atomic>
 #include <map>
+#include <set>
 
 #include "forwarding.hpp"
 #include "ledger.hpp"
@@ -78,15 +79,25 @@ public:
     if (is_time) finish_frees();
   }
 
+  // For a device whose external streams use the blocks of another.
+  void always_wait_for(DeviceIndex device) {
+    const std::lock_guard lock{mutex_};
+    users_of_peers_.insert(device);
+  }
+
   void finish_frees() {
     if (any_is_open_) return;
     std::unique_lock lock{mutex_};
     const auto waiting = std::exchange(waiting_, {});
     waiting_bytes_ = 0;
+    std::set<DeviceIndex> busy = waiting.empty() ? std::set<DeviceIndex>{} : users_of_peers_;
     lock.unlock();
-    for (const auto& [device, blocks] : waiting) {
+    for (const auto& entry : waiting) busy.insert(entry.first);
+    for (const DeviceIndex device : busy) {
       const c10::cuda::CUDAGuard current{device};
       C10_CUDA_CHECK(cudaDeviceSynchronize());
+    }
+    for (const auto& [device, blocks] : waiting) {
       for (void* start : blocks) cistern_torch_free(device, no_stream, start);
     }
   }
@@ -138,6 +149,7 @@ private:
   std::map<DeviceIndex, std::int64_t> lent_;
   std::map<DeviceIndex, std::vector<void*>> waiting_;
   std::size_t waiting_bytes_ = 0;
+  std::set<DeviceIndex> users_of_peers_;
 };
 
 }  // namespace cistern::torch_plugin
