@@ -5,6 +5,7 @@ add_executable(sycl_tests
   adapters/usm_test.cpp api/mirrored_buffer_test.cpp api/ownership_test.cpp api/residency_test.cpp
   debug/check_test.cpp order/host_task_test.cpp order/reuse_test.cpp runtime/lifetime_test.cpp runtime/queue_test.cpp
   transfer/pageable_test.cpp transfer/property_test.cpp transfer/transfer_test.cpp)
+target_sources(sycl_tests PRIVATE transfer/contexts_test.cpp)
 add_executable(process_life runtime/process_life.cpp)
 add_library(plugin MODULE runtime/plugin.cpp)
 target_include_directories(sycl_tests PRIVATE adapters/stand_ins)
