@@ -72,8 +72,8 @@ event copy(queue_ref q, From&& from, To&& to, const after_events& after = {}) {
 }
 
 /// As copy(), but borrows host memory until the event has finished. It blocks only if an end is
-/// pageable; for that, see copy_in_background(). Between devices, too, other queues must wait for
-/// `q` or the event before they touch either end.
+/// pageable; for that, see copy_in_background(). Between devices, too, another queue must wait for
+/// `q` before it touches either end.
 template <lasting_range From, class To>
   requires copyable_to<From, To>
 event copy_async(queue_ref q, From&& from, To&& to, const after_events& after = {}) {

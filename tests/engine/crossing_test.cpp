@@ -125,6 +125,27 @@ TEST_F(Crossing, DownloadsRunAheadOfTheUploads) {
   far.verify(*theirs, static_cast<std::byte*>(to.start) + MiB, 2 * MiB, 8)->wait();
 }
 
+TEST_F(Crossing, OfVeryManyChunksOnlyTheLastAreLeftInFlight) {
+  replace_transfer_settings({.threads = 3, .pinned_bytes = 256 * KiB});
+  const region from = block_on(q, 32 * MiB);
+  const region to = block_on(theirs, 32 * MiB);
+  const auto written = write(*q, from.start, from.bytes, 7);
+  const auto copied = copy(*theirs, {from, to}, nullptr, completion::later).last;
+  EXPECT_TRUE(written->reached() && !copied->reached());
+  far.verify(*theirs, to.start, to.bytes, 7)->wait();
+}
+
+TEST_F(Crossing, ACopyInTheBackgroundFollowsTheSourcesQueue) {
+  const region from = block_on(theirs, MiB);
+  const region to = block_on(q, MiB);
+  far.write(*theirs, from.start, MiB, 7);
+  const piece whole{from, to};
+  auto copied = copy_in_background(*q, {&whole, 1}, nullptr);
+  gpu.commands.run_all();
+  copied.get();
+  verify(*q, to.start, MiB, 7)->wait();
+}
+
 TEST_F(Crossing, ARecordingQueueRefuses) {
   const region from = block_on(q, KiB);
   const region to = block_on(theirs, KiB);

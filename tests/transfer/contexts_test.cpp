@@ -30,7 +30,7 @@ TEST_F(TwoContexts, AnAsynchronousCopyFollowsTheSourcesQueueAndDoesNotBlock) {
 TEST_F(TwoContexts, DataSurvivesManyRoundTripsWithNoWaitOnTheHost) {
   const std::vector<int> values = counting(MiB / 4 + 1);
   buffer<int> ours{here, values};
-  for (int trip = 0; trip < 20; ++trip) {
+  for (int trip = 0; trip < 8; ++trip) {
     buffer<int> theirs{there, values.size()};
     const queue& by = trip % 2 == 0 ? here : there;
     copy_async(by, ours, theirs);

@@ -97,6 +97,10 @@ std::vector<sycl::event> mark(sycl::queue& queue) {
   return queue.get_wait_list();
 }
 
+std::vector<sycl::event> bridge(sycl::queue& /*queue*/, const std::vector<sycl::event>& events) {
+  return events;
+}
+
 // Workaround "no barrier" (all versions): nothing can hold back an out-of-order queue, so the host
 // waits.
 void hold_until(sycl::queue& queue, const std::vector<sycl::event>& events) {

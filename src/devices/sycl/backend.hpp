@@ -71,6 +71,9 @@ sycl::property_list in_order_properties(bool profiling, bool high_priority);
 // Events that finish once all work submitted so far has. May be empty if there is none.
 std::vector<sycl::event> mark(sycl::queue& queue);
 
+// What a command of the queue should depend on in place of events of another context.
+std::vector<sycl::event> bridge(sycl::queue& queue, const std::vector<sycl::event>& events);
+
 // Makes later submissions wait for `events`, which may belong to another context.
 void hold_until(sycl::queue& queue, const std::vector<sycl::event>& events);
 

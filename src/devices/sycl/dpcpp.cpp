@@ -85,6 +85,16 @@ sycl::property_list in_order_properties(bool profiling, bool high_priority) {
 // A barrier covers kernels that have no event, on any kind of queue.
 std::vector<sycl::event> mark(sycl::queue& queue) { return {submit_barrier(queue)}; }
 
+// Workaround "dangling connection" (2025.3): for an event of another context the scheduler adds a
+// host task of its own, and may read the dependent command after it has deleted that. A host task
+// that is submitted as such has no link of that kind.
+std::vector<sycl::event> bridge(sycl::queue& queue, const std::vector<sycl::event>& events) {
+  return {queue.submit([&](sycl::handler& group) {
+    group.depends_on(events);
+    group.host_task([] {});
+  })};
+}
+
 void hold_until(sycl::queue& queue, const std::vector<sycl::event>& events) {
   submit_barrier(queue, events);
 }

@@ -15,16 +15,6 @@ using core::marker;
 using core::marker_ptr;
 using std::chrono::microseconds;
 
-// What a command must depend on in order to follow a marker. SYCL cannot wait for work that it does
-// not know of, so then the host does.
-const std::vector<sycl::event>& events_of(marker* point) {
-  static const auto* const none = new std::vector<sycl::event>;
-  if (point == nullptr) return *none;
-  if (const auto* const known = dynamic_cast<event_marker*>(point)) return known->events;
-  point->wait();
-  return *none;
-}
-
 }  // namespace
 
 bool event_marker::reached() {
@@ -66,6 +56,18 @@ queue_stream::~queue_stream() {
 
 // ---- Commands
 
+// What a command must depend on in order to follow a marker: its own events, or else `bridged`.
+// SYCL cannot wait for work that it does not know of, so then the host does.
+const queue_stream::event_list& queue_stream::events_of(marker* point, event_list& bridged) {
+  if (point == nullptr) return bridged;
+  auto* const known = dynamic_cast<event_marker*>(point);
+  if (known == nullptr) return point->wait(), bridged;
+  if (known->address_space.value_or(address_space_) == address_space_) return known->events;
+  if (known->reached()) return bridged;
+  return bridged = call_sycl("wait for another context",
+                             [&] { return backend::bridge(queue_, known->events); });
+}
+
 // A graph refuses some submissions that a queue accepts, such as one that follows an event from
 // outside it.
 template <class Submit>
@@ -83,10 +85,11 @@ sycl::event queue_stream::submit_or_explain(Submit submit) {
 
 template <class Submit>
 marker_ptr queue_stream::command(marker* after, Submit submit) {
-  const event_list& earlier = events_of(after);
+  event_list bridged;
+  const event_list& earlier = events_of(after, bridged);
   event_list done;
   done.push_back(submit_or_explain([&] { return submit(earlier); }));
-  return std::make_shared<event_marker>(std::move(done));
+  return std::make_shared<event_marker>(std::move(done), address_space_);
 }
 
 template <class Commands>
@@ -201,13 +204,14 @@ marker_ptr queue_stream::submit_marker() {
   const microseconds wake_up{home_->owner().is_cpu ? 1000 : 100};
   const microseconds latency = was_asked ? microseconds::zero() : wake_up;
   return std::make_shared<event_marker>(
-      call_sycl("submit a marker", [&] { return backend::mark(queue_); }), latency);
+      call_sycl("submit a marker", [&] { return backend::mark(queue_); }), address_space_, latency);
 }
 
 void queue_stream::submit_wait(marker& point) {
   require_not_recording(*this, "wait for other queues or events",
                         "make this call before the recording begins");
-  const event_list& events = events_of(&point);
+  event_list bridged;
+  const event_list& events = events_of(&point, bridged);
   if (events.empty()) return;
   call_sycl("make one queue wait for another", [&] { backend::hold_until(queue_, events); });
 }

@@ -13,14 +13,16 @@ namespace cistern::on_sycl {
 class CISTERN_API event_marker final : public core::marker {
 public:
   // `latency` is how long an idle device takes to reach a marker.
-  explicit event_marker(std::vector<sycl::event> list, std::chrono::microseconds latency = {})
-      : events{std::move(list)}, latency_{latency} {}
+  explicit event_marker(std::vector<sycl::event> list, std::optional<std::size_t> space = {},
+                        std::chrono::microseconds latency = {})
+      : events{std::move(list)}, address_space{space}, latency_{latency} {}
 
   bool reached() override;
   bool reached_promptly() override;
   void wait() override;
 
   std::vector<sycl::event> events;
+  const std::optional<std::size_t> address_space;  // of their context; unknown for the program's
 
 private:
   const std::chrono::microseconds latency_;
@@ -70,6 +72,7 @@ private:
   using event_list = std::vector<sycl::event>;
 
   void submit_wait(core::marker& point) override;
+  const event_list& events_of(core::marker* point, event_list& bridged);
   template <class Submit>
   sycl::event submit_or_explain(Submit submit);
   template <class Submit>
@@ -83,6 +86,7 @@ private:
   core::marker_ptr copy_between_host_ends(const core::byte_copy& what, core::marker* after);
 
   const std::shared_ptr<context> home_;
+  const std::size_t address_space_ = home_->address_space();
   sycl::queue queue_;
   const bool is_profiling_;
   const std::function<void()> on_release_;
