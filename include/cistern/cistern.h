@@ -79,6 +79,8 @@ CISTERN_API cistern_status cistern_device_set_default_queue(cistern_device devic
 CISTERN_API cistern_status cistern_queue_create(cistern_device device, cistern_queue* queue);
 /** Adopts a `sycl::queue*`, which need not outlive the handle. */
 CISTERN_API cistern_status cistern_queue_adopt(void* sycl_queue, cistern_queue* queue);
+/** Whether a handle stands for this `sycl::queue*`. That is quicker than adopting it again. */
+CISTERN_API int cistern_queue_is(cistern_queue queue, const void* sycl_queue);
 /** Adopts a native stream, which must stay valid for good: see cistern::adopt_stream. On a device
  * of NVIDIA's driver, `cudaStreamPerThread` stands for the default stream of the calling thread. */
 CISTERN_API cistern_status cistern_queue_adopt_stream(cistern_device device, void* stream,

@@ -47,6 +47,8 @@ public:
   marker_ptr submit_marker() override = 0;
   // Whether all work so far has finished. False if it cannot tell. Never blocks.
   [[nodiscard]] virtual bool is_idle() = 0;
+  // The same from what is already known: this never calls the device.
+  [[nodiscard]] virtual bool has_finished_all() const { return false; }
   // Blocks until it has.
   virtual void synchronize() = 0;
   // Waits for the commands that have reached the driver, but not for those that the runtime holds

@@ -88,7 +88,9 @@ static inline cistern_status cistern_sun_begin(SUNMemoryHelper helper, void* que
 #endif
   on->handle = content->queue;
   on->stream = content->stream;
-  if (queue != NULL && content->queue != NULL) return cistern_queue_adopt(queue, &on->handle);
+  if (queue != NULL && content->queue != NULL)
+    return cistern_queue_is(on->handle, queue) ? CISTERN_SUCCESS
+                                               : cistern_queue_adopt(queue, &on->handle);
   if (queue != NULL) memcpy((void*)&on->stream, queue, sizeof on->stream);
 #ifdef CUDA_API_PER_THREAD_DEFAULT_STREAM
   if (on->stream == NULL) on->stream = (void*)2; /* cudaStreamPerThread */
@@ -126,7 +128,7 @@ static inline int cistern_sun_alloc(SUNMemoryHelper helper, SUNMemory* result, s
     return cistern_sun_code(CISTERN_INVALID_ARGUMENT);
   *result = NULL;
 
-  SUNMemory memory = (SUNMemory)calloc(1, sizeof *memory);
+  SUNMemory memory = (SUNMemory)malloc(sizeof *memory); /* every field is set below */
   if (memory == NULL) return cistern_sun_code(CISTERN_OUT_OF_MEMORY);
   cistern_status status = cistern_sun_begin(helper, queue, &on);
   if (status == CISTERN_SUCCESS)

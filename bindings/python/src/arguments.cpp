@@ -86,14 +86,18 @@ checked_shape shape_of(nb::handle shape_like, std::size_t element_size) {
   return {extents, is_empty ? 0 : bytes};
 }
 
+nb::object default_queue_of(device_state& on) {
+  const queue current{on.default_queue()};
+  nb::object& known = memo().default_queue;
+  if (!known || *nb::inst_ptr<queue>(known) != current) known = nb::cast(current);
+  return known;
+}
+
 nb::object queue_of(nb::handle given) {
   if (nb::isinstance<queue>(given)) return nb::borrow(given);
   if (!given.is_none())
     raise(PyExc_TypeError, "expected a cistern.Queue, not {}", given.type().attr("__name__"));
-  const queue current{automatic_device().default_queue()};
-  nb::object& known = memo().default_queue;
-  if (!known || *nb::inst_ptr<queue>(known) != current) known = nb::cast(current);
-  return known;
+  return default_queue_of(automatic_device());
 }
 
 kind kind_of(std::string_view name) {

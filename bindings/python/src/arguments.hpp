@@ -19,6 +19,8 @@ struct checked_shape {
 };
 checked_shape shape_of(nb::handle shape_like, std::size_t element_size);
 
+// A Queue, which the device must have made already.
+nb::object default_queue_of(device_state& on);
 // A Queue. None stands for the default one of the device 'auto'.
 nb::object queue_of(nb::handle given);
 kind kind_of(std::string_view name);

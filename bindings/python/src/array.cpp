@@ -7,14 +7,6 @@ namespace {
 
 nb::handle array_class;  // the subclass in Python
 
-template <class T>
-nb::object make_instance(nb::handle type, auto&&... arguments) {
-  nb::object made = nb::inst_alloc(type);
-  new (nb::inst_ptr<T>(made)) T{std::forward<decltype(arguments)>(arguments)...};
-  nb::inst_mark_ready(made);
-  return made;
-}
-
 bool names_column_major(std::string_view order) {
   if (order != "C" && order != "F")
     raise(PyExc_ValueError, "the order is 'C' or 'F', not {!r}", order);
@@ -32,7 +24,6 @@ bool has_two_orders(const nb::tuple& shape) {
 
 nb::object empty(nb::handle shape_like, nb::handle dtype_like, nb::handle given_queue,
                  std::string_view kind_name, std::string_view order, std::string_view label) {
-  static const nb::handle memory_class = nb::type<memory>();
   element_type element = element_type_of(dtype_like);
   checked_shape shape = shape_of(shape_like, element.size);
   nb::object on = queue_of(given_queue);
@@ -50,8 +41,8 @@ nb::object empty(nb::handle shape_like, nb::handle dtype_like, nb::handle given_
     const without_gil waits;
     start = allocate_block(q, shape.bytes, where, options);
   }
-  return make_array(make_instance<memory>(memory_class, q, start), std::move(shape.extents),
-                    std::move(element.dtype), std::move(on), where, false, is_column_major);
+  return make_array(make_memory(q, start), std::move(shape.extents), std::move(element.dtype),
+                    std::move(on), where, false, is_column_major);
 }
 
 }  // namespace

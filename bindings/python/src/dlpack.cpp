@@ -1,7 +1,6 @@
 // The DLPack protocol, in both directions.
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/pair.h>
-#include <nanobind/stl/unique_ptr.h>
 
 #include "array.hpp"
 #include "capsules.hpp"
@@ -100,16 +99,26 @@ std::array<dl_device, 3> offers_of(const array& a) {
   return {dl_device{cuda_managed, own.second}, own, the_host};
 }
 
+device_state& open_device(int type, int index) {
+  const without_gil waits;
+  process& all = process::get();
+  device_state& on =
+      type != one_api
+          ? cuda_device(index)
+          : all.open(*all.hardware.through_sycl().devices.at(static_cast<std::size_t>(index)));
+  on.default_queue();
+  return on;
+}
+
 // Null for the host.
 device_state* device_named(dl_device name) {
   const auto [type, index] = name;
   if (type == cpu || type == cuda_host) return nullptr;
   if (type != cuda && type != cuda_managed && type != one_api)
     raise(PyExc_BufferError, "DLPack's device type {} is not one that Cistern can use", type);
-  const without_gil waits;
-  if (type != one_api) return &cuda_device(index);
-  const auto& all = process::get().hardware.through_sycl().devices;
-  return &process::get().open(*all.at(static_cast<std::size_t>(index)));
+  static std::pair<dl_device, device_state*> latest;  // under the GIL
+  if (latest.first != name) latest = {name, &open_device(type, index)};
+  return latest.second;
 }
 
 // PyTorch on XPU neither names a stream nor waits.
@@ -128,9 +137,10 @@ void hand_over(const array& a, int type, nb::handle stream) {
   if (type == cpu && !stream.is_none())
     raise(PyExc_ValueError, "memory on the host takes no stream");
   if (type != cuda) follow_xpu_streams();
-  const bool is_empty = std::ranges::any_of(a.shape, [](nb::handle n) { return !nb::bool_{n}; });
-
   memory& bytes = a.bytes();
+  if (type == cuda && number == legacy_stream && bytes.is_ready_for_default_stream(a.where)) return;
+
+  const bool is_empty = std::ranges::any_of(a.shape, [](nb::handle n) { return !nb::bool_{n}; });
   const without_gil waits;
   if (!is_empty) engine::used_on(*a.order(), pointer_at(a.address));
   if (takes_stream) bytes.hand_to_stream(number);
@@ -139,20 +149,6 @@ void hand_over(const array& a, int type, nb::handle stream) {
   a.order()->synchronize();
   if (type == one_api) bytes.on_any_stream = true;
   if ((type == cpu || type == cuda_host) && a.where != kind::host) bytes.is_lent_to_host = true;
-}
-
-// An array in Fortran order is the transpose of one in C order.
-template <class Managed>
-nb::object capsule_for(const array& a, const Managed& header, nb::object owner) {
-  if (!a.is_column_major) return capsule_of(header, a.shape, std::move(owner));
-  const nb::tuple reversed{
-      nb::object{a.shape.attr("__getitem__")(nb::slice{nb::none(), nb::none(), nb::int_{-1}})}};
-  nb::object capsule = capsule_of(header, reversed, std::move(owner));
-  const nb::dlpack::dltensor& made =
-      static_cast<Managed*>(PyCapsule_GetPointer(capsule.ptr(), Managed::capsule_name))->tensor;
-  std::reverse(made.shape, made.shape + made.ndim);
-  std::reverse(made.strides, made.strides + made.ndim);
-  return capsule;
 }
 
 nb::object export_array(nb::pointer_and_handle<array> self, nb::handle stream,
@@ -185,16 +181,35 @@ nb::object export_array(nb::pointer_and_handle<array> self, nb::handle stream,
   }
 
   using dlpack::versioned_tensor;
-  if (!is_versioned)
-    return capsule_for(original, dlpack::legacy_tensor{.tensor = tensor}, std::move(owner));
+  const auto capsule_with = [&](const auto& header) {
+    return capsule_of(header, original.shape, original.is_column_major, std::move(owner));
+  };
+  if (!is_versioned) return capsule_with(dlpack::legacy_tensor{.tensor = tensor});
   const std::uint64_t flags =
       (read_only ? versioned_tensor::read_only : 0) | (is_copied ? versioned_tensor::is_copied : 0);
-  return capsule_for(original,
-                     versioned_tensor{.minor = minor_version, .flags = flags, .tensor = tensor},
-                     std::move(owner));
+  return capsule_with(versioned_tensor{.minor = minor_version, .flags = flags, .tensor = tensor});
 }
 
 // ---- Imports
+
+// Made once, since making them takes as long as the rest of an import.
+struct {
+  nb::handle device_method;
+  nb::handle export_method;
+  nb::handle stream_alone;  // tuples of keywords
+  nb::handle stream_and_version;
+  nb::handle version;
+} words;
+
+void make_words() {
+  const auto interned = [](const char* text) -> nb::handle {
+    return PyUnicode_InternFromString(text);
+  };
+  words = {interned("__dlpack_device__"), interned("__dlpack__"),
+           nb::make_tuple(interned("stream")).release(),
+           nb::make_tuple(interned("stream"), interned("max_version")).release(),
+           nb::make_tuple(1, minor_version).release()};
+}
 
 // Has the producer order its work before the queue's. Frameworks are several times quicker to do
 // that for the legacy stream, which they mostly work on, so the default queue goes by way of it.
@@ -209,14 +224,17 @@ nb::object capsule_from(nb::handle source, const queue& q, const device_state* o
     follow_xpu_streams();
   }
 
-  nb::object capsule;
-  try {
-    capsule = source.attr("__dlpack__")("stream"_a = stream,
-                                        "max_version"_a = nb::make_tuple(1, minor_version));
-  } catch (const nb::python_error& failure) {
-    if (!failure.matches(PyExc_TypeError)) throw;
-    capsule = source.attr("__dlpack__")("stream"_a = stream);  // from before DLPack 1.0
+  const auto call = [&](nb::handle keywords) {
+    const std::array arguments{source.ptr(), stream.ptr(), words.version.ptr()};
+    return nb::steal(
+        PyObject_VectorcallMethod(words.export_method.ptr(), arguments.data(), 1, keywords.ptr()));
+  };
+  nb::object capsule = call(words.stream_and_version);
+  if (!capsule && PyErr_ExceptionMatches(PyExc_TypeError) != 0) {
+    PyErr_Clear();  // the producer is from before DLPack 1.0
+    capsule = call(words.stream_alone);
   }
+  if (!capsule) throw nb::python_error{};
   if (by_legacy) {
     const without_gil waits;
     q->follow(engine::adopt_native(q->home->device, nullptr));
@@ -224,71 +242,72 @@ nb::object capsule_from(nb::handle source, const queue& q, const device_state* o
   return capsule;
 }
 
-bool is_packed(const nb::ndarray<nb::ro>& tensor, bool column_major) {
-  std::size_t stride = 1;
-  for (std::size_t n = 0; n < tensor.ndim() && tensor.size() != 0; ++n) {
-    const std::size_t axis = column_major ? n : tensor.ndim() - 1 - n;
-    if (tensor.shape(axis) != 1 && std::cmp_not_equal(tensor.stride(axis), stride)) return false;
-    stride *= tensor.shape(axis);
+bool has_no_elements(const nb::dlpack::dltensor& tensor) {
+  return std::count(tensor.shape, tensor.shape + tensor.ndim, 0) != 0;
+}
+
+// No strides mean C order.
+bool is_packed(const nb::dlpack::dltensor& tensor, bool column_major) {
+  if (tensor.strides == nullptr || has_no_elements(tensor)) return !column_major;
+  std::int64_t stride = 1;
+  for (std::int32_t n = 0; n < tensor.ndim; ++n) {
+    const std::int32_t axis = column_major ? n : tensor.ndim - 1 - n;
+    if (tensor.shape[axis] != 1 && tensor.strides[axis] != stride) return false;
+    stride *= tensor.shape[axis];
   }
   return true;
 }
 
+nb::tuple extents_of(const nb::dlpack::dltensor& tensor) {
+  auto shape = nb::steal<nb::tuple>(PyTuple_New(tensor.ndim));
+  if (!shape.is_valid()) throw nb::python_error{};
+  for (std::int32_t axis = 0; axis < tensor.ndim; ++axis)
+    PyTuple_SetItem(shape.ptr(), axis, nb::int_{tensor.shape[axis]}.release().ptr());
+  return shape;
+}
+
 nb::object import_array(nb::handle source, nb::handle given_queue) {
-  const nb::object ask_device = nb::getattr(source, "__dlpack_device__", nb::none());
+  const nb::object ask_device = nb::getattr(source, words.device_method, nb::none());
   if (ask_device.is_none())
     raise(PyExc_TypeError, "{} does not offer DLPack", source.type().attr("__name__"));
   device_state* const on = device_named(nb::cast<dl_device>(ask_device()));
-  const auto its_default = [&] {
-    const without_gil waits;
-    return queue{on->default_queue()};
-  };
   nb::object order =
-      on != nullptr && given_queue.is_none() ? nb::cast(its_default()) : queue_of(given_queue);
+      on != nullptr && given_queue.is_none() ? default_queue_of(*on) : queue_of(given_queue);
   const queue& q = *nb::inst_ptr<queue>(order);
   if (on != nullptr && &q->home->device.memory != &on->memory)
     raise(PyExc_ValueError, "the array is on {}, and the queue on {}", device{on},
           order.attr("device"));
 
   const nb::object capsule = capsule_from(source, q, on);
-  nb::ndarray<> writable;
-  const bool read_only = !nb::try_cast(capsule, writable, false);
-  auto tensor = std::make_unique<nb::ndarray<nb::ro>>();
-  if (!read_only) {
-    *tensor = nb::ndarray<nb::ro>{writable};
-  } else if (!nb::try_cast(capsule, *tensor, false)) {
-    raise(PyExc_TypeError, "{} gave no DLPack tensor", source.type().attr("__name__"));
-  }
-
-  nb::list shape;
-  for (std::size_t axis = 0; axis < tensor->ndim(); ++axis) shape.append(tensor->shape(axis));
-  const bool is_column_major = !is_packed(*tensor, false);
-  if (is_column_major && !is_packed(*tensor, true))
+  auto given = dlpack::take_over<dlpack::versioned_tensor>(capsule);
+  if (!given) given = dlpack::take_over<dlpack::legacy_tensor>(capsule);
+  if (!given) raise(PyExc_TypeError, "{} gave no DLPack tensor", source.type().attr("__name__"));
+  const nb::dlpack::dltensor& tensor = given->tensor;
+  const bool is_column_major = !is_packed(tensor, false);
+  if (is_column_major && !is_packed(tensor, true))
     raise(PyExc_BufferError,
           "only a contiguous array, in C or Fortran order, can be shared; copy it first");
 
-  void* const start = const_cast<void*>(tensor->data());
+  void* const start = pointer_at(core::address_of(tensor.data) + tensor.byte_offset);
   const auto pooled = engine::lookup(start);
   kind where = pooled ? pooled->pool->memory : q->home->api.classify(start);
   if (!pooled && where == kind::host && on != nullptr) {
-    if (tensor->size() != 0)
+    if (!has_no_elements(tensor))
       raise(PyExc_BufferError, "the array's memory belongs to another context than the queue");
     where = kind::device;
   }
 
-  nb::object dtype = dtype_of(tensor->dtype());
-  const nb::capsule keeper{tensor.release(), [](void* kept) noexcept {
-                             delete static_cast<nb::ndarray<nb::ro>*>(kept);
-                           }};
-  auto bytes = std::make_unique<memory>(q, start, keeper);
-  bytes->is_still_its_producers = on != nullptr;
-  return make_array(nb::cast(std::move(bytes)), nb::tuple{shape}, std::move(dtype), order, where,
-                    read_only, is_column_major);
+  nb::object dtype = dtype_of(tensor.dtype);
+  nb::object bytes = make_memory(q, start, std::move(given->keeper));
+  nb::inst_ptr<memory>(bytes)->is_still_its_producers = on != nullptr;
+  return make_array(std::move(bytes), extents_of(tensor), std::move(dtype), order, where,
+                    given->read_only, is_column_major);
 }
 
 }  // namespace
 
 void bind_dlpack(nb::module_& m, nb::class_<array>& arrays) {
+  make_words();
   const nb::object numpy_dtype = nb::module_::import_("numpy").attr("dtype");
   for (known_type& type : known_types) type.dtype = numpy_dtype(type.name).release();
 

@@ -208,6 +208,13 @@ void memory::hand_to_stream(std::intptr_t stream) {
     queue_state::over_native(on->home->device.home(), pointer_at(stream), {})->follow(*on);
 }
 
+bool memory::is_ready_for_default_stream(kind where) const {
+  if (!default_stream_ || on_any_stream || is_still_its_producers) return false;
+  const engine::resource* const pool = on->home->existing_default_pool(where);
+  return pool != nullptr && pool->find_quickly(*on, start).size != 0 && !on->group &&
+         on->stream->has_finished_all();
+}
+
 void memory::follow_consumers() const {
   if (on_any_stream || is_still_its_producers) return synchronize(on->home->device);
   if (default_stream_) on->follow(*default_stream_);

@@ -30,6 +30,9 @@ public:
   // Orders a CUDA stream, numbered as in DLPack, after the queue's work so far.
   void hand_to_stream(std::intptr_t stream);
 
+  // Whether that is known to have nothing to do for the legacy stream. It never blocks.
+  [[nodiscard]] bool is_ready_for_default_stream(kind where) const;
+
   // Orders the queue after the work so far of the libraries that have the memory.
   void follow_consumers() const;
 

@@ -7,15 +7,18 @@ using engine::process;
 
 namespace {
 
+bool stands_for(const engine::queue_state& q, const void* sycl_queue) {
+  if (q.handle == nullptr) return false;
+  const core::platform& sycl = process::get().hardware.sycl();
+  return sycl.name_of(q.handle) == sycl.name_of(sycl_queue);
+}
+
 // Adapters name their queue in every call, so the one that this thread used last takes no lock.
 std::shared_ptr<engine::queue_state> adopted(void* sycl_queue, const void* caller) {
   required(sycl_queue, "the sycl::queue");
   if (engine::this_thread != nullptr) {
     const auto& latest = engine::this_thread->recent.front();
-    if (latest && latest->handle != nullptr) {
-      const core::platform& sycl = process::get().hardware.sycl();
-      if (sycl.name_of(latest->handle) == sycl.name_of(sycl_queue)) return latest;
-    }
+    if (latest && stands_for(*latest, sycl_queue)) return latest;
   }
   return engine::adopt(sycl_queue, caller).shared_from_this();
 }
@@ -77,6 +80,12 @@ cistern_status cistern_queue_adopt(void* sycl_queue, cistern_queue* queue) {
   return make_handle(queue, [&] { return adopted(sycl_queue, caller); });
 }
 
+int cistern_queue_is(cistern_queue queue, const void* sycl_queue) {
+  bool is_same = false;
+  guarded([&] { is_same = stands_for(queue_of(queue), required(sycl_queue, "the sycl::queue")); });
+  return is_same ? 1 : 0;
+}
+
 cistern_status cistern_queue_adopt_stream(cistern_device device, void* stream,
                                           cistern_queue* queue) {
   return make_handle(queue, [&] {
@@ -85,7 +94,8 @@ cistern_status cistern_queue_adopt_stream(cistern_device device, void* stream,
 }
 
 cistern_status cistern_queue_device(cistern_queue queue, cistern_device* device) {
-  return make_handle(device, [&]() -> engine::device_state& { return queue_of(queue).home->device; });
+  return make_handle(device,
+                     [&]() -> engine::device_state& { return queue_of(queue).home->device; });
 }
 
 cistern_status cistern_queue_stream(cistern_queue queue, void** stream) {

@@ -238,6 +238,12 @@ bool stream::is_idle() {
   return cu().StreamQuery.unless(status::not_ready, name());
 }
 
+bool stream::has_finished_all() const {
+  return !program_has_it_ && latest_.with([](const marker_ptr& latest) {
+    return latest && static_cast<const event_marker&>(*latest).is_known_reached;
+  });
+}
+
 void stream::synchronize() {
   if (is_legacy()) return do_nothing(nullptr, false)->wait();
   const context_scope inside = card.enter();

@@ -43,6 +43,7 @@ public:
 
   core::marker_ptr submit_marker() override;
   [[nodiscard]] bool is_idle() override;
+  [[nodiscard]] bool has_finished_all() const override;
   void synchronize() override;
 
   [[nodiscard]] bool is_recording() const override;
@@ -63,7 +64,7 @@ protected:
   }
 
   // The event behind the latest command. Null if a wait has come since.
-  core::guarded<core::marker_ptr> latest_;
+  mutable core::guarded<core::marker_ptr> latest_;
 
 private:
   void submit_wait(core::marker& point) final;

@@ -64,6 +64,24 @@ def test_an_array_follows_the_stream_that_it_was_exported_to(q, write_late, stre
     assert all(array.to_numpy().min() == 2 for array in later)
 
 
+@pytest.mark.usefixtures("write_late")
+def test_an_array_that_is_exported_again_is_ordered_again(q):
+    x, seen = cistern.full(SIZE, 0, "u1", q), cistern.full(SIZE, 0, "u1", kind="pinned")
+    ballast = cistern.empty(64 << 20, "u1", q)
+    ends = ctypes.c_void_p(seen.address), ctypes.c_void_p(x.address)
+    seen.queue.wait()
+    for value in range(1, 4):
+        q.wait()
+        for _ in range(20):
+            x.__dlpack__(stream=1)
+        for array in [ballast] * 10 + [x]:
+            array.fill(value)
+        x.__dlpack__(stream=1)
+        call("cuMemcpyAsync", *ends, ctypes.c_size_t(SIZE), None)
+        call("cuStreamSynchronize", None)
+        assert ctypes.string_at(seen.address, 1)[0] == value
+
+
 @pytest.mark.parametrize("is_default", [True, False])
 def test_work_on_an_imports_queue_follows_the_stream_that_its_producer_was_given(
     q, write_late, is_default

@@ -58,7 +58,8 @@ private:
 // Throws std::bad_alloc if memory is short.
 inline allocation allocate_for(c10::DeviceIndex device, void* stream, std::size_t bytes,
                                bool may_run_python) {
-  const cistern_readiness ready = stream == no_stream ? CISTERN_READY_IDLE : CISTERN_READY_AUTOMATIC;
+  const cistern_readiness ready =
+      stream == no_stream ? CISTERN_READY_IDLE : CISTERN_READY_AUTOMATIC;
   return cistern_torch_allocate(queue_for{device, stream}, bytes, ready, may_run_python);
 }
 
