@@ -1,4 +1,5 @@
 import os
+from pathlib import Path
 
 import cistern
 import numpy as np
@@ -65,3 +66,9 @@ def test_a_write_that_is_cut_short_is_an_error(python, tmp_path):
         status=1,
     )
     assert "cut.bin': File too large" in printed
+
+
+def test_the_example_loads_what_safetensors_itself_loads(python):
+    example = Path(__file__).parents[3] / "examples" / "safetensors_to_torch.py"
+    printed = python(f"import runpy; runpy.run_path({str(example)!r})['main']()")
+    assert "second load" in printed
