@@ -28,3 +28,16 @@ foreach(compiled fmt::fmt fmt)
   endif()
 endforeach()
 cistern_require(fmt::fmt-header-only libfmt-dev fmt fmt 9 CONFIG)
+
+# The interfaces to NVIDIA's and Intel's profilers. Both are compiled in, and load nothing unless a profiler asks.
+find_path(CISTERN_NVTX_INCLUDE_DIR nvtx3/nvToolsExt.h HINTS ENV CUDA_HOME ENV CUDA_PATH
+  PATH_SUFFIXES include ../targets/${CMAKE_SYSTEM_PROCESSOR}-linux/include)
+find_package(ittapi CONFIG QUIET)
+if(NOT CISTERN_NVTX_INCLUDE_DIR OR NOT TARGET ittapi::ittnotify)
+  set(severity STATUS)
+  if(CISTERN_REQUIRE_OPTIONAL)
+    set(severity FATAL_ERROR)
+  endif()
+  message(${severity} "Cistern: ranges show in NVIDIA's profilers only with NVTX (${CISTERN_NVTX_INCLUDE_DIR}), "
+    "and in Intel's only with ITT (${ittapi_DIR})")
+endif()

@@ -41,6 +41,17 @@ target_include_directories(cistern_engine INTERFACE
   "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>" "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/adapters/include>"
   $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
 
+if(CISTERN_NVTX_INCLUDE_DIR)
+  target_compile_definitions(cistern_engine PRIVATE CISTERN_HAS_NVTX)
+  target_include_directories(cistern_engine SYSTEM PRIVATE "${CISTERN_NVTX_INCLUDE_DIR}")
+endif()
+if(TARGET ittapi::ittnotify)
+  target_compile_definitions(cistern_engine PRIVATE CISTERN_HAS_ITT)
+  target_link_libraries(cistern_engine PRIVATE $<BUILD_INTERFACE:ittapi::ittnotify>)
+endif()
+# ITT's header defines macros with common names.
+set_source_files_properties(engine/debug/profiler_range.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+
 if(CISTERN_BUILD_TOOLS OR CISTERN_BUILD_TESTS)
   cistern_require(ZLIB::ZLIB zlib1g-dev zlib ZLIB)
   cistern_require(nlohmann_json::nlohmann_json nlohmann-json3-dev nlohmann_json nlohmann_json CONFIG)

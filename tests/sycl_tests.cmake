@@ -2,7 +2,7 @@
 
 add_executable(sycl_tests
   support/device_main.cpp adapters/hosts_test.cpp api/accessors_test.cpp api/buffer_test.cpp  api/memory_test.cpp
-  adapters/usm_test.cpp api/mirrored_buffer_test.cpp api/ownership_test.cpp api/residency_test.cpp
+  adapters/usm_test.cpp api/advice_test.cpp api/mirrored_buffer_test.cpp api/ownership_test.cpp api/residency_test.cpp
   debug/check_test.cpp order/host_task_test.cpp order/reuse_test.cpp runtime/lifetime_test.cpp runtime/queue_test.cpp
   transfer/pageable_test.cpp transfer/property_test.cpp transfer/transfer_test.cpp)
 add_executable(process_life runtime/process_life.cpp)

@@ -15,7 +15,7 @@ set(CISTERN_PYTHON_DESTINATION lib/python${Python_VERSION_MAJOR}.${Python_VERSIO
   CACHE STRING "Where the package is installed: below the prefix, or absolute")
 set(package "${PROJECT_BINARY_DIR}/python/cistern")
 
-foreach(type statistics spill_statistics)
+foreach(type statistics spill_statistics scope_statistics)
   list(TRANSFORM cistern_${type}_fields REPLACE ".* (.*)" "CISTERN_FIELD(\\1)" OUTPUT_VARIABLE fields)
   list(JOIN fields " " ${type})
 endforeach()
@@ -26,7 +26,7 @@ nanobind_add_module(cistern_python STABLE_ABI NOMINSIZE NB_SUPPRESS_WARNINGS
 cistern_target(cistern_python)
 target_link_libraries(cistern_python PRIVATE cistern_engine cistern_internals)
 target_compile_definitions(cistern_python PRIVATE "CISTERN_STATISTICS=${statistics}"
-  "CISTERN_SPILL_STATISTICS=${spill_statistics}")
+  "CISTERN_SPILL_STATISTICS=${spill_statistics}" "CISTERN_SCOPE_STATISTICS=${scope_statistics}")
 set_target_properties(cistern_python PROPERTIES OUTPUT_NAME _core LIBRARY_OUTPUT_DIRECTORY "${package}")
 set_target_properties(nanobind-static-abi3 PROPERTIES EXPORT_COMPILE_COMMANDS OFF UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 add_dependencies(cistern_python cistern_program)

@@ -35,14 +35,14 @@ double* upload(sycl::queue& q, const std::vector<double>& field) {
 }  // namespace
 
 // The obvious way: allocate where needed, wait, free.
-double solve_plainly(const sycl::device& on, const slab& s, std::vector<double>& field, int steps) {
+void solve_plainly(const sycl::device& on, const slab& s, std::vector<double>& field,
+                   timed_steps& steps) {
   sycl::queue q{on, sycl::property::queue::in_order{}};
   double* u = upload(q, field);
   std::vector<double> faces(2 * s.face_cells());
   std::vector<double> ghosts(faces.size());
 
-  const double start = MPI_Wtime();
-  for (int step = 0; step < steps; ++step) {
+  while (steps.next(q)) {
     auto* const next = sycl::malloc_device<double>(s.cells(), q);
     auto* const packed = sycl::malloc_device<double>(faces.size(), q);
     pack(q, s, u, packed);
@@ -54,15 +54,13 @@ double solve_plainly(const sycl::device& on, const slab& s, std::vector<double>&
     sycl::free(packed, q);
     sycl::free(std::exchange(u, next), q);
   }
-  const double seconds = MPI_Wtime() - start;
   q.copy(u, field.data(), field.size()).wait();
   sycl::free(u, q);
-  return seconds;
 }
 
 // By hand: two fields that swap, pinned halos, two queues, and events between them.
-double solve_preallocated(const sycl::device& on, const slab& s, std::vector<double>& field,
-                          int steps) {
+void solve_preallocated(const sycl::device& on, const slab& s, std::vector<double>& field,
+                        timed_steps& steps) {
   // Standard SYCL has no priorities, so Cistern makes the same two queues here, and does no more.
   sycl::queue compute = cistern::queue{cistern::device{on}}.sycl_queue();
   sycl::queue copies = cistern::queue{cistern::device{on}, {.high_priority = true}}.sycl_queue();
@@ -71,9 +69,8 @@ double solve_preallocated(const sycl::device& on, const slab& s, std::vector<dou
   auto* const faces = sycl::malloc_host<double>(2 * s.face_cells(), copies);
   auto* const ghosts = sycl::malloc_host<double>(2 * s.face_cells(), copies);
 
-  const double start = MPI_Wtime();
   std::vector<sycl::event> updated;
-  for (int step = 0; step < steps; ++step) {
+  while (steps.next(compute)) {
     sycl::event packed = pack(copies, s, u, faces, updated);
     update(compute, s, u, next, 2, s.rows - 2);
     packed.wait();
@@ -81,11 +78,8 @@ double solve_preallocated(const sycl::device& on, const slab& s, std::vector<dou
     updated = {update(compute, s, u, next, 1, 2, s.rows - 1, {unpack(copies, s, ghosts, u)})};
     std::swap(u, next);
   }
-  compute.wait();
-  const double seconds = MPI_Wtime() - start;
   compute.copy(u, field.data(), field.size()).wait();
   for (double* block : {u, next, faces, ghosts}) sycl::free(block, compute);
-  return seconds;
 }
 
 }  // namespace heat

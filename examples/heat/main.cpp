@@ -15,8 +15,6 @@
 namespace heat {
 namespace {
 
-using solver = double(const sycl::device&, const slab&, std::vector<double>&, int);
-
 // Calls visit(index, initial temperature) for each of this rank's cells.
 template <class Visit>
 void for_each_cell(const slab& s, Visit visit) {
@@ -41,7 +39,9 @@ struct outcome {
 outcome run(solver* solve, const sycl::device& on, const slab& s, int steps) {
   std::vector<double> field(s.cells());
   for_each_cell(s, [&](std::size_t i, double initial) { field[i] = initial; });
-  outcome result{solve(on, s, field, steps), true, 0};
+  timed_steps timed{steps};
+  solve(on, s, field, timed);
+  outcome result{timed.seconds(), true, 0};
 
   // The scheme is second order: its error is this fraction of the change, with room to spare.
   const double phase = 2 * std::numbers::pi / static_cast<double>(s.n);

@@ -52,11 +52,34 @@ inline void exchange(const slab& s, const double* faces, double* ghosts) {
                MPI_COMM_WORLD, MPI_STATUS_IGNORE);
 }
 
-// Each advances `field` by `steps`, and returns the seconds that the steps took.
-double solve_with_cistern(const sycl::device& on, const slab& s, std::vector<double>& field,
-                          int steps);
-double solve_plainly(const sycl::device& on, const slab& s, std::vector<double>& field, int steps);
-double solve_preallocated(const sycl::device& on, const slab& s, std::vector<double>& field,
-                          int steps);
+// Counts a solver's steps, and times them.
+class timed_steps {
+public:
+  explicit timed_steps(int count) : count_{count} {}
+
+  // Whether there is another step. If not, it waits for the work of the last on `q`.
+  bool next(sycl::queue& q) {
+    if (done_ == 0) start_ = MPI_Wtime();
+    if (done_++ < count_) return true;
+    q.wait();
+    seconds_ = MPI_Wtime() - start_;
+    return false;
+  }
+
+  [[nodiscard]] double seconds() const { return seconds_; }
+
+private:
+  int count_;
+  int done_ = 0;
+  double start_ = 0;
+  double seconds_ = 0;
+};
+
+// Each advances `field` by all of `steps`.
+using solver = void(const sycl::device& on, const slab& s, std::vector<double>& field,
+                    timed_steps& steps);
+solver solve_with_cistern;
+solver solve_plainly;
+solver solve_preallocated;
 
 }  // namespace heat

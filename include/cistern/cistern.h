@@ -171,6 +171,18 @@ CISTERN_API cistern_status cistern_write_file_in_background(cistern_queue queue,
 CISTERN_API cistern_status cistern_background_wait(cistern_background transfer);
 /** @} */
 
+/** @name Named phases: see cistern::scope
+ *  @{ */
+typedef struct cistern_scope_s* cistern_scope;
+/** The name is copied. */
+CISTERN_API cistern_status cistern_scope_begin(const char* name, cistern_scope* scope);
+/** So far, over all pools of this kind. */
+CISTERN_API cistern_status cistern_get_scope_statistics(cistern_scope scope, cistern_kind kind,
+                                                        cistern_scope_statistics* statistics);
+/** Releases the handle too. */
+CISTERN_API cistern_status cistern_scope_end(cistern_scope scope);
+/** @} */
+
 /** @name CUDA streams that may be destroyed at any time
  *  These are like `cudaMallocAsync` and its kin, and need no handle. `stream` is a `cudaStream_t`,
  *  which Cistern touches only during the call. They use the default pools of its card, through

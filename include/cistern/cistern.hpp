@@ -22,6 +22,7 @@
 #include <cistern/queue.hpp>
 #include <cistern/queue_group.hpp>
 #include <cistern/recording.hpp>
+#include <cistern/scope.hpp>
 #include <cistern/spillable_buffer.hpp>
 #include <cistern/statistics.hpp>
 #include <cistern/transfer.hpp>

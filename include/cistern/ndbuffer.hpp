@@ -125,6 +125,22 @@ public:
   [[nodiscard]] ndview<T, Rank, Kind> with_ghosts() { return whole(data()); }
   [[nodiscard]] ndview<const T, Rank, Kind> with_ghosts() const { return whole(data()); }
 
+  /// What a halo exchange sends along dimension `r`: the interior's first and last layers, as many
+  /// as there are ghost layers. They span the other dimensions' ghost cells too, so an exchange
+  /// along each dimension in turn fills the corners.
+  /// @throws out_of_range if the interior is thinner than its ghost layers.
+  [[nodiscard]] both_sides<ndview<const T, Rank, Kind>> faces(std::size_t r) const {
+    const detail::grid_axis& a = detail::axis_with_faces(axes_, r);
+    return {layers(data(), r, 0), layers(data(), r, a.extent - a.ghosts)};
+  }
+
+  /// What it receives: the ghost layers below and above, in the same shape.
+  /// @throws out_of_range
+  [[nodiscard]] both_sides<ndview<T, Rank, Kind>> ghosts(std::size_t r) {
+    const detail::grid_axis& a = detail::axis_with_faces(axes_, r);
+    return {layers(data(), r, -a.ghosts), layers(data(), r, a.extent)};
+  }
+
   /// The interior without gaps, in its order in memory, after the queue's earlier work.
   [[nodiscard]] std::vector<T> to_vector() const {
     if constexpr (std::is_same_v<T, bool>) {  // std::vector<bool> is not an array
@@ -151,14 +167,29 @@ private:
     return extents;
   }
 
-  template <class Cell>
-  ndview<Cell, Rank, Kind> whole(Cell* first) const {
+  // The corner and the extents.
+  [[nodiscard]] std::pair<indices<Rank>, indices<Rank>> all_cells() const {
     indices<Rank> corner;
     indices<Rank> extents = interior();
     for (std::size_t r = 0; r < Rank; ++r) {
       corner.values[r] = -axes_[r].ghosts;
       extents.values[r] += 2 * axes_[r].ghosts;
     }
+    return {corner, extents};
+  }
+
+  template <class Cell>
+  ndview<Cell, Rank, Kind> whole(Cell* first) const {
+    const auto [corner, extents] = all_cells();
+    return box(first, corner, extents);
+  }
+
+  // As many as dimension `r` has ghost layers, from `index` up.
+  template <class Cell>
+  ndview<Cell, Rank, Kind> layers(Cell* first, std::size_t r, std::ptrdiff_t index) const {
+    auto [corner, extents] = all_cells();
+    corner.values[r] = index;
+    extents.values[r] = axes_[r].ghosts;
     return box(first, corner, extents);
   }
 

@@ -63,6 +63,13 @@ public:
   }
 };
 
+/// Two boxes of one shape, at the two ends of a dimension: see ndbuffer::faces().
+template <class View>
+struct both_sides {
+  View lower;
+  View upper;
+};
+
 /// Any `mdspan` over plain elements whose layout has strides.
 template <class V>
 concept strided_view = requires(const V& v) {
@@ -141,6 +148,25 @@ event copy_strided(queue_ref q, From& from, To& to, const after_events& after,
                        sizeof(cell_of<To>), after, done);
 }
 
+template <class From, class To>
+event copy_sides(queue_ref q, const both_sides<From>& from, const both_sides<To>& to,
+                 const after_events& after, untyped::completion done) {
+  event first = copy_strided(q, from.lower, to.lower, after, untyped::completion::later);
+  const event last = copy_strided(q, from.upper, to.upper, first, done);
+  constexpr bool borrows = host_accessible(From::memory_kind) || host_accessible(To::memory_kind);
+  if (borrows && done != untyped::completion::later) first.wait();
+  return event{last, first};
+}
+
+// A flat range as the two halves that hold `sides`.
+template <class R, class View>
+auto halves_of(R& range, const both_sides<View>& sides) {
+  const auto whole = cistern::view_of(range);
+  const std::size_t half = sides.lower.size();
+  if (whole.size() != 2 * half) throw_unequal(whole.size(), 2 * half);
+  return both_sides<decltype(whole.subview(0))>{whole.subview(0, half), whole.subview(half)};
+}
+
 }  // namespace detail
 
 /// Copies between shaped arrays, index by index, and returns as copy() does. One end may be a flat
@@ -158,6 +184,36 @@ template <class From, class To>
 event copy_async(queue_ref q, From&& from, To&& to, const after_events& after = {}) {
   return detail::copy_strided(q, from, to, after, untyped::completion::later);
 }
+
+/// @name Both sides at once
+/// The flat range holds the lower box, and then the upper. Each returns as its namesake does.
+/// @{
+template <class View, memory_range To>
+  requires detail::strided_ends<View, To>
+event copy(queue_ref q, const both_sides<View>& from, To&& to, const after_events& after = {}) {
+  return detail::copy_sides(q, from, detail::halves_of(to, from), after,
+                            untyped::completion::host_ends);
+}
+template <memory_range From, class View>
+  requires detail::strided_ends<From, View>
+event copy(queue_ref q, From&& from, const both_sides<View>& to, const after_events& after = {}) {
+  return detail::copy_sides(q, detail::halves_of(from, to), to, after,
+                            untyped::completion::host_ends);
+}
+template <class View, memory_range To>
+  requires detail::strided_ends<View, To>
+event copy_async(queue_ref q, const both_sides<View>& from, To&& to,
+                 const after_events& after = {}) {
+  return detail::copy_sides(q, from, detail::halves_of(to, from), after,
+                            untyped::completion::later);
+}
+template <lasting_range From, class View>
+  requires detail::strided_ends<From, View>
+event copy_async(queue_ref q, From&& from, const both_sides<View>& to,
+                 const after_events& after = {}) {
+  return detail::copy_sides(q, detail::halves_of(from, to), to, after, untyped::completion::later);
+}
+/// @}
 
 /// Sets every element of a shaped array, and nothing between them.
 template <shaped_array To>

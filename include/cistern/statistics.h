@@ -31,6 +31,15 @@ typedef struct cistern_spill_statistics {
   uint64_t bytes_copied_out; /**< Less than was spilled, if buffers were only read. */
   uint64_t bytes_copied_in;  /**< Brought back to the device. */
 } cistern_spill_statistics;
+
+/** What has happened while a scope was open, to one kind of memory on all devices. */
+typedef struct cistern_scope_statistics {
+  size_t live_bytes_at_start; /**< When the scope began. */
+  size_t peak_live_bytes;     /**< Exact, and with the blocks from before the scope. */
+  uint64_t allocations;       /**< Blocks handed out. */
+  uint64_t allocated_bytes;   /**< The sum of their sizes. */
+  uint64_t bytes_copied;      /**< By Cistern's own transfers, between memory of any kinds. */
+} cistern_scope_statistics;
 /* NOLINTEND(modernize-*) */
 
 #endif

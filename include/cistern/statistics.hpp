@@ -25,4 +25,10 @@ struct spill_statistics : cistern_spill_statistics {
   constexpr spill_statistics() : cistern_spill_statistics{} {}
 };
 
+/// What has happened while a scope was open.
+struct scope_statistics : cistern_scope_statistics {
+  /// All zeros.
+  constexpr scope_statistics() : cistern_scope_statistics{} {}
+};
+
 }  // namespace cistern

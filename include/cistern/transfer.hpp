@@ -122,8 +122,7 @@ event prefetch(queue_ref q, R&& range, const after_events& after = {}) {
 }
 
 /// Tells the driver how shared memory will be used, where "the device" is the queue's. It is only a
-/// hint, and leaves other kinds of memory alone. Advice belongs to pages and outlasts a free, so
-/// withdraw it before that.
+/// hint, and leaves other kinds of memory alone. The free of a pooled block withdraws it.
 template <lasting_range R>
 void advise(queue_ref q, R&& range, advice hint) {
   untyped::advise(q, detail::region_of(range), hint, true);

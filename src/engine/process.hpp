@@ -5,6 +5,7 @@
 #include "base/guarded.hpp"
 #include "base/registry.hpp"
 #include "engine/debug/recording.hpp"
+#include "engine/debug/scopes.hpp"
 #include "engine/device_state.hpp"
 #include "engine/discovery.hpp"
 #include "engine/memory/adopted_usm.hpp"
@@ -71,6 +72,7 @@ public:
   call_sites sites;
   pinned_ranges pins;
   recording trace;
+  open_scopes scopes;
   core::registry<resource> pools;
   core::registry<core::stream> streams;
   std::atomic<unsigned> checking_pools{0};

@@ -23,6 +23,19 @@ namespace {
 constexpr std::size_t flush_size = 256 * KiB;
 constexpr std::chrono::milliseconds flush_interval{100};
 
+// By action. A row has the oldest version that can say it, so that older readers open the traces
+// that need nothing newer.
+struct row_form {
+  std::string_view action;
+  std::string_view version;
+};
+constexpr std::array<row_form, 6> row_forms{{{",allocate,", ",1\n"},
+                                             {",free,", ",1\n"},
+                                             {",allocate failure,", ",1\n"},
+                                             {",spill,", ",2\n"},
+                                             {",begin scope,", ",3\n"},
+                                             {",end scope,", ",3\n"}}};
+
 // Formats the bounded part of a row without touching the heap. The characters live apart from it,
 // so that the compiler need not fear that writing one moves the cursor.
 class row {
@@ -116,16 +129,19 @@ void recorder::close() {
 }
 
 void recorder::record(const recorded_event& e) {
-  constexpr std::array<std::string_view, 4> actions{",allocate,0x", ",free,0x",
-                                                    ",allocate failure,0x", ",spill,0x"};
+  const auto [action, version] = row_forms[static_cast<std::size_t>(e.what)];
   const clock::time_point now = clock::now();
   row::storage characters;
   row r{characters};
   r.number(thread_number()).text(",");
   r.time(std::chrono::duration_cast<std::chrono::microseconds>(now - start_));
-  r.text(actions[static_cast<std::size_t>(e.what)]).number<16>(e.start).text(",");
-  r.number(e.bytes).text(",0x").number<16>(e.stream).text(",");
-  r.text(to_string(e.memory)).text(",").text(e.device.substr(0, 40)).text(",");
+  r.text(action);
+  if (e.what >= recorded_event::action::begin_scope) {
+    r.text(",").number(e.bytes).text(",,,,");
+  } else {
+    r.text("0x").number<16>(e.start).text(",").number(e.bytes).text(",0x").number<16>(e.stream);
+    r.text(",").text(to_string(e.memory)).text(",").text(e.device.substr(0, 40)).text(",");
+  }
   if (e.alignment != 0) r.number(e.alignment);
   r.text(",");
 
@@ -135,8 +151,7 @@ void recorder::record(const recorded_event& e) {
   if (!e.label.empty()) append_text_field(buffer_, e.label);
   buffer_ += ',';
   if (!e.file.empty()) buffer_ += place_field(e.file, e.line);
-  // A row has the oldest version that can say it, so older readers open traces without spills.
-  buffer_ += e.what == recorded_event::action::spill ? ",2\n" : ",1\n";
+  buffer_ += version;
   const bool urgent = !buffering_ || e.what == recorded_event::action::failure;
   if (urgent || buffer_.size() >= flush_size || now - flushed_ > flush_interval) flush();
 }

@@ -14,16 +14,16 @@
 namespace cistern::core {
 
 struct recorded_event {
-  enum class action : std::uint8_t { allocate, free, failure, spill };
+  enum class action : std::uint8_t { allocate, free, failure, spill, begin_scope, end_scope };
 
   action what = action::allocate;
   address start = 0;
-  std::size_t bytes = 0;
+  std::size_t bytes = 0;  // for a scope, a running count of the bytes copied
   std::uint64_t stream = 0;
   kind memory = kind::device;
   std::string_view device{};
   std::size_t alignment = 0;  // these only for allocations
-  std::string_view label{};
+  std::string_view label{};   // or a scope's name
   std::string_view file{};
   unsigned line = 0;
 };

@@ -16,8 +16,8 @@
 
 namespace cistern::core {
 
-// The newest that the reader knows. 2 added the action "spill".
-inline constexpr std::uint64_t trace_format_version = 2;
+// The newest that the reader knows. 2 added the action "spill", and 3 the scopes.
+inline constexpr std::uint64_t trace_format_version = 3;
 
 struct trace_event {
   std::uint64_t bytes : 56 = 0;
@@ -84,6 +84,18 @@ struct trace_spills {
   std::string last_time{};
 };
 
+// Some of a device's events, by number. `end` is not among them.
+struct event_span {
+  std::size_t first = 0;
+  std::size_t end = 0;
+};
+
+// The scopes of one name. While several are open at once, what happens counts only once.
+struct scope_totals {
+  std::uint64_t times = 0;
+  std::uint64_t bytes_copied = 0;
+};
+
 // The events of one device.
 struct trace {
   std::string device = "0";
@@ -105,7 +117,8 @@ struct trace {
 
   std::vector<trace_detail> details;  // one for each allocation, if asked for
   std::vector<trace_site> sites;
-  std::map<trace_site, trace_spills> spills;  // if details were asked for
+  std::map<trace_site, trace_spills> spills;              // if details were asked for
+  std::map<std::string, std::vector<event_span>> scopes;  // likewise: when each name was open
 };
 
 // A whole file.
@@ -113,6 +126,7 @@ struct recording {
   std::vector<trace> devices;        // at least one
   std::vector<std::string> remarks;  // on what was left out or assumed
   std::vector<trace_frame> frames;
+  std::map<std::string, scope_totals> scopes{};  // if details were asked for
 };
 
 }  // namespace cistern::core

@@ -18,6 +18,31 @@ static_assert(std::is_trivially_copyable_v<ndview<int, 2>> &&
 static_assert(shaped_copy<const plane&, std::vector<int>&> && !shaped_copy<plane, plane&> &&
               !shaped_copy<plane&, const plane&> && !shaped_copy<plane&, std::vector<float>&>);
 
+TEST(NdBuffers, AnExchangeAlongEachDimensionFillsEveryGhostCell) {
+  const queue in_order{device{}};
+  const queue out_of_order{
+      sycl::queue{in_order.sycl_queue().get_context(), device{}.sycl_device()}};
+  for (const auto& [q, order] : {std::pair{in_order, storage_order::row_major},
+                                 std::pair{out_of_order, storage_order::column_major}}) {
+    ndbuffer<int, 2, kind::shared> u{
+        q, {3, 4}, {.ghosts = {1, 2}, .order = order, .row_alignment = 64}};
+    copy(q, counting(12), u);
+    for (const std::size_t r : {0U, 1U}) {
+      std::vector<int> halo(2 * u.faces(r).lower.size());
+      copy(q, u.faces(r), halo);
+      std::ranges::rotate(halo, halo.begin() + std::ssize(halo) / 2);  // a periodic neighbour
+      copy_async(q, halo, u.ghosts(r)).wait();
+    }
+    for (int i = -1; i < 4; ++i) {
+      for (int j = -2; j < 6; ++j) EXPECT_EQ(u.view()(i, j), u.view()((i + 3) % 3, (j + 4) % 4));
+    }
+    EXPECT_THROW(copy(q, counting(17), u.ghosts(0)), out_of_range);
+    EXPECT_THROW(std::ignore = u.faces(2), out_of_range);
+  }
+  const plane thin{in_order, {1, 4}, {.ghosts = {2, 0}}};
+  EXPECT_THROW(std::ignore = thin.faces(0), out_of_range);
+}
+
 TEST(NdBuffers, AFlatRangeHasTheArraysOwnOrder) {
   const queue q{device{}};
   ndbuffer<int, 2, kind::shared> rows{q, {2, 3}, {.ghosts = {1, 2}}};

@@ -16,6 +16,7 @@ program fortran_test
   call a_failure_names_its_cause_and_changes_nothing()
   call a_queue_can_be_made_over_the_stream_of_another()
   call a_file_holds_what_fortran_itself_reads()
+  call a_scope_measures_its_own_part()
   call cistern_queue_release(queue)
   call cistern_wait(queue, stat)
   call expect(stat == cistern_invalid_argument, "a released queue is refused")
@@ -30,6 +31,26 @@ contains
     print *, "FAILED: ", behaviour
     error stop 2
   end subroutine expect
+
+  subroutine a_scope_measures_its_own_part()
+    type(cistern_scope) :: solve
+    type(cistern_scope_statistics) :: figures
+    real(real64), pointer :: work(:)
+    real(real64) :: values(10) = 0
+
+    call cistern_scope_begin(solve, "solve")
+    call cistern_allocate(queue, work, [10], cistern_shared)
+    call cistern_copy(queue, values, work)
+    call cistern_deallocate(queue, work)
+    call cistern_get_scope_statistics(solve, figures, cistern_shared)
+    call expect(figures%peak_live_bytes == figures%live_bytes_at_start + 80 .and. figures%allocations == 1 .and. &
+      figures%bytes_copied == 80, "a scope has its own figures")
+    call cistern_scope_begin(solve, "again", stat)
+    call expect(stat == cistern_invalid_argument, "an open scope cannot begin")
+    call cistern_scope_end(solve)
+    call cistern_scope_end(solve, stat)
+    call expect(stat == cistern_invalid_argument, "a scope ends only once")
+  end subroutine a_scope_measures_its_own_part
 
   subroutine a_queue_can_be_made_over_the_stream_of_another()
     use, intrinsic :: iso_c_binding, only: c_intptr_t

@@ -127,7 +127,13 @@ function useFailed() {
     cellsOf("spills", 1).join() === "<i>thin</i>" && cellsOf("spills", 3)[0].includes("0:04"),
   );
 
+  const scope = () => [1, 2, 3, 4, 5, 6].map((column) => cellsOf("scopes", column)).join();
+  check("a scope has its figures", scope() === "<b>setup</b>\x3c/script>,1,1,512 B,2 KiB,2 GiB");
+  /** @type {HTMLElement} */ (byId("scopes").lastChild).click();
+  check("a scope leads to its peak", control("moment").value === "1");
+
   choose("kind", "pinned");
+  check("a scope follows the filter", scope().endsWith(",1,0,0 B,2 KiB,0 B"));
   check(
     "a table has all its rows",
     cellsOf("leaks", 1).length === 40 && cellsOf("leaks", 1)[0] === "site 39",

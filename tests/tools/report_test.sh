@@ -27,7 +27,9 @@ awk 'BEGIN {
   print "Time,Action,Pointer,Size,Stream,Kind,Device,Label,Place,Version"
   print "0:01,allocate,0x100000000,6442450944,1,device,gpu:0,elsewhere,a.cpp:1,1"
   print "0:02,allocate,0x100000000,2147483648,2,device,gpu:1,<b>weights</b> of_an_unbreakable_and_really_very_long_name,a.cpp:2,1"
+  print "0:03,begin scope,,0,,,,<b>setup</b></script>,,3"
   print "0:03,allocate,0x180000000,512,3,device,gpu:1,thin,a.cpp:3,1"
+  print "0:03,end scope,,2048,,,,<b>setup</b></script>,,3"
   for (i = 0; i < 40; i++) printf "0:04,allocate,0x2%08x,%d,3,pinned,gpu:1,site %d,b.cpp:%d,1\n", i * 65536, 1000 + i, i, i
   print "0:04,spill,0x180000000,512,3,device,gpu:1,<i>thin</i>,a.cpp:3,2"
   print "0:05,allocate failure,0x0,1073741824,3,device,gpu:1,<img src=x>,c.cpp:9,1"

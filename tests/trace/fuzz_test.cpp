@@ -76,7 +76,8 @@ TEST(Fuzz, Tables) {
        "id;lower;upper;size\r\na;0;3;100\r\nb;2;9;200\r\n",
        "Action,Pointer,Size,Kind,Device,Alignment,Label,Version\nallocate,0x1,8,pinned,gpu:1,512,"
        "\"'"
-       "a\"\"\\x0a\",1\nfree,0x1,8,pinned,gpu:1,,,1\n"},
+       "a\"\"\\x0a\",1\nfree,0x1,8,pinned,gpu:1,,,1\n",
+       "Action,Pointer,Size,Label\nbegin scope,,0,a\nallocate,0x1,8,\nend scope,,8,a\n"},
       read_soundly);
 }
 

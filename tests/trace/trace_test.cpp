@@ -5,6 +5,7 @@
 #include "support/fixtures.hpp"
 #include "trace/read/reader.hpp"
 #include "trace/recorder.hpp"
+#include "trace/scope_figures.hpp"
 #include "trace/simulation.hpp"
 
 namespace cistern::core {
@@ -40,6 +41,27 @@ TEST(TraceInput, AFileAsPeopleSaveItEqualsACleanOne) {
         "\"0\",\n# note\nallocate , 0xa00 , 24.0 , 7\nfree,0x100,1000,7\n"}) {
     EXPECT_EQ(read(variant).events, clean.events) << variant;
   }
+}
+
+TEST(TraceInput, ScopesOfOneNameCountTogetherOnEveryDevice) {
+  const temporary_file file{
+      "Action,Pointer,Size,Kind,Device,Label,Version\n"
+      "end scope,,0,,,earlier,3\n"
+      "allocate,0x1,9000,device,0,,1\nfree,0x1,0,device,0,,1\nallocate,0x1,100,device,0,,1\n"
+      "begin scope,,10,,,idle,3\nend scope,,10,,,idle,3\n"
+      "begin scope,,10,,,solve,3\nbegin scope,,15,,,solve,3\n"
+      "allocate,0x2,20,device,0,,1\nallocate,0x3,5000,pinned,0,,1\nallocate,0x2,7,device,1,,1\n"
+      "end scope,,30,,,solve,3\nend scope,,40,,,solve,3\n"
+      "allocate,0x4,800,device,0,,1\nfree,0x4,0,device,0,,1\n"
+      "begin scope,,50,,,solve,3\nallocate,0x4,3,device,0,,1\n"};
+  const recording r = read_recording(file.path, {.details = true});
+  EXPECT_TRUE(r.scopes.size() == 2 && r.scopes.at("solve").times == 3 &&
+              r.scopes.at("solve").bytes_copied == 30);
+  const auto first = figures_by_scope(r.devices.at(0));
+  EXPECT_TRUE(first.at("idle").peak_live_bytes == 100 && first.at("idle").allocations == 0);
+  EXPECT_TRUE(first.at("solve").peak_live_bytes == 123 && first.at("solve").allocations == 3);
+  EXPECT_EQ(figures_by_scope(r.devices.at(1)).at("solve").peak_live_bytes, 7U);
+  EXPECT_EQ(r.remarks.size(), 2U);  // on the scope without an end, and the one without a beginning
 }
 
 TEST(TraceInput, LifetimesAreHalfOpen) {
@@ -188,7 +210,7 @@ TEST(Recorder, LabelsStayTextAndSurviveTheRoundTrip) {
   EXPECT_EQ(interrupted.devices[0].events.size(), labels.size() - 1);
   EXPECT_EQ(interrupted.remarks,
             std::vector<std::string>{"Line 9, the last, is cut short and left out."});
-  text[text.size() - 2] = '3';
+  text[text.size() - 2] = '4';
   expect_error<invalid_argument>([&] { return read(text); }, {"newer Cistern"});
 }
 

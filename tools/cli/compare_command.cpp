@@ -12,6 +12,7 @@
 #include "cli/commands.hpp"
 #include "cli/files.hpp"
 #include "cli/terminal.hpp"
+#include "trace/scope_figures.hpp"
 
 namespace cistern::cli {
 namespace {
@@ -88,6 +89,54 @@ void print_sites(const std::vector<comparison>& sites) {
   std::cout << fmt::format("Call sites that did not change: {}.\n", sites.size() + 1 - rows.size());
 }
 
+// The peak is the highest of any device and rank, and the rest are sums.
+struct scope_sum : core::scope_totals, core::scope_figures {};
+using scope_comparison = std::map<std::string, std::array<scope_sum, 2>>;
+
+void add_scopes(const core::recording& r, std::size_t run, scope_comparison& all) {
+  for (const auto& [name, totals] : r.scopes) {
+    scope_sum& sum = all[name].at(run);
+    sum.times += totals.times;
+    sum.bytes_copied += totals.bytes_copied;
+  }
+  for (const core::trace& t : r.devices) {
+    for (const auto& [name, figures] : core::figures_by_scope(t)) {
+      scope_sum& sum = all[name].at(run);
+      sum.peak_live_bytes = std::max(sum.peak_live_bytes, figures.peak_live_bytes);
+      sum.allocations += figures.allocations;
+    }
+  }
+}
+
+void print_scopes(const scope_comparison& scopes) {
+  if (scopes.empty()) return;
+  std::vector<std::vector<std::string>> rows{
+      {"change in its peak", "A", "B", "allocations", "copied", "times", "scope"}};
+  for (const auto& [name, runs] : scopes) {
+    const auto& [a, b] = runs;
+    rows.push_back({signed_size(static_cast<std::int64_t>(b.peak_live_bytes - a.peak_live_bytes)),
+                    core::format_size(a.peak_live_bytes), core::format_size(b.peak_live_bytes),
+                    fmt::format("{} to {}", a.allocations, b.allocations),
+                    core::format_size(a.bytes_copied) + " to " + core::format_size(b.bytes_copied),
+                    fmt::format("{} to {}", a.times, b.times), printable(name)});
+  }
+  std::cout << '\n';
+  print_table(rows, "rrrrrrl");
+}
+
+nlohmann::ordered_json scopes_json(const scope_comparison& scopes) {
+  auto all = nlohmann::ordered_json::array();
+  for (const auto& [name, runs] : scopes) {
+    const auto& [a, b] = runs;
+    all.push_back({{"name", name},
+                   {"times", {a.times, b.times}},
+                   {"peak_live_bytes", {a.peak_live_bytes, b.peak_live_bytes}},
+                   {"allocations", {a.allocations, b.allocations}},
+                   {"bytes_copied", {a.bytes_copied, b.bytes_copied}}});
+  }
+  return all;
+}
+
 // Ranks are paired in the order of their names.
 void print_ranks(const std::array<std::vector<rank>, 2>& jobs,
                  const std::array<balance, 2>& among) {
@@ -148,8 +197,10 @@ int compare(job_arguments earlier, std::vector<std::string> later, bool json) {
 
   std::map<core::trace_site, comparison> by_site;
   std::map<std::string, std::array<std::size_t, 2>> peaks;  // the highest of any rank
+  scope_comparison scopes;
   for (const std::size_t run : {0U, 1U}) {
     for (const rank& r : jobs[run]) {
+      add_scopes(r.recording, run, scopes);
       for (const core::trace& t : r.recording.devices) {
         add_run(t, run, by_site);
         std::size_t& peak = peaks[t.device].at(run);
@@ -167,6 +218,7 @@ int compare(job_arguments earlier, std::vector<std::string> later, bool json) {
 
   if (!json && has_ranks) {
     compare_jobs(jobs, nullptr);
+    print_scopes(scopes);
     std::cout << "\nEach call site is summed over the ranks.\n";
     print_sites(sites);
     return 0;
@@ -177,10 +229,12 @@ int compare(job_arguments earlier, std::vector<std::string> later, bool json) {
                                core::format_size(peak[0]), core::format_size(peak[1]),
                                signed_size(static_cast<std::int64_t>(peak[1] - peak[0])));
     }
+    print_scopes(scopes);
     print_sites(sites);
     return 0;
   }
   nlohmann::ordered_json all{{"devices", nlohmann::json::array()},
+                             {"scopes", scopes_json(scopes)},
                              {"sites", nlohmann::json::array()}};
   for (const auto& [device, peak] : peaks)
     all["devices"].push_back({{"device", device}, {"peak_live_bytes", peak}});

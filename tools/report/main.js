@@ -12,6 +12,7 @@ function showView() {
   view = new View(chosenDevice(), Number(control("queue").value), control("kind").value);
   showSummary();
   showSpills();
+  showScopes();
   chooseColours();
   showMoment(view.peakTime);
 }

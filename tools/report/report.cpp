@@ -190,6 +190,26 @@ nlohmann::json failure_json(const trace& t, const core::trace_failure& f, nlohma
   return failure;
 }
 
+// A scope's spans are their first and end events in turn, each given from the one before.
+nlohmann::json scopes_of(const trace& t, const core::recording& whole) {
+  auto scopes = nlohmann::json::array();
+  for (const auto& [name, totals] : whole.scopes) {
+    number_column spans;
+    if (const auto found = t.scopes.find(name); found != t.scopes.end()) {
+      std::size_t last = 0;
+      for (const auto [first, end] : found->second) {
+        spans.add(first - std::exchange(last, end));
+        spans.add(end - first);
+      }
+    }
+    scopes.push_back({{"name", name},
+                      {"times", totals.times},
+                      {"copied", totals.bytes_copied},
+                      {"spans", spans.text}});
+  }
+  return scopes;
+}
+
 nlohmann::json device_json(const trace& t, const rank& in, const budgets& needed,
                            frame_table& frames) {
   auto reserved = nlohmann::json::object();
@@ -221,6 +241,7 @@ nlohmann::json device_json(const trace& t, const rank& in, const budgets& needed
   return {{"name", t.device},
           {"rank", in.name},
           {"spills", spills},
+          {"scopes", scopes_of(t, in.recording)},
           {"remarks", remarks},
           {"events", t.events.size()},
           {"queues", t.stream_names},

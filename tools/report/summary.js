@@ -187,3 +187,49 @@ function showSpills() {
     rows,
   );
 }
+
+/**
+ * What the blocks in view did while a scope was open.
+ * @param {string} spans
+ * @param {Float64Array} allocated by event: the size of the block, or -1 if none in view was made
+ */
+function figuresOfScope(spans, allocated) {
+  const figures = { allocations: 0, bytes: 0, peak: 0, peakTime: 0 };
+  const steps = decode(spans);
+  for (let i = 0, end = 0; i < steps.length; i += 2) {
+    const first = end + steps[i];
+    end = first + steps[i + 1];
+    for (let t = Math.max(first - 1, 0); t < end; t++) {
+      if (view.live[t] > figures.peak) [figures.peak, figures.peakTime] = [view.live[t], t];
+      if (t < first || allocated[t] < 0) continue;
+      figures.allocations++;
+      figures.bytes += allocated[t];
+    }
+  }
+  return figures;
+}
+
+function showScopes() {
+  const { scopes, events } = view.device;
+  byId("scopes-section").hidden = scopes.length === 0;
+  if (scopes.length === 0) return;
+  const allocated = new Float64Array(events).fill(-1);
+  for (const i of view.shown) allocated[view.blocks.born[i]] = view.blocks.bytes[i];
+  const rows = scopes.map(({ name, times, copied, spans }) => {
+    const { allocations, bytes, peak, peakTime } = figuresOfScope(spans, allocated);
+    const cells = [name, times, allocations, bytes, copied, peak];
+    return { cells, open: () => showMoment(peakTime) };
+  });
+  new Table(
+    "scopes",
+    [
+      ...textColumns("scope"),
+      countColumn("times"),
+      countColumn("allocations"),
+      bytesColumn("allocated in all"),
+      bytesColumn("copied"),
+      bytesColumn("peak live"),
+    ],
+    rows.sort((a, b) => b.cells.at(-1) - a.cells.at(-1)),
+  );
+}

@@ -37,6 +37,7 @@ from ._pools import (
     trim,
 )
 from ._residency import Export, SpillableArray, open_handle
+from ._scopes import Scope, ScopeStatistics, scope
 from ._tools import Report, record, report
 
 __version__ = _core.version
@@ -55,6 +56,8 @@ __all__ = [
     "PoolSuspended",
     "Queue",
     "Report",
+    "Scope",
+    "ScopeStatistics",
     "SpillableArray",
     "Statistics",
     "Unsupported",
@@ -70,6 +73,7 @@ __all__ = [
     "record",
     "report",
     "resume",
+    "scope",
     "set_budget",
     "set_spill_limit",
     "statistics",

@@ -1,4 +1,4 @@
-// A device's memory as a whole, check mode, recording and graphs.
+// A device's memory as a whole, check mode, recording, scopes and graphs.
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
@@ -18,6 +18,8 @@ struct graph_memory {
 engine::device_memory& memory_of(const queue& q) { return q->home->device.memory; }
 
 // The build reads the lists of fields from <cistern/statistics.h>.
+#define CISTERN_FIELD(name) all[#name] = figures.name;
+
 nb::dict statistics_of(const queue& q, kind memory) {
   const auto [blocks, spills] = [&] {
     const without_gil waits;
@@ -25,12 +27,22 @@ nb::dict statistics_of(const queue& q, kind memory) {
                      memory == kind::device ? memory_of(q).spill_stats() : spill_statistics{}};
   }();
   nb::dict all;
-#define CISTERN_FIELD(name) all[#name] = figures.name;
   [&](const statistics& figures) { CISTERN_STATISTICS }(blocks);
   [&](const spill_statistics& figures) { CISTERN_SPILL_STATISTICS }(spills);
-#undef CISTERN_FIELD
   return all;
 }
+
+nb::dict statistics_of_scope(const engine::scope_state& scope, kind memory) {
+  const scope_statistics figures = [&] {
+    const without_gil waits;
+    return scope.stats(memory);
+  }();
+  nb::dict all;
+  CISTERN_SCOPE_STATISTICS
+  return all;
+}
+
+#undef CISTERN_FIELD
 
 void replace_pool(const queue& q, kind memory, std::optional<bool> is_virtual,
                   std::optional<bool> check) {
@@ -94,6 +106,11 @@ void bind_pools(nb::module_& m) {
     process::get().trace.start(name);
   });
   m.def("stop_recording", [] { process::get().trace.stop(); }, waits);
+
+  nb::class_<engine::scope_state>{m, "OpenScope"}
+      .def(nb::init<const std::string&>(), waits)
+      .def("close", &engine::scope_state::close, waits)
+      .def("statistics", statistics_of_scope);
 
   nb::class_<graph_memory>{
       m, "GraphMemory", "Owns the blocks that a queue allocates or frees while it records a graph."}

@@ -30,4 +30,7 @@ CISTERN_API std::size_t offset_of_box(std::span<const grid_axis> axes,
                                       std::span<const std::ptrdiff_t> corner,
                                       std::span<const std::ptrdiff_t> extents);
 
+// Throws out_of_range if there is no such dimension, or it has fewer cells than ghost layers.
+CISTERN_API const grid_axis& axis_with_faces(std::span<const grid_axis> axes, std::size_t r);
+
 }  // namespace cistern::detail

@@ -65,4 +65,14 @@ std::size_t detail::offset_of_box(std::span<const grid_axis> axes,
   return offset;
 }
 
+const detail::grid_axis& detail::axis_with_faces(std::span<const grid_axis> axes, std::size_t r) {
+  if (r >= axes.size())
+    throw out_of_range{fmt::format("an array of rank {} has no dimension {}", axes.size(), r)};
+  if (axes[r].extent < axes[r].ghosts) {
+    throw out_of_range{fmt::format("dimension {} has {} cells, too few to fill {} ghost layers", r,
+                                   axes[r].extent, axes[r].ghosts)};
+  }
+  return axes[r];
+}
+
 }  // namespace cistern

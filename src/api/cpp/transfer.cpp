@@ -1,6 +1,7 @@
 // The transfers of <cistern/untyped.hpp>, and <cistern/pageable.hpp>
 #include <cistern/pageable.hpp>
 
+#include "api/cpp/advice.hpp"
 #include "api/cpp/events.hpp"
 #include "engine/process.hpp"
 #include "engine/transfer/endpoint.hpp"
@@ -42,11 +43,7 @@ event untyped::prefetch(queue_ref q, region memory, const after_events& after) {
 void untyped::advise(queue_ref q, region memory, advice hint, bool holds) {
   if (memory.bytes == 0) return;
   engine::endpoint{q.impl(), memory}.require_local();
-  const std::optional<int> number = detail::advice_number(hint, holds);
-  if (!number || locate(q, memory.start).memory != kind::shared) return;
-  on_sycl::call_sycl("give advice", [&] {
-    q.handle().sycl_queue().mem_advise(memory.start, memory.bytes, *number);
-  });
+  if (locate(q, memory.start).memory == kind::shared) detail::pass_advice(q, memory, hint, holds);
 }
 
 transfer_options get_transfer_options() { return engine::transfer_settings(); }

@@ -316,6 +316,11 @@ void checker::correct(statistics& s) {
   s.pending_bytes += quarantined_bytes_;
 }
 
+std::size_t checker::live_bytes() {
+  const std::lock_guard lock{mutex_};
+  return user_.live_bytes;
+}
+
 std::string checker::name(const record& r) const {
   std::string text = fmt::format("the {} block of {} bytes", to_string(pool_.memory), r.in_use);
   if (!r.site.label.empty()) text += " labelled " + core::excerpt(r.site.label);

@@ -43,6 +43,7 @@ public:
   call_site site_of(core::address start);
   // Takes the guards out of a pool's statistics, and counts the quarantine as pending.
   void correct(statistics& s);
+  std::size_t live_bytes();
 
   // Poisons the freed blocks whose work has finished, and retires the oldest if there are many.
   void advance();

@@ -18,6 +18,7 @@ void update_every_pool() {
 void recording::open(const std::string& path) {
   if (is_on_) throw invalid_argument{"a recording is running already"};
   file_.open(core::expand_trace_name(path));
+  process::get().scopes.record_to(&file_);
   is_on_ = true;
 }
 
@@ -48,6 +49,7 @@ void recording::stop() {
   read_environment_once();
   std::unique_lock lock{mutex_};
   is_on_ = false;
+  process::get().scopes.record_to(nullptr);
   file_.close();
   lock.unlock();
   update_every_pool();

@@ -102,6 +102,7 @@ std::shared_ptr<resource> resource::create(context_state& home, kind memory, poo
     pool->checker_ = std::make_unique<checker>(*pool);
   process::get().arrange_shutdown();
   process::get().trace.enlist(pool);
+  process::get().scopes.add_pool(*pool);
   home.device.memory.add(pool);
   return pool;
 }
@@ -114,6 +115,7 @@ resource::resource(context_state& home, kind of, slab_layout slabs)
     : context{home}, memory{of}, layout_{slabs}, key_{next_pair_of_keys()}, fast_key_{key_} {}
 
 resource::~resource() {
+  process::get().scopes.remove_pool(*this);
   core::warn_on_failure([&] {
     if (!core::exiting) inspect();
     report_leaks();
@@ -129,7 +131,8 @@ void resource::update_fast_paths() {
   const std::lock_guard lock{mutex_};
   const bool plain = !checker_ && !process::get().trace.is_on() && !sleep.is_asleep() &&
                      layout_ != slab_layout::freed_by_driver;
-  fast_key_ = plain ? key_ : key_of_no_heap;
+  plain_key_ = plain ? key_ : key_of_no_heap;
+  fast_key_ = plain && !process::get().scopes.any() ? key_ : key_of_no_heap;
 }
 
 bool resource::is_reachable_from(const queue_state& q) const {
@@ -156,6 +159,7 @@ void* resource::allocate(queue_state& q, std::size_t bytes, const allocation_opt
     return graph->allocate(*this, q, bytes, options, how);
   sleep.require_awake();
   holds.let_go_of_ended();
+  process::get().scopes.before_allocation();
 
   const auto take = [&](std::size_t size, const allocation_options& particulars, effort at_most) {
     helper help{*this, bytes, request_for(size, particulars).least_room(),
@@ -165,17 +169,24 @@ void* resource::allocate(queue_state& q, std::size_t bytes, const allocation_opt
   const core::address start =
       checker_ ? checker_->allocate(bytes, options, take) : take(bytes, options, how);
   if (start == 0 && how == effort::best) return nullptr;
-  process::get().trace.record(start != 0 ? action::allocate : action::failure, *this, q,
-                              {start, bytes}, &options);
-  if (start == 0)
+  if (start == 0) {
+    process::get().trace.record(action::failure, *this, q, {0, bytes}, &options);
     throw out_of_memory{device.memory.explain_shortage(*this, request_for(bytes, options))};
+  }
+  note_allocation(q, {start, bytes}, options);
   return core::pointer_to(start);
+}
+
+void resource::note_allocation(const queue_state& q, core::range block,
+                               const allocation_options& options) {
+  process::get().scopes.after_allocation(memory, block.size);
+  process::get().trace.record(action::allocate, *this, q, block, &options);
 }
 
 // A block that is labelled, checked or traced gets a tag, so that a shortage can name its holder.
 core::address resource::take_block(queue_state& q, std::size_t bytes,
                                    const allocation_options& options, core::relief& help) {
-  const bool named = !options.label.empty() || !is_plain();
+  const bool named = !options.label.empty() || !matches(plain_key_);
   core::request r = request_for(bytes, options);
   if (named) r.tag = process::get().sites.tag_of(options);
   return blocks_->try_allocate(heap_for(q, wants_queue_order(options)), r, &help);
@@ -190,15 +201,17 @@ core::queue_heap& resource::heap_for(queue_state& q, bool queue_order) {
 
 // In check mode a block always moves, so that stale pointers to it show. While a trace is written,
 // one that shrinks must move, or another thread could record its tail as allocated before it was
-// recorded as freed.
+// recorded as freed. So must one that would leave advice on its tail.
 bool resource::resize(queue_state& q, core::range block, std::size_t bytes,
                       const allocation_options& options) {
   recording& trace = process::get().trace;
-  if (checker_ || (trace.is_on() && bytes < block.size) || block.start % options.alignment != 0 ||
-      !blocks_->live.resize(q.order, block.start, bytes, !wants_queue_order(options)))
+  const bool must_keep_tail = trace.is_on() || advised.contains(block.start);
+  if (checker_ || (must_keep_tail && bytes < block.size) || block.start % options.alignment != 0)
     return false;
+  process::get().scopes.before_free(memory);
+  if (!blocks_->live.resize(q.order, block.start, bytes, !wants_queue_order(options))) return false;
   trace.record(action::free, *this, q, block);
-  trace.record(action::allocate, *this, q, {block.start, bytes}, &options);
+  note_allocation(q, {block.start, bytes}, options);
   return true;
 }
 
@@ -226,7 +239,8 @@ timeline_ptr resource::recording_user(const queue_state& q, core::address start)
 }
 
 void resource::free_now(queue_state& q, core::address start, const timeline_ptr& events) {
-  record_free(q, start);
+  advised.withdraw(start);
+  note_free(q, start);
   const bool freed = checker_ ? checker_->deallocate(q, start, events)
                               : blocks_->live.deallocate(q.order, start, events);
   if (!freed) reject_free(start);
@@ -236,13 +250,15 @@ bool resource::free_by_driver(queue_state& q, core::address start) {
   const auto whole = blocks_->live.find(start);
   const auto block = checker_ ? checker_->find(start) : whole;
   if (!block || block->start != start || !blocks_->cached.is_whole_slab(*whole)) return false;
-  record_free(q, start);
+  advised.forget(start);
+  note_free(q, start);
   if (checker_) checker_->forget(start);
   return blocks_->cached.release_block(*whole);
 }
 
 // Before the free: once the block is free, another thread may record it.
-void resource::record_free(const queue_state& q, core::address start) {
+void resource::note_free(const queue_state& q, core::address start) {
+  process::get().scopes.before_free(memory);
   recording& trace = process::get().trace;
   const auto block = trace.is_on() ? find(start) : std::nullopt;
   if (block && block->start == start) trace.record(action::free, *this, q, *block);
@@ -261,7 +277,7 @@ void resource::reject_free(core::address start) {
 // ---- Live blocks
 
 core::range resource::find_quickly(const queue_state& q, const void* pointer) const {
-  core::queue_heap* const h = fast_heap(q);
+  core::queue_heap* const h = heap_named(plain_key_, q);
   if (h == nullptr) return {};
   const std::lock_guard lock{*h};
   const core::block* const b = h->live_around(core::address_of(pointer));
@@ -352,6 +368,10 @@ statistics resource::stats() {
   if (checker_) checker_->correct(s);
   holds.correct(s);
   return s;
+}
+
+std::size_t resource::live_bytes() {
+  return checker_ ? checker_->live_bytes() : blocks_->held.live_bytes();
 }
 
 void resource::after_synchronizing() {

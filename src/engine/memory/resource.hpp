@@ -3,6 +3,7 @@
 #include <cistern/allocation_options.hpp>
 
 #include "engine/debug/checker.hpp"
+#include "engine/memory/advised_blocks.hpp"
 #include "engine/memory/held_blocks.hpp"
 #include "engine/memory/sleep.hpp"
 #include "engine/memory/spiller.hpp"
@@ -45,14 +46,14 @@ public:
   ~resource();
 
   // ---- The fast paths. They do nothing for an unusual call, or in a pool that is checked,
-  // recorded or asleep.
+  // recorded or asleep, or while a scope is open.
 
   [[gnu::always_inline]] void* allocate_quickly(const queue_state& q, std::size_t bytes,
                                                 const allocation_options& options) {
     const bool ordinary = bytes - 1 < blocks_->largest_block &&
                           options.alignment == core::granule &&
                           options.ready != unusual_readiness_ && options.label.empty();
-    core::queue_heap* const h = fast_heap(q);
+    core::queue_heap* const h = heap_named(fast_key_, q);
     if (h == nullptr || !ordinary || q.is_capturing()) [[unlikely]] {
       return nullptr;
     }
@@ -64,9 +65,9 @@ public:
       return false;
     }
     const core::address start = core::address_of(pointer);
-    core::queue_heap* const h = fast_heap(q);
+    core::queue_heap* const h = heap_named(fast_key_, q);
     if (h != nullptr && core::suballocator::deallocate(*h, start)) return true;
-    return !core::forked && is_plain() && blocks_->live.deallocate_quickly(q.order, start);
+    return !core::forked && matches(fast_key_) && blocks_->live.deallocate_quickly(q.order, start);
   }
   // The live block around `pointer`, if it is of the usual heap and so needs no declaring.
   [[nodiscard]] core::range find_quickly(const queue_state& q, const void* pointer) const;
@@ -105,6 +106,8 @@ public:
   void set_budget(const budget& limit);
   void set_spill_limit(const budget& limit);
   statistics stats();
+  // Those of freed blocks that are still held count too.
+  std::size_t live_bytes();
   // A queue that uses the pool has just been waited for.
   void after_synchronizing();
   // If it has no live block, releases its idle memory. True if it then holds nothing that matters.
@@ -123,7 +126,8 @@ public:
 
   // The context owns it from now on, so it no longer keeps the context alive.
   void belong_to_context();
-  // Call when recording starts or stops, and when the pool falls asleep or wakes.
+  // Call when recording starts or stops, when the pool falls asleep or wakes, and when the first
+  // scope opens or the last one closes.
   void update_fast_paths();
 
   [[nodiscard]] core::suballocator& blocks() { return *blocks_; }
@@ -137,18 +141,22 @@ public:
 private:
   class helper;
 
-  [[nodiscard, gnu::always_inline]] core::queue_heap* fast_heap(const queue_state& q) const {
+  [[nodiscard, gnu::always_inline]] static core::queue_heap* heap_named(
+      const std::atomic<std::uint64_t>& key, const queue_state& q) {
     if (core::forked.load(std::memory_order_relaxed)) [[unlikely]] {
       return nullptr;
     }
-    return q.find_heap(fast_key_.load(std::memory_order_relaxed));
+    return q.find_heap(key.load(std::memory_order_relaxed));
   }
-  [[nodiscard]] bool is_plain() const { return fast_key_.load(std::memory_order_relaxed) == key_; }
+  [[nodiscard]] bool matches(const std::atomic<std::uint64_t>& key) const {
+    return key.load(std::memory_order_relaxed) == key_;
+  }
   core::queue_heap& heap_for(queue_state& q, bool queue_order);
   core::address take_block(queue_state& q, std::size_t bytes, const allocation_options& options,
                            core::relief& help);
   timeline_ptr recording_user(const queue_state& q, core::address start);
-  void record_free(const queue_state& q, core::address start);
+  void note_allocation(const queue_state& q, core::range block, const allocation_options& options);
+  void note_free(const queue_state& q, core::address start);
   [[noreturn]] void reject_free(core::address start);
 
   const slab_layout layout_;
@@ -165,11 +173,13 @@ private:
   std::unique_ptr<checker> checker_;
   std::function<bool(std::size_t)> on_out_of_memory_;
   std::mutex mutex_;
+  std::atomic<std::uint64_t> plain_key_{key_};  // as fast_key_, but a scope leaves it alone
 
 public:
   held_blocks holds{*this};
   spiller spills{*this};
   sleeper sleep{*this};
+  advised_blocks advised{*this};
 };
 
 }  // namespace cistern::engine

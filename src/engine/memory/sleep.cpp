@@ -156,6 +156,7 @@ void sleeper::copy(const std::vector<core::range>& ranges, core::direction way) 
       const core::byte_copy what = way == core::direction::upload
                                        ? core::byte_copy{device, host, r.size}
                                        : core::byte_copy{host, device, r.size};
+      const observed_transfer observed{"suspend or resume", r.size};
       run(q, commands, what, route_for_pageable(q, what, way));
     }
   } catch (...) {

@@ -16,6 +16,7 @@ allocation_options options_of(const spill_item& it) { return it.site.options(it.
 
 // Copies a whole block on a service queue. Any queue that uses the target is ordered after that.
 void move_contents(queue_state& on, core::address from, core::address to, std::size_t bytes) {
+  const observed_transfer observed{"move a spillable buffer", bytes};
   on.stream->copy({static_cast<std::byte*>(core::pointer_to(to)),
                    static_cast<const std::byte*>(core::pointer_to(from)), bytes},
                   nullptr);

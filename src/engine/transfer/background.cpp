@@ -44,6 +44,7 @@ struct background_copy_state {
     std::exception_ptr failure;
     try {
       earlier.wait();
+      const profiler_range shown{"background transfer"};
       work(home->service_queue());
     } catch (...) {
       failure = std::current_exception();
@@ -89,6 +90,7 @@ std::future<void> run_in_background(queue_state& q, const std::vector<const void
 
 std::future<void> copy_in_background(queue_state& q, std::span<const piece> pieces,
                                      const core::marker_ptr& after) {
+  const observed_transfer observed{"start a background copy", pieces};
   std::vector<const void*> ends;
   for (const auto& [from, to] : pieces) ends.insert(ends.end(), {from.start, to.start});
   const auto kept = std::make_shared<const std::vector<piece>>(pieces.begin(), pieces.end());

@@ -110,6 +110,7 @@ submitted planned_batch::run(queue_state& q, core::marker_ptr after) const {
 
 submitted copy_batch(queue_state& q, std::span<const piece> pieces, core::marker_ptr after) {
   core::require_unforked();
+  const observed_transfer observed{"copy batch", pieces};
   packer::expect(q, pieces);
   return planned_batch{q, pieces}.run(q, std::move(after));
 }

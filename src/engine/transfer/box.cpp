@@ -95,6 +95,7 @@ submitted copy_box(queue_state& q, const box_piece& p, core::marker_ptr after, c
   if (from.is_contiguous() && to.is_contiguous())
     return copy(q, {from.whole, to.whole}, std::move(after), done);
 
+  const observed_transfer observed{"copy box", to.bytes()};
   const endpoint reading{q, from.whole};
   const endpoint writing{q, to.whole};
   reading.require_local();

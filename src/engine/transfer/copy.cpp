@@ -32,6 +32,7 @@ submitted planned_copy::run(queue_state& q, core::marker_ptr after) const {
 }
 
 submitted copy(queue_state& q, const piece& p, core::marker_ptr after, completion done) {
+  const observed_transfer observed{"copy", p.to.bytes};
   return planned_copy{q, p, done}.run(q, std::move(after));
 }
 

@@ -119,12 +119,14 @@ private:
 }  // namespace
 
 void transfer_file(queue_state& q, const file_piece& p) {
+  const observed_transfer observed{"file transfer", p.memory.bytes};
   const planned_file_transfer transfer{q, p};
   sequence{q, nullptr}.wait();
   transfer.run(q);
 }
 
 std::future<void> transfer_file_in_background(queue_state& q, file_piece p) {
+  const observed_transfer observed{"start a background file transfer", p.memory.bytes};
   const void* const start = p.memory.bytes != 0 ? p.memory.start : nullptr;
   std::error_code unknown;
   if (auto whole = absolute(p.path, unknown); !unknown) p.path = std::move(whole);

@@ -7,6 +7,7 @@
 #include <filesystem>
 #include <future>
 
+#include "engine/debug/scopes.hpp"
 #include "engine/transfer/sequence.hpp"
 
 namespace cistern::engine {

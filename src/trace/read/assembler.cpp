@@ -45,6 +45,7 @@ assembler::device_events& assembler::device_of(const log_entry& e) {
   device_events& d = devices_[std::string{name}];
   d.is_wanted = options_.device.empty() || names_device(options_.device, name);
   d.builder.so_far().device = name;
+  for (const auto& open : open_scopes_) d.builder.so_far().scopes[open.first].emplace_back();
   return d;
 }
 
@@ -148,13 +149,55 @@ void assembler::note_spill(const log_entry& e) {
   spills.bytes += std::min(e.bytes, unlimited - spills.bytes);
 }
 
+void assembler::begin_scope(const std::string& name, std::uint64_t bytes_copied) {
+  if (!options_.details) return;
+  bytes_copied_ = bytes_copied;
+  ++scopes_[name].times;
+  open_scope& scope = open_scopes_[name];
+  if (scope.depth++ != 0) return;
+  scope.bytes_copied_before = bytes_copied;
+  for (auto& [device, d] : devices_) {
+    trace& t = d.builder.so_far();
+    std::vector<event_span>& spans = t.scopes[name];
+    if (spans.empty() || spans.back().end != t.events.size()) spans.push_back({t.events.size()});
+  }
+}
+
+void assembler::end_scope(const std::string& name, std::uint64_t bytes_copied) {
+  if (!options_.details) return;
+  bytes_copied_ = bytes_copied;
+  const auto open = open_scopes_.find(name);
+  if (open == open_scopes_.end()) {
+    ++unmatched_ends_;
+  } else if (--open->second.depth == 0) {
+    close_span(name, open->second);
+    open_scopes_.erase(open);
+  }
+}
+
+void assembler::close_span(const std::string& name, const open_scope& scope) {
+  scopes_[name].bytes_copied += saturating_sub(bytes_copied_, scope.bytes_copied_before);
+  for (auto& [device, d] : devices_) {
+    trace& t = d.builder.so_far();
+    t.scopes[name].back().end = t.events.size();
+  }
+}
+
 std::uint32_t assembler::add_frame(trace_frame frame) {
   frames_.push_back(std::move(frame));
   return static_cast<std::uint32_t>(frames_.size() - 1);
 }
 
 recording assembler::finish() && {
-  recording result{{}, std::move(remarks_), std::move(frames_)};
+  for (const auto& [name, scope] : open_scopes_) close_span(name, scope);
+  if (!open_scopes_.empty()) {
+    remark(fmt::format("Scopes still open at the end of the log, whose last copies it lacks: {}.",
+                       open_scopes_.size()));
+  }
+  if (unmatched_ends_ != 0)
+    remark(fmt::format("Scopes from before the log began, left out: {}.", unmatched_ends_));
+
+  recording result{{}, std::move(remarks_), std::move(frames_), std::move(scopes_)};
   std::vector<std::string> names;
   for (auto& [name, d] : devices_) {
     names.push_back(excerpt(name));

@@ -56,6 +56,9 @@ public:
 
   void note_failure(const log_entry& e, std::optional<allocator_state> recorded = {});
   void note_spill(const log_entry& e);
+  // `bytes_copied` is a running count.
+  void begin_scope(const std::string& name, std::uint64_t bytes_copied);
+  void end_scope(const std::string& name, std::uint64_t bytes_copied);
   std::uint32_t add_frame(trace_frame frame);  // returns its number
   void remark(std::string sentence) { remarks_.push_back(std::move(sentence)); }
 
@@ -71,6 +74,12 @@ private:
     std::map<stream_id, std::uint16_t> streams;
   };
 
+  struct open_scope {
+    std::uint64_t depth = 0;
+    std::uint64_t bytes_copied_before = 0;
+  };
+
+  void close_span(const std::string& name, const open_scope& scope);
   device_events& device_of(const log_entry& e);
   std::uint16_t stream_of(device_events& d, const log_entry& e);
   [[nodiscard]] bool keeps(const device_events& d, const log_entry& e);
@@ -85,6 +94,10 @@ private:
   std::vector<trace_frame> frames_;
   std::uint64_t events_ = 0;
   std::uint64_t missing_frees_ = 0;
+  std::map<std::string, scope_totals> scopes_;
+  std::map<std::string, open_scope> open_scopes_;
+  std::uint64_t bytes_copied_ = 0;  // as the latest scope's row gave it
+  std::uint64_t unmatched_ends_ = 0;
 };
 
 }  // namespace cistern::core

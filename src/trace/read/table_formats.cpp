@@ -47,9 +47,16 @@ void read_log_row(const table& row, log_entry& e, assembler& events) {
     row.reject(column::version,
                fmt::format("{}; a newer Cistern wrote this", trace_format_version));
   const std::string action = folded(row.text(column::action));
+  if (action == "beginscope" || action == "endscope") {
+    const std::string name = decode_text_field(row.text(column::label));
+    if (name.empty()) row.reject(column::label, "the scope's name");
+    const std::uint64_t copied = row.number(column::size);
+    return action == "beginscope" ? events.begin_scope(name, copied)
+                                  : events.end_scope(name, copied);
+  }
   const bool has_size = !row.text(column::size).empty();
   if (action != "allocate" && action != "free" && action != "allocatefailure" && action != "spill")
-    row.reject(column::action, "allocate, free, allocate failure or spill");
+    row.reject(column::action, "allocate, free, allocate failure, spill, begin scope or end scope");
   e.stream = stream_in(row);
   e.memory = kind_in(row);
 
