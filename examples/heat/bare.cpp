@@ -35,14 +35,13 @@ double* upload(sycl::queue& q, const std::vector<double>& field) {
 }  // namespace
 
 // The obvious way: allocate where needed, wait, free.
-void solve_plainly(const sycl::device& on, const slab& s, std::vector<double>& field,
-                   timed_steps& steps) {
+void solve_plainly(const sycl::device& on, const slab& s, job& work) {
   sycl::queue q{on, sycl::property::queue::in_order{}};
-  double* u = upload(q, field);
+  double* u = upload(q, work.field);
   std::vector<double> faces(2 * s.face_cells());
   std::vector<double> ghosts(faces.size());
 
-  while (steps.next(q)) {
+  while (work.next_step(q)) {
     auto* const next = sycl::malloc_device<double>(s.cells(), q);
     auto* const packed = sycl::malloc_device<double>(faces.size(), q);
     pack(q, s, u, packed);
@@ -54,23 +53,22 @@ void solve_plainly(const sycl::device& on, const slab& s, std::vector<double>& f
     sycl::free(packed, q);
     sycl::free(std::exchange(u, next), q);
   }
-  q.copy(u, field.data(), field.size()).wait();
+  q.copy(u, work.field.data(), work.field.size()).wait();
   sycl::free(u, q);
 }
 
 // By hand: two fields that swap, pinned halos, two queues, and events between them.
-void solve_preallocated(const sycl::device& on, const slab& s, std::vector<double>& field,
-                        timed_steps& steps) {
+void solve_preallocated(const sycl::device& on, const slab& s, job& work) {
   // Standard SYCL has no priorities, so Cistern makes the same two queues here, and does no more.
   sycl::queue compute = cistern::queue{cistern::device{on}}.sycl_queue();
   sycl::queue copies = cistern::queue{cistern::device{on}, {.high_priority = true}}.sycl_queue();
-  double* u = upload(compute, field);
+  double* u = upload(compute, work.field);
   auto* next = sycl::malloc_device<double>(s.cells(), compute);
   auto* const faces = sycl::malloc_host<double>(2 * s.face_cells(), copies);
   auto* const ghosts = sycl::malloc_host<double>(2 * s.face_cells(), copies);
 
   std::vector<sycl::event> updated;
-  while (steps.next(compute)) {
+  while (work.next_step(compute)) {
     sycl::event packed = pack(copies, s, u, faces, updated);
     update(compute, s, u, next, 2, s.rows - 2);
     packed.wait();
@@ -78,7 +76,7 @@ void solve_preallocated(const sycl::device& on, const slab& s, std::vector<doubl
     updated = {update(compute, s, u, next, 1, 2, s.rows - 1, {unpack(copies, s, ghosts, u)})};
     std::swap(u, next);
   }
-  compute.copy(u, field.data(), field.size()).wait();
+  compute.copy(u, work.field.data(), work.field.size()).wait();
   for (double* block : {u, next, faces, ghosts}) sycl::free(block, compute);
 }
 

@@ -15,6 +15,8 @@
 namespace heat {
 namespace {
 
+using solver = void(const sycl::device&, const slab&, job&);
+
 // Calls visit(index, initial temperature) for each of this rank's cells.
 template <class Visit>
 void for_each_cell(const slab& s, Visit visit) {
@@ -37,11 +39,11 @@ struct outcome {
 };
 
 outcome run(solver* solve, const sycl::device& on, const slab& s, int steps) {
-  std::vector<double> field(s.cells());
+  job work{s, steps};
+  std::vector<double>& field = work.field;
   for_each_cell(s, [&](std::size_t i, double initial) { field[i] = initial; });
-  timed_steps timed{steps};
-  solve(on, s, field, timed);
-  outcome result{timed.seconds(), true, 0};
+  solve(on, s, work);
+  outcome result{work.seconds(), true, 0};
 
   // The scheme is second order: its error is this fraction of the change, with room to spare.
   const double phase = 2 * std::numbers::pi / static_cast<double>(s.n);

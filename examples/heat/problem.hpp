@@ -52,15 +52,15 @@ inline void exchange(const slab& s, const double* faces, double* ghosts) {
                MPI_COMM_WORLD, MPI_STATUS_IGNORE);
 }
 
-// Counts a solver's steps, and times them.
-class timed_steps {
+// A field, and the steps by which a solver is to advance it, which it times.
+class job {
 public:
-  explicit timed_steps(int count) : count_{count} {}
+  job(const slab& s, int steps) : field(s.cells()), steps_{steps} {}
 
   // Whether there is another step. If not, it waits for the work of the last on `q`.
-  bool next(sycl::queue& q) {
+  bool next_step(sycl::queue& q) {
     if (done_ == 0) start_ = MPI_Wtime();
-    if (done_++ < count_) return true;
+    if (done_++ < steps_) return true;
     q.wait();
     seconds_ = MPI_Wtime() - start_;
     return false;
@@ -68,18 +68,17 @@ public:
 
   [[nodiscard]] double seconds() const { return seconds_; }
 
+  std::vector<double> field;
+
 private:
-  int count_;
+  int steps_;
   int done_ = 0;
   double start_ = 0;
   double seconds_ = 0;
 };
 
-// Each advances `field` by all of `steps`.
-using solver = void(const sycl::device& on, const slab& s, std::vector<double>& field,
-                    timed_steps& steps);
-solver solve_with_cistern;
-solver solve_plainly;
-solver solve_preallocated;
+void solve_with_cistern(const sycl::device& on, const slab& s, job& work);
+void solve_plainly(const sycl::device& on, const slab& s, job& work);
+void solve_preallocated(const sycl::device& on, const slab& s, job& work);
 
 }  // namespace heat

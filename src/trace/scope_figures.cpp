@@ -16,7 +16,7 @@ std::map<std::string, scope_figures> figures_by_scope(const trace& t) {
   }
   for (const auto& [name, spans] : t.scopes) {
     scope_figures& figures = all[name];
-    for (const auto [first, end] : spans) {
+    for (const auto& [first, end] : spans) {
       figures.peak_live_bytes = std::max(figures.peak_live_bytes, live[first]);
       for (std::size_t i = first; i < end; ++i) {
         figures.peak_live_bytes = std::max(figures.peak_live_bytes, live[i + 1]);

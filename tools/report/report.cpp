@@ -197,7 +197,7 @@ nlohmann::json scopes_of(const trace& t, const core::recording& whole) {
     number_column spans;
     if (const auto found = t.scopes.find(name); found != t.scopes.end()) {
       std::size_t last = 0;
-      for (const auto [first, end] : found->second) {
+      for (const auto& [first, end] : found->second) {
         spans.add(first - std::exchange(last, end));
         spans.add(end - first);
       }
