@@ -158,6 +158,7 @@ TEST_F(Scopes, EachTransferCountsOnceUnlessItIsRefused) {
   const std::array two{upload(5), piece{{host.data(), 6}, {static_cast<std::byte*>(block) + 8, 6}}};
   copy_batch(*q, two, nullptr);
   EXPECT_EQ(since(), 11U);
+  q->synchronize();  // the simulated device runs only when it is waited for
   copy_in_background(*q, two, nullptr).get();
   EXPECT_EQ(since(), 11U);
   transfer_file(*q, to_file);
