@@ -115,14 +115,16 @@ TEST_F(Scopes, ThreadsCountTogetherOnlyWhileTheirBlocksLiveTogether) {
 // One thread has one block at a time, in two pools by turns, while another's frees add them up.
 TEST_F(Scopes, ABlockThatFollowsAnotherIsNeverCountedWithIt) {
   const std::size_t before = scope{"quiet"}.stats().live_bytes_at_start;
-  const std::array pools{make_pool(), make_pool()};
+  std::array<std::shared_ptr<resource>, 32> pools;  // so many that a sum takes a while
+  for (auto& pool : pools) pool = make_pool();
+  std::atomic<std::size_t> turn{0};
   const std::jthread mover{[&, own = make_queue()](const std::stop_token& end) {
-    for (std::size_t turn = 0; !end.stop_requested(); ++turn) {
-      resource& pool = *pools[turn % 2];
+    for (; !end.stop_requested(); ++turn) {
+      resource& pool = *(turn % 2 == 0 ? pools.front() : pools.back());
       engine::deallocate(&pool, *own, engine::allocate(pool, *own, 1000, {}));
     }
   }};
-  for (int round = 0; round < 500; ++round) {
+  for (int round = 0; round < 500 || turn < 20000; ++round) {
     const scope phase{"phase"};
     for (int i = 0; i < 10; ++i) deallocate(allocate(1));
     const std::size_t peak = phase.stats().peak_live_bytes - before;
@@ -158,11 +160,14 @@ TEST_F(Scopes, EachTransferCountsOnceUnlessItIsRefused) {
   const std::array two{upload(5), piece{{host.data(), 6}, {static_cast<std::byte*>(block) + 8, 6}}};
   copy_batch(*q, two, nullptr);
   EXPECT_EQ(since(), 11U);
-  q->synchronize();  // the simulated device runs only when it is waited for
-  copy_in_background(*q, two, nullptr).get();
+  const auto finish = [&](std::future<void> running) {
+    gpu.commands.run_all();
+    running.get();
+  };
+  finish(copy_in_background(*q, two, nullptr));
   EXPECT_EQ(since(), 11U);
   transfer_file(*q, to_file);
-  transfer_file_in_background(*q, to_file).get();
+  finish(transfer_file_in_background(*q, to_file));
   EXPECT_EQ(since(), 64U);
   EXPECT_THROW(copy(*q, {{host.data(), 8}, {block, 9}}, nullptr, completion::all), out_of_range);
   EXPECT_EQ(since(), 0U);

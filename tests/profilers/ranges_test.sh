@@ -4,7 +4,7 @@
 # shellcheck source-path=SCRIPTDIR
 source "$(dirname "$0")/../scripts/lib.sh"
 
-NVTX_INJECTION64_PATH=$2 INTEL_LIBITTNOTIFY64=$2 CISTERN_RECORD=run.csv exits 0 "$1"
+NVTX_INJECTION64_PATH=$2 INTEL_LIBITTNOTIFY64=$2 INTEL_ITTNOTIFY_GROUPS=structure CISTERN_RECORD=run.csv exits 0 "$1"
 ranges() { sed -n "s|^$1 \(.*\) Cistern/|\1 |p" output | paste -sd,; }
 [[ $(ranges NVTX) == "begin setup,begin solve,end setup,begin copy of 24,end copy,end solve" ]] || fail "NVTX's ranges"
 [[ $(ranges ITT) == "begin setup,begin solve,end setup,begin copy,end copy,end solve" ]] || fail "ITT's tasks"

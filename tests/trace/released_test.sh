@@ -20,6 +20,7 @@ exits 0 cistern replay "$stored/format3.csv" --simulate slabs --json
 prints '"events": 4,'
 exits 0 cistern compare "$stored/format2.csv" "$stored/format3.csv"
 prints '0 to 2 +0 B to 4.39 KiB +0 to 1 +=step, "1"$' '^ *\+4.39 KiB .* 0 to 1 +0 B to 500 B +0 to 1 +solve$'
-exits 0 cistern compare "$stored"/format3.csv{,} --to "$stored/format3.csv" --json
+cp "$stored/format3.csv" rank1.csv
+exits 0 cistern compare "$stored/format3.csv" rank1.csv --to "$stored/format3.csv" --json
 [[ $(tr -d ' \n' <output) == *'"solve","times":[2,1],"peak_live_bytes":[4500,4500],"allocations":[2,1],"bytes_copied":[1000,500]'* ]] ||
   fail "ranks have the highest peak, and the sums of the rest"
