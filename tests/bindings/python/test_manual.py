@@ -4,13 +4,11 @@ import re
 from pathlib import Path
 
 MANUAL = Path(__file__).parents[3] / "docs"
-RECIPE = re.compile(r"^<!-- Python recipe: \w+ -->\n```python\n(.*?)^```$", re.M | re.S)
+RECIPE = re.compile(r"<!-- Python recipe: \w+ -->\n```python\n(.*?)```", re.DOTALL)
 
 
-def test_each_recipe_runs():
-    recipes = [
-        (page, code) for page in MANUAL.glob("*.md") for code in RECIPE.findall(page.read_text())
-    ]
+def test_each_recipe_runs(python):
+    recipes = [code for page in MANUAL.glob("*.md") for code in RECIPE.findall(page.read_text())]
     assert recipes
-    for page, code in recipes:
-        exec(compile(code, page, "exec"), {})
+    for code in recipes:
+        python(code)
