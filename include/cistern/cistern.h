@@ -181,6 +181,8 @@ CISTERN_API cistern_status cistern_get_scope_statistics(cistern_scope scope, cis
                                                         cistern_scope_statistics* statistics);
 /** Releases the handle too. */
 CISTERN_API cistern_status cistern_scope_end(cistern_scope scope);
+/** Starts the peaks of cistern_get_statistics() afresh, for every kind on the queue's device. */
+CISTERN_API cistern_status cistern_reset_peaks(cistern_queue queue);
 /** @} */
 
 /** @name CUDA streams that may be destroyed at any time

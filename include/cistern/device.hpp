@@ -80,6 +80,8 @@ public:
   /// @{
   [[nodiscard]] statistics stats(kind memory = kind::device) const;
   [[nodiscard]] spill_statistics spill_stats() const;
+  /// As pool::reset_peaks(), for every kind.
+  void reset_peaks() const;
   /// As pool::trim(), until they reserve at most `keep` bytes of this kind together.
   std::size_t trim(kind memory = kind::device, std::size_t keep = 0) const;
   /// Suspends every pool on virtual backing: see pool::suspend(). A pool of slabs cannot sleep, so

@@ -49,6 +49,9 @@ public:
 
   [[nodiscard]] statistics stats() const;
 
+  /// Starts the peaks of stats() afresh, from what is live and reserved now.
+  void reset_peaks() const;
+
   /// Waits for the pool's work, moves its live bytes to the host, and gives all of its memory back
   /// to the driver. No other thread may be using the pool or its blocks. Does nothing the second
   /// time.

@@ -64,6 +64,7 @@ bool backing::set_charged(bool charged) {
   if (charged && reserved_ != 0 && !charge(reserved_, saturating_sub(reserved_, driver_page)))
     return false;
   if (!charged) limits_.refund(reserved_);
+  limits_.capacity->note_peak();
   charged_ = charged;
   last_refusal_ = refusal::driver;  // if anything does now
   return true;
@@ -89,6 +90,11 @@ std::size_t backing::step(size_class of) const {
   if (of == size_class::large) return share_of(reserved_, allowance() / tuning::step_share);
   return std::min(share_of(reserved_for_small_, allowance() / tuning::small_step_share),
                   largest_small_step);
+}
+
+void backing::reset_peak() {
+  const std::lock_guard lock{mutex_};
+  peak_reserved_ = reserved_.load();
 }
 
 void backing::report(statistics& into) const {

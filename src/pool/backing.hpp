@@ -105,6 +105,7 @@ public:
   [[nodiscard]] std::size_t reserved() const { return reserved_; }
   // Completes statistics whose live blocks have been counted in the heaps.
   virtual void report(statistics& into) const;
+  void reset_peak();
 
 protected:
   explicit backing(limits& bounds) : limits_{bounds} {}

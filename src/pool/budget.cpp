@@ -20,6 +20,11 @@ void budget::note_peak() {
   }
 }
 
+void budget::reset_peak() {
+  peak_ = 0;
+  note_peak();
+}
+
 bool budget::has_moved_since(std::uint64_t movements) const {
   while (in_transit_ != 0 && movements_ == movements) std::this_thread::yield();
   return movements_ != movements;

@@ -30,6 +30,7 @@ public:
   // The most that was charged at any call of note_peak().
   [[nodiscard]] std::size_t peak() const { return peak_; }
   void note_peak();
+  void reset_peak();
 
   // While memory is on its way to or from the driver, or between two heaps, it is charged but no
   // search can see it. A thread that finds nothing must not give up if that overlapped its search.

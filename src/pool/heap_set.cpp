@@ -139,6 +139,14 @@ bool heap_set::raise_ceiling(queue_heap& h) {
   return ceilings_ > peak;
 }
 
+void heap_set::reset_peak() {
+  assert(is_held());
+  earlier_peak_.set(peak_live());
+  below_ceiling_.clear();
+  for (queue_heap* h : all()) lower_ceiling(*h);
+  peak_.set(ceilings_);
+}
+
 void heap_set::list_below_ceiling(queue_heap& h) {
   if (!std::exchange(h.notes.listed_below_ceiling, true)) below_ceiling_.push_back(&h);
 }

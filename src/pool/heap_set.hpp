@@ -25,7 +25,8 @@ public:
   [[nodiscard]] queue_heap* guess_holder(address where) const {
     return guesses_[guess_index(where)].load(std::memory_order_acquire);
   }
-  [[nodiscard]] std::size_t peak_live() const { return peak_.get(); }
+  // The highest ever, so that a reset of the statistics does not change how the pool grows.
+  [[nodiscard]] std::size_t peak_live() const { return std::max(peak_.get(), earlier_peak_.get()); }
   [[nodiscard]] std::size_t open_count() const { return open_count_.get(); }
 
   heap_rules rules;
@@ -67,11 +68,14 @@ public:
   // Call when a heap has passed its ceiling. True if the peak has risen.
   bool raise_ceiling(queue_heap& h);
 
-  // Takes note of the live bytes at one moment, and returns the peak.
+  // Takes note of the live bytes at one moment, and returns the peak since the last reset.
   std::size_t note_sample(std::size_t live) {
     peak_.set(std::max(peak_.get(), live));
     return peak_.get();
   }
+
+  // Starts the peak afresh, from the live bytes.
+  void reset_peak();
 
 private:
   static constexpr unsigned guess_bits = 12;
@@ -95,7 +99,8 @@ private:
   std::uint64_t misses_ = 0;
 
   relaxed<std::size_t> peak_;
-  std::size_t ceilings_ = 0;  // their sum
+  relaxed<std::size_t> earlier_peak_;  // before the last reset
+  std::size_t ceilings_ = 0;           // their sum
   std::vector<queue_heap*> below_ceiling_;
   std::thread::id first_thread_;
   bool several_threads_ = false;

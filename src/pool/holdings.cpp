@@ -34,6 +34,12 @@ void holdings::raise_ceiling(queue_heap& h) {
   if (heaps.raise_ceiling(h)) update_rules();
 }
 
+void holdings::reset_peaks() {
+  units->reset_peak();
+  const std::lock_guard lock{heaps};
+  heaps.reset_peak();
+}
+
 // Memory that was reserved ahead is there to be cut up.
 void holdings::update_rules() {
   const bool reserved_ahead = floor != 0;

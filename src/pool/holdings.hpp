@@ -68,6 +68,8 @@ struct holdings {
   }
   // Brings the heaps' rules up to date with the peak, the limit and the floor.
   void update_rules();
+  // Those of the statistics, of live and of reserved bytes.
+  void reset_peaks();
 
   const std::shared_ptr<memory_source> source;
   const pool_settings settings;

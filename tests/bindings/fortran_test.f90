@@ -35,6 +35,7 @@ contains
   subroutine a_scope_measures_its_own_part()
     type(cistern_scope) :: solve
     type(cistern_scope_statistics) :: figures
+    type(cistern_statistics) :: whole
     real(real64), pointer :: work(:)
     real(real64) :: values(10) = 0
 
@@ -42,6 +43,9 @@ contains
     call cistern_allocate(queue, work, [10], cistern_shared)
     call cistern_copy(queue, values, work)
     call cistern_deallocate(queue, work)
+    call cistern_reset_peaks(queue)
+    call cistern_get_statistics(queue, whole, cistern_shared)
+    call expect(whole%peak_live_bytes == whole%live_bytes, "a peak can be reset")
     call cistern_get_scope_statistics(solve, figures, cistern_shared)
     call expect(figures%peak_live_bytes == figures%live_bytes_at_start + 80 .and. figures%allocations == 1 .and. &
       figures%bytes_copied == 80, "a scope has its own figures")

@@ -187,6 +187,26 @@ TEST_F(Scopes, ATraceHasBothEndsOfAScopeThatOutlastsIt) {
   EXPECT_TRUE(text.ends_with(",\"'=around\",,3\n")) << text;
 }
 
+TEST_F(Scopes, AResetPeakStartsFromWhatIsLiveAndIsExactAgain) {
+  const queue_ptr other = make_queue();
+  for (const bool check : {false, true}) {
+    resource& pool = configure({.check = check});
+    void* const kept = allocate(100);
+    deallocate(allocate(64 * MiB));
+    engine::deallocate(*other, engine::allocate(pool, *other, MiB, {}));
+    all.trim(kind::device, 0);
+    all.reset_peaks();
+    for (const statistics& s : {all.stats(kind::device), pool.stats()})
+      EXPECT_TRUE(s.peak_live_bytes == 100 && s.peak_reserved_bytes == s.reserved_bytes);
+
+    deallocate(allocate(2000));
+    engine::deallocate(*other, engine::allocate(pool, *other, 3000, {}));
+    deallocate(allocate(1000));
+    EXPECT_EQ(all.stats(kind::device).peak_live_bytes, 3100U);
+    deallocate(kept);
+  }
+}
+
 TEST_F(Scopes, ANameMustFitInATrace) {
   expect_error<invalid_argument>([] { const scope s{""}; }, {"0 bytes"});
   expect_error<invalid_argument>([] { const scope s{std::string(4097, 'x')}; }, {"1 to 4096"});

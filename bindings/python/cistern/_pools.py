@@ -59,6 +59,11 @@ def statistics(queue: _core.Queue | None = None, *, kind: KindName = "device") -
     return Statistics(**{field.name: figures[field.name] for field in fields(Statistics)})
 
 
+def reset_peaks(queue: _core.Queue | None = None) -> None:
+    """Starts the peaks of `statistics` afresh, for every kind, from what is live and reserved now."""
+    _core.reset_peaks(queue_of(queue))
+
+
 def configure(
     queue: _core.Queue | None = None, *, backing: Backing | None = None, check: bool | None = None
 ) -> None:

@@ -82,6 +82,7 @@ void resume(const queue& q, const std::optional<tag_list>& tags, bool keep_host_
 void bind_pools(nb::module_& m) {
   const releases_gil waits;
   m.def("statistics", statistics_of);
+  m.def("reset_peaks", [](const queue& q) { memory_of(q).reset_peaks(); }, waits);
   m.def("replace_pool", replace_pool, nb::arg(), nb::arg(), nb::arg().none(), nb::arg().none(),
         waits);
   m.def(

@@ -21,3 +21,7 @@ cistern_status cistern_get_scope_statistics(cistern_scope scope, cistern_kind ki
 }
 
 cistern_status cistern_scope_end(cistern_scope scope) { return release_handle(scope); }
+
+cistern_status cistern_reset_peaks(cistern_queue queue) {
+  return guarded([&] { memory_of(queue).reset_peaks(); });
+}

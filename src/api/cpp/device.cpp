@@ -80,6 +80,8 @@ statistics device::stats(kind memory) const {
 
 spill_statistics device::spill_stats() const { return state_->memory.spill_stats(); }
 
+void device::reset_peaks() const { state_->memory.reset_peaks(); }
+
 std::size_t device::trim(kind memory, std::size_t keep) const {
   return state_->memory.trim(memory, keep);
 }

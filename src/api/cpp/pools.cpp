@@ -28,6 +28,7 @@ void pool::reserve(std::size_t bytes) const { state_->reserve(bytes); }
 std::size_t pool::trim(std::size_t keep) const { return state_->trim(keep); }
 void pool::set_budget(const budget& limit) const { state_->set_budget(limit); }
 statistics pool::stats() const { return state_->stats(); }
+void pool::reset_peaks() const { state_->reset_peaks(); }
 
 void pool::suspend() const { state_->sleep.suspend(); }
 void pool::resume() const { state_->sleep.resume(); }

@@ -321,6 +321,11 @@ std::size_t checker::live_bytes() {
   return user_.live_bytes;
 }
 
+void checker::reset_peak() {
+  const std::lock_guard lock{mutex_};
+  user_.peak_live_bytes = user_.live_bytes;
+}
+
 std::string checker::name(const record& r) const {
   std::string text = fmt::format("the {} block of {} bytes", to_string(pool_.memory), r.in_use);
   if (!r.site.label.empty()) text += " labelled " + core::excerpt(r.site.label);

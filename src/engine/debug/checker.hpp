@@ -44,6 +44,7 @@ public:
   // Takes the guards out of a pool's statistics, and counts the quarantine as pending.
   void correct(statistics& s);
   std::size_t live_bytes();
+  void reset_peak();
 
   // Poisons the freed blocks whose work has finished, and retires the oldest if there are many.
   void advance();

@@ -125,6 +125,12 @@ statistics device_memory::stats(kind memory) {
   return sum;
 }
 
+void device_memory::reset_peaks() {
+  for (const auto& pool : resources()) pool->reset_peaks();
+  for (const auto& capacity : capacities_) capacity->reset_peak();
+  for (auto& peak : peak_live_) peak = 0;
+}
+
 spill_statistics device_memory::spill_stats() const {
   spill_statistics sum;
   for (const auto& pool : resources(kind::device)) {

@@ -51,6 +51,7 @@ public:
   // ---- All pools as one
 
   [[nodiscard]] statistics stats(kind memory);
+  void reset_peaks();
   [[nodiscard]] spill_statistics spill_stats() const;
   // Gives unused memory back until at most `keep` bytes are reserved. Returns the bytes.
   std::size_t trim(kind memory, std::size_t keep) const;

@@ -370,6 +370,12 @@ statistics resource::stats() {
   return s;
 }
 
+void resource::reset_peaks() {
+  core::require_unforked();
+  blocks_->held.reset_peaks();
+  if (checker_) checker_->reset_peak();
+}
+
 std::size_t resource::live_bytes() {
   return checker_ ? checker_->live_bytes() : blocks_->held.live_bytes();
 }

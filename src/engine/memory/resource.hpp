@@ -106,6 +106,7 @@ public:
   void set_budget(const budget& limit);
   void set_spill_limit(const budget& limit);
   statistics stats();
+  void reset_peaks();
   // Those of freed blocks that are still held count too.
   std::size_t live_bytes();
   // A queue that uses the pool has just been waited for.

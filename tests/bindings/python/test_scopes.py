@@ -18,6 +18,13 @@ def test_a_scope_keeps_its_figures_after_its_end(q):
     assert upload.statistics(kind="shared").allocations == 0
 
 
+def test_a_peak_can_be_reset(q):
+    cistern.empty(1000, "uint8", q)
+    cistern.reset_peaks(q)
+    s = cistern.statistics(q)
+    assert s.peak_live_bytes == s.live_bytes
+
+
 def test_a_decorated_function_ends_its_scope_when_it_raises(tmp_path):
     @cistern.scope("=étape, 1")
     def step():
