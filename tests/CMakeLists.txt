@@ -2,7 +2,8 @@ cistern_require(GTest::gtest_main libgtest-dev gtest GTest)
 include(scripts/results.cmake)
 
 add_executable(core_tests engine/check_test.cpp engine/device_memory_test.cpp engine/transfer_test.cpp
-  engine/crossing_test.cpp engine/users_test.cpp pool/ordering_test.cpp transfer/staging_test.cpp)
+  engine/crossing_test.cpp engine/scope_test.cpp engine/users_test.cpp pool/ordering_test.cpp
+  transfer/staging_test.cpp)
 cistern_target(core_tests)
 target_compile_options(core_tests PRIVATE -O0)
 target_compile_definitions(core_tests PRIVATE CISTERN_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
@@ -49,6 +50,7 @@ endfunction()
 if(TARGET cistern_program)
   cistern_script_test(released_traces trace/released_test.sh)
   include(device_tests.cmake)
+  include(profilers/tests.cmake)
 endif()
 if(TARGET cistern_program AND cistern_sycl STREQUAL none)
   cistern_script_test(without_sycl tools/without_sycl_test.sh)

@@ -52,11 +52,33 @@ inline void exchange(const slab& s, const double* faces, double* ghosts) {
                MPI_COMM_WORLD, MPI_STATUS_IGNORE);
 }
 
-// Each advances `field` by `steps`, and returns the seconds that the steps took.
-double solve_with_cistern(const sycl::device& on, const slab& s, std::vector<double>& field,
-                          int steps);
-double solve_plainly(const sycl::device& on, const slab& s, std::vector<double>& field, int steps);
-double solve_preallocated(const sycl::device& on, const slab& s, std::vector<double>& field,
-                          int steps);
+// A field, and the steps by which a solver is to advance it, which it times.
+class job {
+public:
+  job(const slab& s, int steps) : field(s.cells()), steps_{steps} {}
+
+  // Whether there is another step. If not, it waits for the work of the last on `q`.
+  bool next_step(sycl::queue& q) {
+    if (done_ == 0) start_ = MPI_Wtime();
+    if (done_++ < steps_) return true;
+    q.wait();
+    seconds_ = MPI_Wtime() - start_;
+    return false;
+  }
+
+  [[nodiscard]] double seconds() const { return seconds_; }
+
+  std::vector<double> field;
+
+private:
+  int steps_;
+  int done_ = 0;
+  double start_ = 0;
+  double seconds_ = 0;
+};
+
+void solve_with_cistern(const sycl::device& on, const slab& s, job& work);
+void solve_plainly(const sycl::device& on, const slab& s, job& work);
+void solve_preallocated(const sycl::device& on, const slab& s, job& work);
 
 }  // namespace heat

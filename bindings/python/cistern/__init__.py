@@ -29,6 +29,7 @@ from ._pools import (
     check_memory,
     configure,
     devices,
+    reset_peaks,
     resume,
     set_budget,
     set_spill_limit,
@@ -37,6 +38,7 @@ from ._pools import (
     trim,
 )
 from ._residency import Export, SpillableArray, open_handle
+from ._scopes import Scope, ScopeStatistics, scope
 from ._tools import Report, record, report
 
 __version__ = _core.version
@@ -55,6 +57,8 @@ __all__ = [
     "PoolSuspended",
     "Queue",
     "Report",
+    "Scope",
+    "ScopeStatistics",
     "SpillableArray",
     "Statistics",
     "Unsupported",
@@ -69,7 +73,9 @@ __all__ = [
     "read_file_in_background",
     "record",
     "report",
+    "reset_peaks",
     "resume",
+    "scope",
     "set_budget",
     "set_spill_limit",
     "statistics",
