@@ -18,7 +18,7 @@ endforeach()
 
 # The manual's recipes are tests too. They are written out now, because the linter reads them.
 if(mdspan_FOUND)
-  set(pages "${PROJECT_SOURCE_DIR}/docs/buffers.md" "${PROJECT_SOURCE_DIR}/docs/migrating.md")
+  file(GLOB pages CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/docs/*.md")
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${pages} manual/recipes.awk)
   execute_process(COMMAND awk -f "${CMAKE_CURRENT_SOURCE_DIR}/manual/recipes.awk" ${pages}
     OUTPUT_VARIABLE recipes COMMAND_ERROR_IS_FATAL ANY)
@@ -130,6 +130,9 @@ if(TARGET cistern_program AND CISTERN_INSTALL)
   cistern_script_test(packaging consumer/package_test.sh)
   set_tests_properties(packaging PROPERTIES COST 1000)
   cistern_script_test(absolute_folders consumer/absolute_folders_test.sh)
+endif()
+if(TARGET cistern_program AND TARGET cistern_router AND CISTERN_INSTALL)
+  cistern_script_test(tutorial manual/tutorial_test.sh)
 endif()
 if(TARGET cistern_python)
   cistern_script_test(python_package bindings/python_package_test.sh)
