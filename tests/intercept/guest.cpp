@@ -263,7 +263,7 @@ void copies_and_fills(sycl::queue& q) {
   EXPECT(std::ranges::count(back, 1.5) == count);
   sycl::free(values, q);
   std::this_thread::sleep_for(
-      std::chrono::milliseconds{100});  // see "An out-of-order queue" in docs/ordering.md
+      std::chrono::milliseconds{100});  // see "An out-of-order queue" in docs/runtimes.md
 }
 
 void three_bugs(sycl::queue& q) {
