@@ -39,7 +39,13 @@ dependencies:
   - clang-tools=22.1.0 # from 22, clang-tidy skips the SYCL headers, which halves its time
   - clang-22=22.1.0 # its built-in headers
   - libclang13=22.1.0 # or a second LLVM comes with them
-  - doxygen=1.18.0
+  - doxygen=1.18.0 # reads the headers for the reference
+  - breathe=4.36.0 # passes them to Sphinx
+  - griffe=2.0.0 # reads the Python package
+  - sphinx=8.2.3 # the newest that Breathe takes
+  - myst-parser=5.0.0
+  - sphinx-book-theme=1.4.0
+  - matplotlib-base=3.11.2 # for the manual's plots
   - shellcheck=0.11.0
   - biome=2.4.10
   - typescript=5.9.3

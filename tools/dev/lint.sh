@@ -29,9 +29,6 @@ ruff check --no-cache
 ruff format --no-cache --check --exclude '*.md'
 mypy --cache-dir "$build/mypy"
 
-echo "doxygen"
-doxygen docs/Doxyfile
-
 # Each compiled file once. A target's sources are one such file, and are checked as its headers.
 # Clang reads SYCL as plain C++, given DPC++'s headers.
 echo "clang-tidy"

@@ -78,6 +78,12 @@ has_dependencies() {
     printf '#include <%s>\n' fmt/format.h CLI/CLI.hpp nlohmann/json.hpp gtest/gtest.h zlib.h | "$host_cxx" -x c++ -std=c++20 -E - &>/dev/null
 }
 
+use_packaged_tools() {
+  install_environment "the tools for building, testing and the manual, without a compiler (about 1 GB)." \
+    < <(grep -Ev 'dpcpp_|clang|gxx_|gfortran_|mpich|sundials|pytorch' "$root/environment.yml")
+  use_prefix
+}
+
 use_own_compiler() {
   export CXX=$1
   host_cxx=$(type -P g++ || type -P clang++ || echo "$1")
@@ -86,10 +92,7 @@ use_own_compiler() {
     CXX=$(type -P clang++ || echo "$host_cxx")
     toolchain_options=(-DCISTERN_SYCL=adaptivecpp -DAdaptiveCpp_ROOT="$(dirname "$(readlink -f "$1")")/..")
   fi
-  has_dependencies && return
-  install_environment "the build and test tools that are missing, without a compiler (under 1 GB)." \
-    < <(grep -Ev 'dpcpp_|clang|gxx_|gfortran_|mpich|sundials|pytorch' "$root/environment.yml")
-  use_prefix
+  has_dependencies || use_packaged_tools
 }
 
 takes_sycl() { [[ ${1##*/} == acpp ]] || "$1" -fsycl -x c++ -E - <<<'#include <sycl/aspects.hpp>' &>/dev/null; }
