@@ -35,10 +35,14 @@ public:
       detail::throw_outside(offset, count, whole.size());
   }
 
+  /// The whole buffer.
   [[nodiscard]] const sycl::buffer<T>& buffer() const noexcept { return buffer_; }
+  /// The index of its first element in that buffer.
   [[nodiscard]] std::size_t offset() const noexcept { return offset_; }
+  /// The number of elements.
   [[nodiscard]] std::size_t size() const noexcept { return count_; }
 
+  /// An accessor to this part.
   template <sycl::access_mode Mode>
   [[nodiscard]] sycl::accessor<T, 1, Mode> access(sycl::handler& group) const {
     return {buffer_, group, sycl::range<1>{count_}, sycl::id<1>{offset_}};
@@ -121,6 +125,7 @@ class mapped_accessor {
                 "a mapped pointer is accessed as read, write or read_write");
 
 public:
+  /// Const if the access only reads.
   using element_type = std::conditional_t<Mode == sycl::access_mode::read, const T, T>;
 
   mapped_accessor(const buffer_range<std::byte>& bytes, sycl::handler& group)
@@ -128,9 +133,11 @@ public:
         offset_{bytes.offset()},
         size_{bytes.size() / sizeof(T)} {}
 
+  /// One element, counted from the mapped pointer. The index is not checked.
   element_type& operator[](std::size_t index) const {
     return reinterpret_cast<element_type*>(&whole_[offset_])[index];
   }
+  /// The number of elements that it reaches.
   [[nodiscard]] std::size_t size() const noexcept { return size_; }
 
 private:
@@ -172,6 +179,7 @@ public:
       throw invalid_pointer{"no mapped buffer starts at this pointer"};
   }
 
+  /// Forgets every buffer, and every copy of a host array.
   void deallocate_all() {
     std::unique_lock lock{mutex_};
     const auto gone = std::exchange(entries_, {});

@@ -26,15 +26,17 @@ struct source_line {
   constexpr source_line(std::source_location here) noexcept
       : source_line{here.file_name(), here.line()} {}
 
-  const char* file = "";
-  unsigned line = 0;
+  const char* file = "";  ///< Empty if it is unknown.
+  unsigned line = 0;      ///< 0 if it is unknown.
 };
 
 /// The particulars of one allocation.
 struct allocation_options {
   std::size_t alignment = 256;  ///< A power of two. No block is aligned to less than 256.
+  /// Who may touch the new block at once.
   readiness ready = readiness::automatic;
   std::string_view label{};  ///< Names the block in findings, traces and reports.
+  /// The line that findings, traces and reports give for the block.
   source_line place = std::source_location::current();
 };
 

@@ -21,13 +21,17 @@ class allocator {
   static_assert(host_accessible(Kind), "a standard container touches its elements on the host");
 
 public:
+  /// The type of the elements.
   using value_type = T;
+  /// A container takes the allocator along when it is moved.
   using propagate_on_container_move_assignment = std::true_type;
+  /// A container takes the allocator along when it is swapped.
   using propagate_on_container_swap = std::true_type;
 
   /// The same allocator for another type.
   template <class U>
   struct rebind {
+    /// That allocator.
     using other = allocator<U, Kind>;
   };
 
@@ -41,14 +45,18 @@ public:
   allocator(const allocator<U, Kind>& other) noexcept
       : where_{other.where_}, place_{other.place_} {}
 
+  /// Allocates `count` elements, which the host may touch at once.
+  /// @throws out_of_memory
   [[nodiscard]] T* allocate(std::size_t count) {
     return static_cast<T*>(where_.allocate(
         detail::bytes_in<T>(count), Kind,
         {.alignment = std::max<std::size_t>(alignof(T), 256), .place = place_}, &place_));
   }
 
+  /// Frees a block in the order of the allocator's queue.
   void deallocate(T* pointer, std::size_t /*count*/) noexcept { where_.release(pointer, Kind); }
 
+  /// The queue or device, and the pool, that it allocates on.
   [[nodiscard]] const placement& where() const noexcept { return where_; }
 
   template <class U>

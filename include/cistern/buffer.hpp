@@ -30,7 +30,9 @@ class buffer {
       "a buffer's elements are moved as bytes; for a read-only table, use a view of const T");
 
 public:
+  /// The type of the elements.
   using value_type = T;
+  /// Where they live.
   static constexpr kind memory_kind = Kind;
 
   /// Empty. If it ever grows, it does so on `device{}`.
@@ -76,6 +78,7 @@ public:
 
   ~buffer() { reset(); }
 
+  /// Exchanges the contents, with their queues, pools and labels. No element moves.
   void swap(buffer& other) noexcept {
     where_.swap(other.where_);
     label_.swap(other.label_);
@@ -85,10 +88,14 @@ public:
     std::swap(capacity_, other.capacity_);
   }
 
+  /// The first element. Null if the buffer holds no memory.
   [[nodiscard]] T* data() noexcept { return data_; }
   [[nodiscard]] const T* data() const noexcept { return data_; }
+  /// The number of elements.
   [[nodiscard]] std::size_t size() const noexcept { return size_; }
+  /// The number of elements that fit without another allocation.
   [[nodiscard]] std::size_t capacity() const noexcept { return capacity_; }
+  /// Whether the size is 0.
   [[nodiscard]] bool empty() const noexcept { return size_ == 0; }
 
   /// The queue that the buffer works and is freed on.
@@ -96,13 +103,16 @@ public:
     return where_ ? where_->get_queue() : device{}.default_queue();
   }
 
+  /// All the elements, for a kernel to capture.
   [[nodiscard]] cistern::view<T, Kind> view() noexcept { return {data_, size_}; }
   [[nodiscard]] cistern::view<const T, Kind> view() const noexcept { return {data_, size_}; }
 
   /// So that a function that takes a view takes a buffer too.
   operator cistern::view<T, Kind>() & noexcept { return view(); }
+  /// The same, for a read-only view.
   operator cistern::view<const T, Kind>() const& noexcept { return view(); }
 
+  /// `count` elements from `offset` on.
   /// @throws out_of_range
   [[nodiscard]] cistern::view<T, Kind> view(std::size_t offset, std::size_t count) {
     return view().subview(offset, count);
@@ -114,6 +124,8 @@ public:
 
   /// @name Direct access from the host, which waits for nothing
   /// @{
+
+  /// One element. The index is not checked.
   T& operator[](std::size_t index)
     requires(host_accessible(Kind))
   {
@@ -124,11 +136,13 @@ public:
   {
     return data_[index];
   }
+  /// The first element.
   [[nodiscard]] T* begin() noexcept
     requires(host_accessible(Kind))
   {
     return data_;
   }
+  /// One past the last element.
   [[nodiscard]] T* end() noexcept
     requires(host_accessible(Kind))
   {
@@ -171,6 +185,7 @@ public:
     }
   }
 
+  /// A copy of the contents, on the same queue and with the same pool and label.
   [[nodiscard]] buffer clone(source_line place = std::source_location::current()) const {
     if (!where_) return {};
     allocation_options same = options();
@@ -196,6 +211,7 @@ public:
     set_size(size_);
   }
 
+  /// Reduces the capacity to the size.
   void shrink_to_fit() {
     if (size_ < capacity_) set_capacity(size_, options());
   }

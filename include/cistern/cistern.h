@@ -22,24 +22,24 @@ extern "C" {
 
 /** Where memory lives. */
 typedef enum cistern_kind {
-  CISTERN_KIND_DEVICE = 0,
-  CISTERN_KIND_PINNED = 1,
-  CISTERN_KIND_SHARED = 2,
-  CISTERN_KIND_HOST = 3
+  CISTERN_KIND_DEVICE = 0, /**< On the device. Kernels only. */
+  CISTERN_KIND_PINNED = 1, /**< In page-locked host memory. The host and kernels. */
+  CISTERN_KIND_SHARED = 2, /**< Migrates on demand. The host and kernels. */
+  CISTERN_KIND_HOST = 3    /**< Ordinary pageable memory. The host only. */
 } cistern_kind;
 
 /** When a new block may first be touched. */
 typedef enum cistern_readiness {
-  CISTERN_READY_AUTOMATIC = 0, /**< In queue order for device memory, otherwise idle. */
-  CISTERN_READY_QUEUE_ORDER = 1,
-  CISTERN_READY_IDLE = 2
+  CISTERN_READY_AUTOMATIC = 0,   /**< In queue order for device memory, otherwise idle. */
+  CISTERN_READY_QUEUE_ORDER = 1, /**< Only by later work on the allocating queue. */
+  CISTERN_READY_IDLE = 2         /**< At once, by anyone. */
 } cistern_readiness;
 
 /** The particulars of one allocation. All zeros are the defaults. */
 typedef struct cistern_allocation_options {
-  size_t alignment; /**< A power of two, or 0 for 256. */
-  cistern_readiness ready;
-  const char* label; /**< May be null. */
+  size_t alignment;        /**< A power of two, or 0 for 256. */
+  cistern_readiness ready; /**< Who may touch the new block at once. */
+  const char* label;       /**< May be null. */
 } cistern_allocation_options;
 
 typedef struct cistern_device_s* cistern_device; /**< Release with cistern_device_release(). */
@@ -56,6 +56,7 @@ CISTERN_API const char* cistern_status_name(cistern_status status);
 /** Selects by resource string, such as "auto", "gpu:rank" or "/gpu/sycl/ref:device_id=1". A program
  *  that has loaded no SYCL runtime reaches NVIDIA's cards through their driver alone. */
 CISTERN_API cistern_status cistern_device_open(const char* resource, cistern_device* device);
+/** Releases the handle. Queues and blocks on the device stay valid. */
 CISTERN_API cistern_status cistern_device_release(cistern_device device);
 /** The name lives as long as the process. */
 CISTERN_API cistern_status cistern_device_name(cistern_device device, const char** name);
@@ -64,6 +65,7 @@ CISTERN_API cistern_status cistern_device_memory(cistern_device device, size_t* 
                                                  size_t* total_bytes);
 /** A size such as "8GiB", a share such as "80%", or "" for none. */
 CISTERN_API cistern_status cistern_device_set_budget(cistern_device device, const char* budget);
+/** Gives a new handle to the device's default queue. */
 CISTERN_API cistern_status cistern_device_default_queue(cistern_device device,
                                                         cistern_queue* queue);
 /** Takes a `sycl::queue*`. Refused for another device, or another context while blocks are live. */
@@ -87,7 +89,9 @@ CISTERN_API cistern_status cistern_queue_stream(cistern_queue queue, void** stre
  * joined the context's group: see cistern::queue_group. */
 CISTERN_API cistern_status cistern_queue_group(void* sycl_context, void* sycl_device,
                                                cistern_queue* group);
+/** Adds the queue to its context's group. Call it before the queue uses the group's blocks. */
 CISTERN_API cistern_status cistern_queue_join_group(cistern_queue queue);
+/** Removes the queue from that group. Its work so far is still waited for. */
 CISTERN_API cistern_status cistern_queue_leave_group(cistern_queue queue);
 /** Blocks allocated on the queue stay valid. */
 CISTERN_API cistern_status cistern_queue_release(cistern_queue queue);
@@ -102,9 +106,10 @@ CISTERN_API cistern_status cistern_wait_for(cistern_queue queue, cistern_queue o
 
 /** @name Memory
  *  @{ */
-/** Gives null for 0 bytes, and on failure. */
+/** Allocates from the queue's default pool of this kind. Gives null for 0 bytes, and on failure. */
 CISTERN_API cistern_status cistern_allocate(cistern_queue queue, cistern_kind kind, size_t bytes,
                                             void** pointer);
+/** The same, with an alignment, a readiness or a label. */
 CISTERN_API cistern_status cistern_allocate_with(cistern_queue queue, cistern_kind kind,
                                                  size_t bytes,
                                                  const cistern_allocation_options* options,
@@ -160,9 +165,11 @@ CISTERN_API cistern_status cistern_write_file(cistern_queue queue, const void* f
 /** A transfer that runs beside its queue, and borrows its memory until cistern_background_wait().
  */
 typedef struct cistern_background_s* cistern_background;
+/** Starts cistern_read_file() beside the queue, and returns at once. */
 CISTERN_API cistern_status cistern_read_file_in_background(cistern_queue queue, const char* path,
                                                            void* to, size_t bytes, uint64_t offset,
                                                            cistern_background* transfer);
+/** Starts cistern_write_file() beside the queue, and returns at once. */
 CISTERN_API cistern_status cistern_write_file_in_background(cistern_queue queue, const void* from,
                                                             size_t bytes, const char* path,
                                                             uint64_t offset,
@@ -183,22 +190,29 @@ CISTERN_API cistern_status cistern_stream_allocate(void* stream, cistern_kind ki
 /** It follows the work so far of this stream alone, so make that wait for any other that uses the
  * block. */
 CISTERN_API cistern_status cistern_stream_deallocate(void* stream, void* pointer);
+/** As cistern_copy(). */
 CISTERN_API cistern_status cistern_stream_copy(void* stream, const void* from, void* to,
                                                size_t bytes);
+/** As cistern_copy_async(). */
 CISTERN_API cistern_status cistern_stream_copy_async(void* stream, const void* from, void* to,
                                                      size_t bytes);
 /** @} */
 
 /** @name Sleeping: see cistern::device::suspend. These act on the queue's device.
  *  @{ */
+/** Moves the live blocks to the host, and frees the card. It needs virtual backing. */
 CISTERN_API cistern_status cistern_suspend(cistern_queue queue);
+/** Puts every block back at its address. */
 CISTERN_API cistern_status cistern_resume(cistern_queue queue);
+/** Says that the contents of the block that starts here need not survive a suspend. */
 CISTERN_API cistern_status cistern_discard_on_suspend(const void* block);
 /** @} */
 
 /** @name Spilling: see cistern::spillable_buffer
  *  @{ */
+/** A device block that may move to the host while nobody holds it. */
 typedef struct cistern_spillable_s* cistern_spillable;
+/** Makes an uninitialised block, which takes no memory until it is first held. */
 CISTERN_API cistern_status cistern_spillable_create(cistern_queue queue, size_t bytes,
                                                     cistern_spillable* block);
 /** The same, for a line of source. `file` may be null. */
@@ -208,39 +222,51 @@ CISTERN_API cistern_status cistern_spillable_create_at(const char* file, unsigne
 /** The pointer is for work submitted to `queue` until cistern_spillable_let_go() on that queue. */
 CISTERN_API cistern_status cistern_spillable_hold(cistern_queue queue, cistern_spillable block,
                                                   int writes, void** pointer);
+/** Ends a hold. The block may spill once the work so far on `queue` has finished. */
 CISTERN_API cistern_status cistern_spillable_let_go(cistern_queue queue, cistern_spillable block);
+/** Starts bringing the block back, beside the queue's work. */
 CISTERN_API cistern_status cistern_spillable_prefetch(cistern_queue queue, cistern_spillable block);
 /** Refused while the block is held. */
 CISTERN_API cistern_status cistern_spillable_release(cistern_spillable block);
-/** Written as a budget is. */
+/** Limits the host memory that spilled blocks take. The limit is written as a budget is. */
 CISTERN_API cistern_status cistern_set_spill_limit(cistern_queue queue, const char* limit);
+/** The sum over all pools on the queue's device. */
 CISTERN_API cistern_status cistern_get_spill_statistics(cistern_queue queue,
                                                         cistern_spill_statistics* statistics);
 /** @} */
 
 /** @name Sharing between processes: see cistern::exported_block
  *  @{ */
+/** The size of what names an exported block to another process. */
 #define CISTERN_IPC_HANDLE_BYTES 32
-typedef struct cistern_export_s* cistern_export;
-typedef struct cistern_import_s* cistern_import;
+typedef struct cistern_export_s* cistern_export; /**< A block that is offered to others. */
+typedef struct cistern_import_s* cistern_import; /**< Another process's block. */
 /** Writes `CISTERN_IPC_HANDLE_BYTES` to `handle`. */
 CISTERN_API cistern_status cistern_export_create(cistern_queue queue, const void* pointer,
                                                  void* handle, cistern_export* exported);
+/** Ends the offer. Processes that have imported the block keep it. */
 CISTERN_API cistern_status cistern_export_release(cistern_export exported);
+/** Opens the block that another process's handle names. */
 CISTERN_API cistern_status cistern_import_create(cistern_queue queue, const void* handle,
                                                  size_t handle_bytes, cistern_import* imported);
+/** Gives its address in this process, and its size. */
 CISTERN_API cistern_status cistern_import_data(cistern_import imported, void** pointer,
                                                size_t* bytes);
+/** Waits for the queue, and closes the block. */
 CISTERN_API cistern_status cistern_import_release(cistern_import imported);
 /** @} */
 
 /** @name Graphs: see cistern::graph_memory
  *  @{ */
+/** Owns the blocks that a queue allocates or frees while it records a graph. */
 typedef struct cistern_graph_memory_s* cistern_graph_memory;
+/** Call it before the recording begins. */
 CISTERN_API cistern_status cistern_graph_memory_create(cistern_queue queue,
                                                        cistern_graph_memory* memory);
+/** Adds a further queue that records into the graph, or that replays it. */
 CISTERN_API cistern_status cistern_graph_memory_add(cistern_graph_memory memory,
                                                     cistern_queue queue);
+/** Releases the handle. The blocks are reused once its graphs are gone too. */
 CISTERN_API cistern_status cistern_graph_memory_release(cistern_graph_memory memory);
 /** @} */
 

@@ -50,7 +50,9 @@ public:
   explicit device(const Selector& selector)
       : device{best_by([&](const sycl::device& d) -> int { return selector(d); })} {}
 
+  /// The SYCL device behind this handle.
   [[nodiscard]] const sycl::device& sycl_device() const noexcept;
+  /// Its name, size and capabilities.
   [[nodiscard]] const device_info& info() const noexcept;
 
   /// The context of the queues that Cistern makes on this device.
@@ -78,7 +80,10 @@ public:
 
   /// @name All pools on the device as one, in every context, former default pools included
   /// @{
+
+  /// What the pools of this kind hold, and what they have done.
   [[nodiscard]] statistics stats(kind memory = kind::device) const;
+  /// What their spillable buffers have on the host, and what has moved.
   [[nodiscard]] spill_statistics spill_stats() const;
   /// As pool::trim(), until they reserve at most `keep` bytes of this kind together.
   std::size_t trim(kind memory = kind::device, std::size_t keep = 0) const;

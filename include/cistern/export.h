@@ -3,6 +3,7 @@
 #ifndef CISTERN_EXPORT_H
 #define CISTERN_EXPORT_H
 
+/** Makes a name visible outside the library that defines it. */
 #define CISTERN_API __attribute__((visibility("default")))
 
 #endif

@@ -27,6 +27,7 @@ public:
   /// @throws unsupported for other memory, or on another backend.
   exported_block(queue_ref q, const void* start);
 
+  /// What another process needs to make an imported_block.
   [[nodiscard]] const ipc_handle& handle() const noexcept;
 
 private:
@@ -40,7 +41,7 @@ public:
   /// another device.
   imported_block(queue_ref q, std::span<const std::byte> handle);
 
-  [[nodiscard]] void* data() const noexcept;
+  [[nodiscard]] void* data() const noexcept;        ///< The exported memory, in this process.
   [[nodiscard]] std::size_t size() const noexcept;  ///< In bytes.
 
 private:

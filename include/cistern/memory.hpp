@@ -19,15 +19,15 @@ namespace cistern {
 
 /// A live block, as lookup() finds it.
 struct block_info {
-  void* start;
-  std::size_t bytes;
-  kind memory;
-  device owner;
+  void* start;        ///< Its first byte.
+  std::size_t bytes;  ///< Its size.
+  kind memory;        ///< Its kind.
+  device owner;       ///< The device whose pool holds it.
 };
 
 /// Where a pointer leads, as locate() finds it.
 struct location {
-  kind memory;
+  kind memory;                  ///< kind::host for pageable memory.
   std::optional<device> owner;  ///< None for pageable memory.
 };
 
@@ -55,7 +55,9 @@ decltype(auto) aligned_for(const allocation_options& options) {
 }  // namespace detail
 
 /// Allocates `count` uninitialised elements. Null if `count` is 0.
-/// @throws out_of_memory, out_of_range if the size overflows, invalid_argument for a bad alignment.
+/// @throws out_of_memory if the budget or the device is exhausted.
+/// @throws out_of_range if the size overflows.
+/// @throws invalid_argument for a bad alignment.
 template <class T>
 [[nodiscard]] T* allocate(queue_ref q, std::size_t count, kind memory = kind::device,
                           const allocation_options& options = {}) {
@@ -93,7 +95,8 @@ CISTERN_API void adopt_usm(queue_ref q, void* pointer);
 
 /// Gives up a block, and returns plain USM with its contents, for `sycl::free`. A pooled block is
 /// copied, which waits for the queues that use it. Adopted USM comes back as it is.
-/// @throws invalid_pointer, out_of_memory. The block is then unchanged.
+/// @throws invalid_pointer if no live block of USM starts there.
+/// @throws out_of_memory if the driver has no room for the copy. The block is then unchanged.
 [[nodiscard]] CISTERN_API void* release_usm(queue_ref q, void* pointer);
 
 /// Resizes a block and keeps its contents, in place where it can. The block keeps its pool, its

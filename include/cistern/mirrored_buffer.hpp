@@ -19,14 +19,20 @@ namespace untyped {
 class CISTERN_API mirror {
 public:
   /// What is to be done with a range.
-  enum class use : std::uint8_t { read, write, overwrite };
+  enum class use : std::uint8_t {
+    read,       ///< As mirrored_buffer::read().
+    write,      ///< As mirrored_buffer::write().
+    overwrite,  ///< As mirrored_buffer::overwrite().
+  };
 
   /// Of no bytes.
   mirror() = default;
   /// With `has_contents`, they are on the device side, in the order of `home`.
   mirror(const queue& home, void* host, void* device, std::size_t bytes, bool has_contents);
 
+  /// Readies a range of the device side for later work on `q`.
   void use_on_device(queue_ref q, std::size_t offset, std::size_t bytes, use how);
+  /// Readies a range of the host side, and returns when the host may touch it.
   void use_on_host(std::size_t offset, std::size_t bytes, use how);
 
 private:
@@ -46,6 +52,7 @@ class mirrored_buffer {
   using use = untyped::mirror::use;
 
 public:
+  /// The type of the elements.
   using value_type = T;
 
   /// Empty.
@@ -68,7 +75,9 @@ public:
   mirrored_buffer(const placement& where, From&& from, const allocation_options& options = {})
       : mirrored_buffer{buffer<T>{where, from, options}, options, true} {}
 
+  /// The number of elements.
   [[nodiscard]] std::size_t size() const noexcept { return device_.size(); }
+  /// Whether the size is 0.
   [[nodiscard]] bool empty() const noexcept { return device_.empty(); }
 
   /// @name The device side, for work that is submitted to `q` afterwards
@@ -76,8 +85,12 @@ public:
   /// the host side stale. `overwrite` uploads nothing, so every element must be written. A range
   /// that lies outside the array throws out_of_range.
   /// @{
+
+  /// Uploads what is stale on the device.
   [[nodiscard]] view<const T> read(queue_ref q) { return read(q, 0, size()); }
+  /// Uploads what is stale on the device, and makes the host side stale.
   [[nodiscard]] view<T> write(queue_ref q) { return write(q, 0, size()); }
+  /// Only makes the host side stale.
   [[nodiscard]] view<T> overwrite(queue_ref q) { return overwrite(q, 0, size()); }
 
   [[nodiscard]] view<const T> read(queue_ref q, std::size_t offset, std::size_t count) {
@@ -95,8 +108,12 @@ public:
   /// The same three ways. They wait for a download, and the two that write wait for earlier
   /// uploads.
   /// @{
+
+  /// Downloads what is stale on the host.
   [[nodiscard]] view<const T, kind::pinned> host_read() { return host_read(0, size()); }
+  /// Downloads what is stale on the host, and makes the device side stale.
   [[nodiscard]] view<T, kind::pinned> host_write() { return host_write(0, size()); }
+  /// Only makes the device side stale.
   [[nodiscard]] view<T, kind::pinned> host_overwrite() { return host_overwrite(0, size()); }
 
   [[nodiscard]] view<const T, kind::pinned> host_read(std::size_t offset, std::size_t count) {

@@ -24,7 +24,7 @@ struct indices {
     for (std::size_t r = 0; r < Rank; ++r) values[r] = static_cast<std::ptrdiff_t>(numbers[r]);
   }
 
-  std::array<std::ptrdiff_t, Rank> values{};
+  std::array<std::ptrdiff_t, Rank> values{};  ///< From the first dimension to the last.
 };
 
 /// Which index runs along memory.
@@ -38,7 +38,7 @@ template <std::size_t Rank>
 struct nd_options {
   /// The ghost cells on each side of each dimension. They come on top of the extents.
   indices<Rank> ghosts{};
-  storage_order order = storage_order::row_major;
+  storage_order order = storage_order::row_major;  ///< Which index runs along memory.
   /// In bytes: a power of two, or 0 for no padding. It holds for cell 0 of every run along memory.
   std::size_t row_alignment = 0;
 };
@@ -50,7 +50,9 @@ class ndbuffer {
   static_assert(Rank > 0, "an ndbuffer has at least one dimension");
 
 public:
+  /// The type of the cells.
   using value_type = T;
+  /// Where they live.
   static constexpr kind memory_kind = Kind;
 
   /// Empty.
@@ -75,6 +77,7 @@ public:
   }
   ~ndbuffer() = default;
 
+  /// Exchanges the cells and their shapes. No cell moves.
   void swap(ndbuffer& other) noexcept {
     cells_.swap(other.cells_);
     axes_.swap(other.axes_);
@@ -107,6 +110,7 @@ public:
 
   /// So that a function that takes a view takes an ndbuffer too.
   operator ndview<T, Rank, Kind>() & { return view(); }
+  /// The same, for a read-only view.
   operator ndview<const T, Rank, Kind>() const& { return view(); }
 
   /// A box, which may cover ghost cells. Its corner is its index 0.

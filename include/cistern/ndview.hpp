@@ -36,6 +36,7 @@ using strided_mdspan = md::mdspan<T, md::dextents<std::size_t, Rank>, md::layout
 template <class T, std::size_t Rank, kind Kind = kind::device>
 class ndview : public strided_mdspan<T, Rank> {
 public:
+  /// Where the elements live.
   static constexpr kind memory_kind = Kind;
 
   ndview() = default;

@@ -59,7 +59,7 @@ struct pool_options {
 
 /// How Cistern makes a queue.
 struct queue_options {
-  bool profiling = false;
+  bool profiling = false;  ///< Lets events be timed: see event::duration().
 
   /// Called with each asynchronous error, possibly after the queue is gone, so it must own what it
   /// captures. Without one, errors surface from the next wait() or blocking copy.

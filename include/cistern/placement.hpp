@@ -41,6 +41,7 @@ public:
   }
   /// @endcond
 
+  /// The queue that containers here work and are freed on.
   [[nodiscard]] queue get_queue() const { return device_ ? device_->default_queue() : *queue_; }
 
   bool operator==(const placement&) const = default;

@@ -47,6 +47,7 @@ public:
   /// Replaces this pool's own budget, and trims to it.
   void set_budget(const budget& limit) const;
 
+  /// What this pool holds, and what it has done.
   [[nodiscard]] statistics stats() const;
 
   /// Waits for the pool's work, moves its live bytes to the host, and gives all of its memory back
@@ -61,18 +62,23 @@ public:
   /// nothing.
   void resume() const;
 
+  /// Whether it has been suspended, and not yet resumed.
   [[nodiscard]] bool is_suspended() const noexcept;
 
   /// Limits the pinned memory to which this pool's spillable buffers go from now on.
   void set_spill_limit(const budget& limit) const;
 
+  /// What its spillable buffers have on the host, and what has moved.
   [[nodiscard]] spill_statistics spill_stats() const;
 
   /// Whether `pointer` lies in memory that this pool holds, live or not.
   [[nodiscard]] bool owns(const void* pointer) const;
 
+  /// The kind of its blocks.
   [[nodiscard]] kind memory_kind() const noexcept;
+  /// Where it gets its memory.
   [[nodiscard]] cistern::backing backing() const noexcept;
+  /// The device that it serves.
   [[nodiscard]] device get_device() const noexcept;
 
   /// Moving copies, so that a handle is never empty.

@@ -48,6 +48,7 @@ public:
   /// So that a function that takes a `sycl::queue` takes this too.
   operator sycl::queue&() const { return sycl_queue(); }
 
+  /// The device that the queue's work runs on.
   [[nodiscard]] device get_device() const noexcept;
 
   /// Blocks until all work submitted so far has finished.

@@ -33,6 +33,7 @@ public:
 
   /// A handle that stands for the group, for a buffer or an allocator.
   [[nodiscard]] const queue& as_queue() const noexcept { return queue_; }
+  /// So that a function that takes a queue takes a group too.
   operator queue_ref() const noexcept { return queue_; }
 
 private:

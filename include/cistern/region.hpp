@@ -13,9 +13,9 @@ namespace cistern {
 
 /// The size of a box, in elements. `x` runs along memory.
 struct extent {
-  std::size_t x = 0;
-  std::size_t y = 1;
-  std::size_t z = 1;
+  std::size_t x = 0;  ///< The elements in a row.
+  std::size_t y = 1;  ///< The rows in a slice.
+  std::size_t z = 1;  ///< The slices.
 };
 
 /// Where a box lies in a range, in elements.
@@ -38,38 +38,38 @@ namespace untyped {
 
 /// A range without its element type.
 struct region {
-  void* start;
-  std::size_t bytes;
+  void* start;        ///< Its first byte.
+  std::size_t bytes;  ///< Its size.
   /// Where the caller knows it. Otherwise a transfer finds out.
   std::optional<kind> memory{};
 };
 
 /// The ends of a copy, of equal size.
 struct piece {
-  region from;
-  region to;
+  region from;  ///< The source.
+  region to;    ///< The destination.
 };
 
 /// A box and its two ends.
 struct box_piece {
-  region from;
-  layout from_layout;
-  region to;
-  layout to_layout;
-  extent box;
-  std::size_t element_size;
+  region from;               ///< The range that is read.
+  layout from_layout;        ///< Where the box lies in it.
+  region to;                 ///< The range that is written.
+  layout to_layout;          ///< Where the box lies in that.
+  extent box;                ///< The size of the box.
+  std::size_t element_size;  ///< In bytes.
 };
 
 /// One dimension of a strided array, in elements.
 struct axis {
-  std::size_t extent;
-  std::size_t stride;
+  std::size_t extent;  ///< The number of indices.
+  std::size_t stride;  ///< From one index to the next.
 };
 
 /// An array of any rank. With no axes it is a flat range, which takes the shape of the other end.
 struct strided_region {
-  region first;  ///< Its first element, or all of a flat range.
-  std::span<const axis> axes;
+  region first;                ///< Its first element, or all of a flat range.
+  std::span<const axis> axes;  ///< One for each dimension.
 };
 
 /// What a copy waits for before it returns.

@@ -25,9 +25,12 @@ public:
   /// Each hold() needs one let_go() on the same queue, after the last submission that uses the
   /// block.
   [[nodiscard]] void* hold(queue_ref q, bool writes) const;
+  /// Ends a hold. The block may spill once the work so far on `q` has finished.
   void let_go(queue_ref q) const noexcept;
 
+  /// As spillable_buffer::prefetch().
   void prefetch(queue_ref q) const;
+  /// As spillable_buffer::is_spilled().
   [[nodiscard]] bool is_spilled() const;
 
 private:
@@ -57,6 +60,7 @@ public:
     if (view_.data() != nullptr) block_.let_go(queue_);
   }
 
+  /// The elements, at the address that they have during this hold.
   [[nodiscard]] cistern::view<T> view() const noexcept { return view_; }
 
 private:
@@ -92,6 +96,7 @@ public:
     return *this;
   }
 
+  /// The number of elements.
   [[nodiscard]] std::size_t size() const noexcept { return size_; }
 
   /// Brings the contents back, for work submitted to `q` from now on. The host goes on.
@@ -100,6 +105,7 @@ public:
 
   /// The same, for reading. What is only read is not copied out again.
   held<const T> hold(queue_ref q) const { return {block_, q, size_}; }
+  /// The same, on a buffer that is not const.
   held<const T> hold_for_reading(queue_ref q) const { return hold(q); }
 
   /// Starts bringing the contents back, beside the work on `q`.

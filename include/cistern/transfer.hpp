@@ -146,9 +146,12 @@ public:
     pieces_.push_back(detail::piece_of(from, to));
   }
 
+  /// The number of copies that have been added.
   [[nodiscard]] std::size_t size() const noexcept { return pieces_.size(); }
+  /// Forgets them all.
   void clear() noexcept { pieces_.clear(); }
 
+  /// The copies, in the order in which they were added.
   [[nodiscard]] const std::vector<untyped::piece>& pieces() const noexcept { return pieces_; }
 
 private:

@@ -17,8 +17,11 @@ namespace cistern {
 template <class T, kind Kind = kind::device>
 class view {
 public:
+  /// Const for a read-only view.
   using element_type = T;
+  /// The same without const.
   using value_type = std::remove_cv_t<T>;
+  /// Where the elements live.
   static constexpr kind memory_kind = Kind;
 
   view() = default;
@@ -31,8 +34,11 @@ public:
     requires std::is_same_v<const U, T> && (!std::is_same_v<U, T>)
   view(const view<U, Kind>& other) noexcept : view{other.data(), other.size()} {}
 
+  /// The first element.
   [[nodiscard]] T* data() const noexcept { return data_; }
+  /// The number of elements.
   [[nodiscard]] std::size_t size() const noexcept { return size_; }
+  /// Whether the size is 0.
   [[nodiscard]] bool empty() const noexcept { return size_ == 0; }
 
   /// Unchecked. On the host, indexing device memory throws `unsupported`.
@@ -46,6 +52,7 @@ public:
     if constexpr (Kind == kind::device) detail::catch_host_access(data_);
     return data_;
   }
+  /// One past the last element.
   [[nodiscard]] T* end() const noexcept { return data_ + size_; }
 
   /// For the host to call, before the kernel.

@@ -36,6 +36,7 @@ public:
     if (kind == CISTERN_KIND_HOST) arena_info.SetCpuMemory();
   }
 
+  /// Allocates a block that any stream may use at once.
   [[nodiscard]] void* alloc(std::size_t bytes) override {
     if (!amrex::Initialized() || gpu::syclContext() != own_streams_.front().get_context()) {
       throw sycl::exception{sycl::errc::invalid,
@@ -45,11 +46,13 @@ public:
     return usm::allocate(streams_, kind_, bytes, place_);
   }
 
+  /// Frees a block after the work so far on those streams, without blocking.
   void free(void* block) override {
     add_external_stream();
     usm::check(cistern_deallocate(streams_, block));
   }
 
+  /// Gives unused memory back to the driver, and returns how many bytes that was.
   std::size_t freeUnused() override {
     const std::size_t before = statistics().reserved_bytes;
     usm::check(cistern_trim(streams_, kind_, 0));

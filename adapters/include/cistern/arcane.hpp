@@ -31,15 +31,19 @@ public:
         resource_{resource},
         place_{place} {}
 
+  /// True: reallocate() keeps the contents.
   [[nodiscard]] bool hasRealloc(arguments /*args*/) const override { return true; }
+  /// Arcane's name for this kind of memory.
   [[nodiscard]] Arcane::eMemoryResource memoryResource() const override { return resource_; }
 
+  /// Allocates a block that any queue of the group may use at once.
   block allocate(arguments args, Arcane::Int64 bytes) override {
     return {cistern::allocate<std::byte>(queues_, static_cast<std::size_t>(bytes), memory_,
                                          options_for(args.arrayName())),
             bytes};
   }
 
+  /// Resizes a block, in place where it can.
   block reallocate(arguments args, block old, Arcane::Int64 bytes) override {
     auto* const start = static_cast<std::byte*>(old.baseAddress());
     if (start == nullptr) return allocate(args, bytes);
@@ -48,6 +52,7 @@ public:
             bytes};
   }
 
+  /// Frees a block after the work so far on every queue of the group.
   void deallocate(arguments /*args*/, block old) override {
     cistern::deallocate(queues_, old.baseAddress());
   }
@@ -112,10 +117,10 @@ struct arcane_memory {
     }
   }
 
-  queue_group queues;  ///< Add each `RunQueue`'s SYCL queue, and remove it at its end.
-  arcane_allocator unified;
-  arcane_allocator pinned;
-  arcane_allocator device;
+  queue_group queues;        ///< Add each `RunQueue`'s SYCL queue, and remove it at its end.
+  arcane_allocator unified;  ///< For shared memory.
+  arcane_allocator pinned;   ///< For pinned host memory.
+  arcane_allocator device;   ///< For device memory.
 };
 
 }  // namespace cistern

@@ -26,6 +26,7 @@ namespace cistern {
 class cuda_out_of_memory : public std::bad_alloc {
 public:
   explicit cuda_out_of_memory(const char* message) : message_{message} {}
+  /// Cistern's explanation of the shortage.
   [[nodiscard]] const char* what() const noexcept override { return message_.what(); }
 
 private:
@@ -36,6 +37,7 @@ private:
 template <cistern_kind Kind>
 class basic_cuda_resource {
 public:
+  /// Allocates a block on the stream's device, for use in that stream's order.
   [[nodiscard]] void* allocate(::cuda::stream_ref stream, std::size_t bytes,
                                std::size_t alignment = 256) const {
     return take(stream.get(), bytes, {alignment, CISTERN_READY_AUTOMATIC, nullptr});
@@ -95,20 +97,26 @@ private:
   }
 };
 
+/// In place of `cudaMallocAsync`.
 using cuda_device_resource = basic_cuda_resource<CISTERN_KIND_DEVICE>;
+/// In place of `cudaMallocHost`.
 using cuda_pinned_resource = basic_cuda_resource<CISTERN_KIND_PINNED>;
+/// In place of `cudaMallocManaged`.
 using cuda_managed_resource = basic_cuda_resource<CISTERN_KIND_SHARED>;
 
 /// For Thrust's temporaries: `thrust::cuda::par(cistern::thrust_allocator{stream}).on(stream)`.
 class thrust_allocator {
 public:
+  /// Thrust asks for bytes.
   using value_type = char;
 
   explicit thrust_allocator(cudaStream_t stream) : stream_{stream} {}
 
+  /// Allocates device memory in the stream's order.
   [[nodiscard]] char* allocate(std::size_t bytes) const {
     return static_cast<char*>(cuda_device_resource{}.allocate(stream_, bytes));
   }
+  /// Frees it in the stream's order.
   void deallocate(char* pointer, std::size_t bytes) const noexcept {
     cuda_device_resource{}.deallocate(stream_, pointer, bytes);
   }

@@ -32,11 +32,13 @@
 #include <Eigen/ThreadPool>
 
 // Eigen's own device, under another name. Its include guard then keeps it out of the Tensor module.
+/// @cond
 #define EIGEN_CXX11_TENSOR_MODULE_H
 #define SyclDevice UnpooledSyclDevice
 #include <unsupported/Eigen/CXX11/src/Tensor/TensorDeviceSycl.h>
 #undef SyclDevice
 #undef EIGEN_CXX11_TENSOR_MODULE_H
+/// @endcond
 // clang-format on
 
 namespace cistern {
@@ -60,8 +62,10 @@ public:
   eigen_queue& operator=(const eigen_queue&) = delete;
   ~eigen_queue() { deallocate_all(); }
 
+  /// The queue that Eigen's kernels run on.
   [[nodiscard]] const queue& get_queue() const noexcept { return queue_; }
 
+  /// Allocates device memory, which deallocate_all() frees unless you do.
   [[nodiscard]] void* allocate(std::size_t bytes, const allocation_options& options = {}) const {
     void* const block = cistern::allocate<std::byte>(queue_, bytes, kind::device, options);
     const std::lock_guard lock{live_->mutex};
@@ -69,6 +73,7 @@ public:
     return block;
   }
 
+  /// The same, labelled as one of Eigen's temporaries.
   [[nodiscard]] void* allocate_temporary(std::size_t bytes) const {
     return allocate(bytes, {.label = "Eigen temporary", .place = place_});
   }
@@ -118,15 +123,20 @@ namespace Eigen {
 struct SyclDevice : UnpooledSyclDevice {
   explicit SyclDevice(const cistern::eigen_queue* on) : UnpooledSyclDevice{on} {}
 
+  /// Allocates device memory from the pool.
   [[nodiscard]] void* allocate(std::size_t bytes,
                                cistern::source_line place = std::source_location::current()) const {
     return pooled().allocate(bytes, {.place = place});
   }
+  /// The same, for Eigen's own temporaries.
   [[nodiscard]] void* allocate_temp(std::size_t bytes) const {
     return pooled().allocate_temporary(bytes);
   }
+  /// Frees a block in queue order.
   void deallocate(const void* block) const { pooled().deallocate(block); }
+  /// The same, for Eigen's own temporaries.
   void deallocate_temp(const void* block) const { pooled().deallocate(block); }
+  /// As cistern::eigen_queue::deallocate_all().
   void deallocate_all() const { pooled().deallocate_all(); }
 
   /// Returns when the source is reusable, after calling `done` if that is given.
@@ -143,20 +153,24 @@ struct SyclDevice : UnpooledSyclDevice {
     if (done) done();
   }
 
+  /// Copies between device blocks, and waits for that.
   void memcpy(void* to, const void* from, std::size_t bytes) const {
     cistern::copy(queue(), bytes_at(from, bytes), bytes_at(to, bytes)).wait();
   }
 
+  /// Sets every byte, and waits for that.
   void memset(void* to, int value, std::size_t bytes) const {
     cistern::fill(queue(), bytes_at(to, bytes), static_cast<std::byte>(value)).wait();
   }
 
+  /// Sets every element, and waits for that.
   template <class T>
   void fill(T* first, T* last, const T& value) const {
     cistern::fill(queue(), cistern::view<T>{first, static_cast<std::size_t>(last - first)}, value)
         .wait();
   }
 
+  /// Waits for the queue's work so far.
   /// @throws cistern::async_error
   void synchronize() const { queue().wait(); }
 

@@ -4,6 +4,7 @@
 #pragma once
 
 #ifndef EIGEN_USE_SYCL
+/// Turns on Eigen's SYCL code.
 #define EIGEN_USE_SYCL
 #endif
 

@@ -8,9 +8,11 @@
 #include <Kokkos_Core.hpp>
 
 // Kokkos has no public way to add a space.
+/// @cond
 #define KOKKOS_IMPL_PUBLIC_INCLUDE
 #include <impl/Kokkos_SharedAlloc_timpl.hpp>
 #undef KOKKOS_IMPL_PUBLIC_INCLUDE
+/// @endcond
 
 #include <cstdio>
 #include <optional>
@@ -22,10 +24,15 @@ namespace cistern {
 /// Device memory from Cistern's pool. Its views can be assigned to those of Kokkos's own.
 class kokkos_space {
 public:
+  /// Where the kernels on its views run.
   using execution_space = Kokkos::SYCL;
+  /// This class, as Kokkos requires of a space.
   using memory_space = kokkos_space;
+  /// Those two together.
   using device_type = Kokkos::Device<execution_space, memory_space>;
+  /// As in Kokkos's own device space.
   using size_type = Kokkos::SYCLDeviceUSMSpace::size_type;
+  /// The signed form of that.
   using index_type = std::make_signed_t<size_type>;
 
   /// Any instance may use its blocks. Each is on the device of the instance that allocates it,
@@ -39,6 +46,7 @@ public:
                         usm::call_site place = usm::call_site::current())
       : home_{instance.sycl_queue()}, is_exclusive_{true}, place_{place} {}
 
+  /// What Kokkos's tools call this space.
   static constexpr const char* name() { return "Cistern"; }
 
   /// @cond

@@ -48,6 +48,7 @@ public:
   /// The context's group, where the device does not matter.
   explicit handle(const sycl::context& context) : handle{context, context.get_devices().front()} {}
 
+  /// So that the C functions take it.
   operator cistern_queue() const noexcept { return queue_.get(); }
 
 private:
@@ -68,8 +69,8 @@ struct call_site {
     return {file, line};
   }
 
-  const char* file = nullptr;
-  unsigned line = 0;
+  const char* file = nullptr;  ///< Null if it is unknown.
+  unsigned line = 0;           ///< 0 if it is unknown.
 };
 
 /// The size of `count` elements. Throws `code` if it overflows.
@@ -99,7 +100,7 @@ struct properties {
   properties(const List& /*list*/, call_site where = call_site::current()) noexcept
       : place{where} {}
 
-  call_site place;
+  call_site place;  ///< The line that findings and traces give for the block.
 };
 
 /// @cond
@@ -161,6 +162,8 @@ void free(const void* block, const Object& where) {
 /// Without a type, `count` is in bytes and the result is a `void*`. The result is null for a count
 /// of 0, and for an alignment that is not a power of two.
 /// @{
+
+/// Allocates device memory.
 template <class T = void>
 T* malloc_device(std::size_t count, const sycl::queue& q, properties with = call_site::current()) {
   return detail::allocate<T>(0, count, sycl::usm::alloc::device, with.place, q);
@@ -171,6 +174,7 @@ T* malloc_device(std::size_t count, const sycl::device& on, const sycl::context&
   return detail::allocate<T>(0, count, sycl::usm::alloc::device, with.place, context, on);
 }
 
+/// Allocates pinned host memory.
 template <class T = void>
 T* malloc_host(std::size_t count, const sycl::queue& q, properties with = call_site::current()) {
   return detail::allocate<T>(0, count, sycl::usm::alloc::host, with.place, q);
@@ -181,6 +185,7 @@ T* malloc_host(std::size_t count, const sycl::context& context,
   return detail::allocate<T>(0, count, sycl::usm::alloc::host, with.place, context);
 }
 
+/// Allocates shared memory.
 template <class T = void>
 T* malloc_shared(std::size_t count, const sycl::queue& q, properties with = call_site::current()) {
   return detail::allocate<T>(0, count, sycl::usm::alloc::shared, with.place, q);
@@ -191,6 +196,7 @@ T* malloc_shared(std::size_t count, const sycl::device& on, const sycl::context&
   return detail::allocate<T>(0, count, sycl::usm::alloc::shared, with.place, context, on);
 }
 
+/// Allocates memory of the given kind.
 template <class T = void>
 T* malloc(std::size_t count, const sycl::queue& q, sycl::usm::alloc kind,
           properties with = call_site::current()) {
@@ -202,6 +208,7 @@ T* malloc(std::size_t count, const sycl::device& on, const sycl::context& contex
   return detail::allocate<T>(0, count, kind, with.place, context, on);
 }
 
+/// As malloc_device(), aligned to `alignment` bytes.
 template <class T = void>
 T* aligned_alloc_device(std::size_t alignment, std::size_t count, const sycl::queue& q,
                         properties with = call_site::current()) {
@@ -213,6 +220,7 @@ T* aligned_alloc_device(std::size_t alignment, std::size_t count, const sycl::de
   return detail::allocate<T>(alignment, count, sycl::usm::alloc::device, with.place, context, on);
 }
 
+/// As malloc_host(), aligned to `alignment` bytes.
 template <class T = void>
 T* aligned_alloc_host(std::size_t alignment, std::size_t count, const sycl::queue& q,
                       properties with = call_site::current()) {
@@ -224,6 +232,7 @@ T* aligned_alloc_host(std::size_t alignment, std::size_t count, const sycl::cont
   return detail::allocate<T>(alignment, count, sycl::usm::alloc::host, with.place, context);
 }
 
+/// As malloc_shared(), aligned to `alignment` bytes.
 template <class T = void>
 T* aligned_alloc_shared(std::size_t alignment, std::size_t count, const sycl::queue& q,
                         properties with = call_site::current()) {
@@ -235,6 +244,7 @@ T* aligned_alloc_shared(std::size_t alignment, std::size_t count, const sycl::de
   return detail::allocate<T>(alignment, count, sycl::usm::alloc::shared, with.place, context, on);
 }
 
+/// As malloc(), aligned to `alignment` bytes.
 template <class T = void>
 T* aligned_alloc(std::size_t alignment, std::size_t count, const sycl::queue& q,
                  sycl::usm::alloc kind, properties with = call_site::current()) {
@@ -261,14 +271,19 @@ class usm_allocator {
   static_assert((Alignment & (Alignment - 1)) == 0, "an alignment is a power of two");
 
 public:
+  /// The type of the elements.
   using value_type = T;
+  /// A container takes the allocator along when it is assigned.
   using propagate_on_container_copy_assignment = std::true_type;
+  /// A container takes the allocator along when it is moved.
   using propagate_on_container_move_assignment = std::true_type;
+  /// A container takes the allocator along when it is swapped.
   using propagate_on_container_swap = std::true_type;
 
   /// The same allocator for another type.
   template <class U>
   struct rebind {
+    /// That allocator.
     using other = usm_allocator<U, Kind, Alignment>;
   };
 
@@ -294,9 +309,11 @@ public:
   usm_allocator& operator=(const usm_allocator&) = default;
   ~usm_allocator() = default;
 
+  /// Allocates `count` elements, which the host may touch at once.
   [[nodiscard]] T* allocate(std::size_t count) {
     return detail::allocate<T>(Alignment, count, Kind, place_, context_, device_);
   }
+  /// Frees a block, as free() does.
   void deallocate(T* block, std::size_t /*count*/) { detail::free(block, context_); }
 
   template <class U, sycl::usm::alloc OtherKind, std::size_t OtherAlignment>
