@@ -28,14 +28,17 @@ class Array(_core.ArrayBase):
 
     @property
     def ndim(self) -> int:
+        """The number of dimensions."""
         return len(self.shape)
 
     @property
     def size(self) -> int:
+        """The number of elements."""
         return math.prod(self.shape)
 
     @property
     def nbytes(self) -> int:
+        """The size of the elements together, in bytes."""
         return self.size * self.dtype.itemsize
 
     def __len__(self) -> int:
@@ -149,6 +152,7 @@ class Array(_core.ArrayBase):
         return result
 
     def copy(self) -> "Array":
+        """A new array with the same contents, queue, kind and order."""
         result = empty(self.shape, self.dtype, self.queue, kind=self.kind, order=self.order)
         result.copy_from(self)
         return result
@@ -179,6 +183,7 @@ class Array(_core.ArrayBase):
         source.queue.wait_for(self.queue)
 
     def fill(self, value: Any) -> None:
+        """Sets every element to one value."""
         self._require_writable()
         element = values_of(value, self.dtype)
         if element.ndim != 0:
@@ -328,6 +333,7 @@ def full(
     order: OrderName = "C",
     label: str = "",
 ) -> Array:
+    """An array with every element set to `value`. Without a `dtype`, it has that of the value."""
     element = np.asarray(value).dtype if dtype is None else dtype
     result = empty(shape, element, queue, kind=kind, order=order, label=label)
     result.fill(value)

@@ -10,14 +10,29 @@ from ._array import Array
 
 version: str
 
-class Error(RuntimeError): ...
-class InvalidArgument(Error, ValueError): ...
-class OutOfRange(Error, ValueError): ...
-class OutOfMemory(Error, MemoryError): ...
-class DeviceNotFound(Error): ...
-class Unsupported(Error): ...
-class PoolSuspended(Error): ...
-class FileError(Error, OSError): ...
+class Error(RuntimeError):
+    """The base of every exception that Cistern raises."""
+
+class InvalidArgument(Error, ValueError):
+    """An argument, an option or an environment variable makes no sense."""
+
+class OutOfRange(Error, ValueError):
+    """An offset or a length lies outside its range, or a size overflows."""
+
+class OutOfMemory(Error, MemoryError):
+    """The budget or the device is exhausted, even after collecting garbage."""
+
+class DeviceNotFound(Error):
+    """No usable device matches. The message lists the devices there are."""
+
+class Unsupported(Error):
+    """The call cannot work on this device, in this process or at this moment."""
+
+class PoolSuspended(Error):
+    """The pool is suspended. Until `resume`, its arrays can only be dropped."""
+
+class FileError(Error, OSError):
+    """A file could not be read or written."""
 
 class Kind(enum.Enum):
     device = 0
@@ -31,23 +46,32 @@ class Device:
 
     def __init__(self, resource: str = "auto") -> None: ...
     @property
-    def resource(self) -> str: ...
+    def resource(self) -> str:
+        """The string that selects it, such as 'gpu:0'."""
     @property
-    def name(self) -> str: ...
+    def name(self) -> str:
+        """Its name, as the runtime gives it."""
     @property
-    def type(self) -> str: ...
+    def type(self) -> str:
+        """'gpu', 'cpu' or 'accelerator'."""
     @property
-    def backend(self) -> str: ...
+    def backend(self) -> str:
+        """'cuda', 'hip', 'level_zero', 'opencl', 'omp' or 'other'."""
     @property
-    def runtime(self) -> Literal["sycl", "driver"]: ...
+    def runtime(self) -> Literal["sycl", "driver"]:
+        """Whether it is reached through SYCL, or through NVIDIA's driver alone."""
     @property
-    def total_bytes(self) -> int: ...
+    def total_bytes(self) -> int:
+        """The size of its memory."""
     @property
-    def free_bytes(self) -> int | None: ...
+    def free_bytes(self) -> int | None:
+        """What the driver has left for all processes, or None if it does not say."""
     @property
-    def has_virtual_memory(self) -> bool: ...
+    def has_virtual_memory(self) -> bool:
+        """Whether its pools can have the backing 'virtual'."""
     @property
-    def default_queue(self) -> Queue: ...
+    def default_queue(self) -> Queue:
+        """The queue of the calls that are given none."""
 
 @final
 class Queue:
@@ -59,15 +83,19 @@ class Queue:
         """A queue in the order of a native stream. `owner` is kept while that is needed."""
 
     @property
-    def device(self) -> Device: ...
+    def device(self) -> Device:
+        """The device that the queue's work runs on."""
     @property
-    def stream(self) -> int: ...
+    def stream(self) -> int:
+        """Its native stream, such as a cudaStream_t, as an integer."""
     @property
     def sycl_queue(self) -> int:
         """The address of a sycl::queue that lives as long as this object."""
 
-    def wait(self) -> None: ...
-    def wait_for(self, other: Queue) -> None: ...
+    def wait(self) -> None:
+        """Blocks until the work so far has finished."""
+    def wait_for(self, other: Queue) -> None:
+        """Makes later work here wait for the work so far on `other`. The host goes on."""
     def _get_capsule(self) -> object: ...
 
 @final
@@ -75,7 +103,8 @@ class GraphMemory:
     """Owns the blocks that a queue allocates or frees while it records a graph."""
 
     def __init__(self, queue: Queue) -> None: ...
-    def add(self, queue: Queue) -> None: ...
+    def add(self, queue: Queue) -> None:
+        """Adds a further queue that records into the graph, or that replays it."""
 
 class Memory:
     on_any_stream: bool
@@ -87,17 +116,23 @@ class Memory:
 
 class ArrayBase:
     @property
-    def shape(self) -> tuple[int, ...]: ...
+    def shape(self) -> tuple[int, ...]:
+        """The extent of each dimension."""
     @property
-    def dtype(self) -> np.dtype[Any]: ...
+    def dtype(self) -> np.dtype[Any]:
+        """The type of the elements."""
     @property
-    def queue(self) -> Queue: ...
+    def queue(self) -> Queue:
+        """The queue in whose order it is used and freed."""
     @property
-    def address(self) -> int: ...
+    def address(self) -> int:
+        """The address of its first element."""
     @property
-    def kind(self) -> KindName: ...
+    def kind(self) -> KindName:
+        """Where it lives: 'device', 'pinned', 'shared' or 'host'."""
     @property
-    def order(self) -> OrderName: ...
+    def order(self) -> OrderName:
+        """'C' if the last index runs along memory, and 'F' if the first does."""
     @property
     def _memory(self) -> Memory: ...
     @property
@@ -121,7 +156,8 @@ class ArrayBase:
 class BackgroundTransfer:
     """A transfer that runs beside its queue. Dropping it waits."""
 
-    def ready(self) -> bool: ...
+    def ready(self) -> bool:
+        """Whether `wait` would return at once."""
     def wait(self) -> None:
         """Blocks until it has finished, and raises what it failed with."""
 

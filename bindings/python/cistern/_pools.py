@@ -18,19 +18,33 @@ class Statistics:
     """A snapshot of a device's pools of one kind."""
 
     live_bytes: int
+    """Requested and not yet freed."""
     live_blocks: int
+    """Allocations not yet freed."""
     reserved_bytes: int
+    """Held from the driver."""
     pending_bytes: int
+    """Freed, but waiting for a queue before they can be reused."""
     largest_free_bytes: int
+    """The largest single free block."""
     peak_live_bytes: int
+    """The most that was live at once. Exact for one pool on one thread, and otherwise sampled."""
     peak_reserved_bytes: int
+    """The most that was reserved at once."""
     allocations: int
+    """Blocks handed out so far."""
     driver_calls: int
+    """Calls that took memory from the driver or gave it back."""
     spilled_bytes: int
+    """Of the spillable arrays that are on the host alone."""
     spill_host_bytes: int
+    """Those, and the host copies of arrays that are back on the device."""
     spills: int
+    """Times that an array left the device."""
     bytes_copied_out: int
+    """Copied to the host by spills."""
     bytes_copied_in: int
+    """Brought back to the device."""
 
 
 def is_virtual(backing: Backing) -> bool:

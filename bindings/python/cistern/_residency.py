@@ -39,10 +39,12 @@ class SpillableArray:
         return array_over(memory, self._shape, self._dtype, queue, _core.Kind.device, read_only)
 
     def prefetch(self, queue: _core.Queue | None = None) -> None:
+        """Starts bringing it back, beside the queue's work."""
         self._block.prefetch(queue_of(queue or self._queue))
 
     @property
     def is_spilled(self) -> bool:
+        """Whether the contents are on the host alone."""
         return self._block.is_spilled()
 
 
@@ -56,8 +58,10 @@ class Export:
         self._export: _core.Export | None = _core.Export(array.queue, array.address)
         self._array: Array | None = array  # a spillable one must stay held
         self.handle: bytes = self._export.handle
+        """What another process passes to `open_handle`."""
 
     def close(self) -> None:
+        """Ends the offer. Processes that have opened the handle keep their array."""
         self._export = self._array = None
 
     def __enter__(self) -> Self:

@@ -36,6 +36,7 @@ class Report:
     """A whole page. A notebook shows it inline."""
 
     html: str = field(repr=False)
+    """The page's source."""
 
     def _repr_html_(self) -> str:
         return (
