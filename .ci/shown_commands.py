@@ -9,7 +9,7 @@ from pathlib import Path
 
 from lists import read_list
 
-FENCE = re.compile(r"^ *```(\w*)\n(.*?)^ *```$", re.MULTILINE | re.DOTALL)
+FENCE = re.compile(r"^ *```([\w+]*)\n(.*?)^ *```$", re.MULTILINE | re.DOTALL)
 SHELLS = {"", "sh", "bash", "shell", "console"}
 
 # Code in running text is a command if it is a program with arguments, or starts with ./

@@ -10,6 +10,10 @@ cat >page.md <<'END'
 Set `A_NAME`, link `a::target`, and run `./first` or `X=1 second
 --wrapped`.
 
+```c++
+int not_a_command;
+```
+
 ```sh
 third one \
   two   # a comment
