@@ -71,7 +71,7 @@ class Device:
         """Whether its pools can have the backing 'virtual'."""
     @property
     def default_queue(self) -> Queue:
-        """The queue of the calls that are given none."""
+        """Its default queue. A call that is given no queue uses that of the device 'auto'."""
 
 @final
 class Queue:
