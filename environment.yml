@@ -24,7 +24,7 @@ dependencies:
   - cccl=3.2.0
   - level-zero=1.33.1 # the loader and its validation layer, for the stand-in Level Zero driver
   - cuda-nvtx-dev=13.2.20 # for ranges in NVIDIA's profilers
-  - ittapi=3.26.7 # and in Intel's
+  - ittapi-static=3.26.7 # and in Intel's
   - python=3.12
   - pip=26.2.1
   - nanobind=2.12.0

@@ -190,6 +190,7 @@ CISTERN_API cistern_status cistern_background_wait(cistern_background transfer);
 
 /** @name Named phases: see cistern::scope
  *  @{ */
+/** A named phase, from cistern_scope_begin() to cistern_scope_end(). */
 typedef struct cistern_scope_s* cistern_scope;
 /** The name is copied. */
 CISTERN_API cistern_status cistern_scope_begin(const char* name, cistern_scope* scope);

@@ -67,8 +67,8 @@ public:
 /// Two boxes of one shape, at the two ends of a dimension: see ndbuffer::faces().
 template <class View>
 struct both_sides {
-  View lower;
-  View upper;
+  View lower;  ///< At the low indices.
+  View upper;  ///< At the high indices.
 };
 
 /// Any `mdspan` over plain elements whose layout has strides.

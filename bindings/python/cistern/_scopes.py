@@ -13,10 +13,15 @@ class ScopeStatistics:
     """What has happened while a scope was open, to one kind of memory on all devices."""
 
     live_bytes_at_start: int
+    """Live when the scope began."""
     peak_live_bytes: int
+    """The most that was live at once, with blocks from before the scope."""
     allocations: int
+    """Blocks handed out."""
     allocated_bytes: int
+    """The sum of their sizes."""
     bytes_copied: int
+    """By Cistern's own transfers, of any kind of memory."""
 
 
 class Scope:
