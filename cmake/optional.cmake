@@ -39,6 +39,13 @@ if(cistern_sycl STREQUAL dpcpp)  # Eigen's SYCL code has not been made to work w
   find_package(Eigen3 5.0...<5.1 CONFIG ${necessity})
   find_package(Kokkos 4.6 CONFIG QUIET)
   find_package(AMReX CONFIG QUIET COMPONENTS SYCL)
+
+  # For the stand-in driver. conda-forge has no headers, so they are never required.
+  find_path(CISTERN_LEVEL_ZERO_INCLUDE_DIR zes_ddi.h PATHS /usr/include PATH_SUFFIXES level_zero)
+  find_file(CISTERN_LEVEL_ZERO_LOADER libze_loader.so.1 HINTS "${cistern_sycl_libdir}" PATH_SUFFIXES lib)
+  if(CISTERN_LEVEL_ZERO_INCLUDE_DIR AND CISTERN_LEVEL_ZERO_LOADER)
+    set(CISTERN_LEVEL_ZERO_FOUND ON)
+  endif()
 endif()
 
 foreach(package mdspan MPI SUNDIALS Eigen3)

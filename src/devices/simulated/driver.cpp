@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "base/text.hpp"
+#include "devices/simulated/level_zero_rules.hpp"
 #include "pool/driver_rules.hpp"
 
 namespace cistern::core {
@@ -35,15 +36,7 @@ void require_rule(bool holds, const char* breach) {
 
 driver_profile driver_profile::named(std::string_view name) {
   if (name == "cuda") return {};
-  if (name == "level-zero") {
-    return {.backend = "level_zero",
-            .overcommits = true,
-            .reported_largest = 4 * GiB,
-            .true_largest = 4 * GiB,
-            .alignment = 64 * KiB,
-            .maps_twice = false,
-            .reported_page = 64 * KiB};
-  }
+  if (name == "level-zero") return profile_of(simulated::level_zero::arc_a770);
   if (name == "hip") {
     return {.backend = "hip",
             .reported_largest = GiB,

@@ -24,6 +24,7 @@ struct driver_profile {
   std::size_t misalignment = 0;  // added to every slab's address
 
   address first_address = address{1} << 32;
+  bool has_high_addresses = false;  // memory with real bytes has the top bit set
 
   bool can_map = true;
   bool maps_twice = true;

@@ -13,9 +13,9 @@ using core::address;
 constexpr address part_size = address{1} << 50;
 constexpr address parts = 1024;
 
-address next_part() {
+address next_part(bool is_high) {
   static std::atomic<address> taken{0};
-  return (parts + taken++ % parts) * part_size;
+  return (parts * (is_high ? 14 : 1) + taken++ % parts) * part_size;
 }
 
 core::driver_profile starting_at(address first, core::driver_profile rules) {
@@ -25,8 +25,8 @@ core::driver_profile starting_at(address first, core::driver_profile rules) {
 
 }  // namespace
 
-device_memory::device_memory(core::driver_profile rules)
-    : device_memory{std::move(rules), next_part()} {}
+device_memory::device_memory(const core::driver_profile& rules)
+    : device_memory{rules, next_part(rules.has_high_addresses)} {}
 
 device_memory::device_memory(core::driver_profile rules, address first)
     : simulated_memory{starting_at(first, std::move(rules))}, first_{first} {}

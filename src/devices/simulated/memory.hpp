@@ -13,7 +13,7 @@ namespace cistern::simulated {
 class device_memory final : public core::simulated_memory {
 public:
   // It takes a part of the address space that neither the host nor another device uses.
-  explicit device_memory(core::driver_profile rules);
+  explicit device_memory(const core::driver_profile& rules);
 
   [[nodiscard]] bool contains(const void* pointer) const;
   // The bytes at a pointer of any kind, as far as they are contiguous. Throws std::logic_error if

@@ -25,8 +25,9 @@ scheduler::command_ptr scheduler::gate() {
   return c;
 }
 
-void scheduler::open(command& gate) {
+void scheduler::open(command& gate, command_ptr after) {
   const std::lock_guard lock{mutex_};
+  if (after) gate.after_.push_back(std::move(after));
   gate.is_closed_ = false;
   opened_.notify_all();
 }
@@ -78,6 +79,11 @@ bool scheduler::command::reached() {
 bool scheduler::command::reached_promptly() {
   const std::lock_guard lock{owner_.mutex_};
   return std::ranges::all_of(after_, &command::has_run) && owner_.try_to_run(*this);
+}
+
+bool scheduler::command::try_to_finish() {
+  const std::lock_guard lock{owner_.mutex_};
+  return owner_.try_to_run(*this);
 }
 
 void scheduler::command::wait() {

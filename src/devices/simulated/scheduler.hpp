@@ -25,7 +25,8 @@ public:
   command_ptr submit(std::function<void()> body, std::vector<command_ptr> after);
   // A command that finishes only when it is opened, like a host task that blocks.
   command_ptr gate();
-  void open(command& gate);
+  // From now on it waits only for `after`, if that is given.
+  void open(command& gate, command_ptr after = nullptr);
 
   // Runs all that no gate holds back.
   void run_all();
@@ -51,6 +52,8 @@ public:
   bool reached() override;
   bool reached_promptly() override;
   void wait() override;
+  // Runs it, unless a gate holds it back.
+  bool try_to_finish();
   [[nodiscard]] bool has_run() const { return has_run_; }
 
 private:
