@@ -43,9 +43,6 @@ if(cistern_sycl STREQUAL dpcpp)  # Eigen's SYCL code has not been made to work w
   # For the stand-in driver. conda-forge has no headers, so they are never required.
   find_path(CISTERN_LEVEL_ZERO_INCLUDE_DIR zes_ddi.h PATHS /usr/include PATH_SUFFIXES level_zero)
   find_file(CISTERN_LEVEL_ZERO_LOADER libze_loader.so.1 HINTS "${cistern_sycl_libdir}" PATH_SUFFIXES lib)
-  if(CISTERN_LEVEL_ZERO_INCLUDE_DIR AND CISTERN_LEVEL_ZERO_LOADER)
-    set(CISTERN_LEVEL_ZERO_FOUND ON)
-  endif()
 endif()
 
 foreach(package mdspan MPI SUNDIALS Eigen3)

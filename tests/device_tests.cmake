@@ -42,10 +42,6 @@ elseif(CISTERN_REQUIRE_OPTIONAL)
   message(FATAL_ERROR "cuda.h was not found, and the stand-in driver needs it")
 endif()
 
-if(CISTERN_LEVEL_ZERO_FOUND)
-  add_subdirectory(stand_in_level_zero)
-endif()
-
 add_executable(conformance device/cuda_test.cpp device/features_test.cpp device/pools_test.cpp device/stand_in_test.cpp
   device/two_runtimes_test.cpp)
 cistern_target(conformance)

@@ -71,6 +71,8 @@ public:
   virtual memory_source& source(kind memory) = 0;
   // Which of those a pointer is in. Any other counts as pageable host memory.
   [[nodiscard]] virtual kind classify(const void* pointer) const = 0;
+  // If a pointer is in the memory of a card that this device must not touch: that card's context.
+  virtual std::shared_ptr<context_api> untrusted_peer_at(const void* /*pointer*/) { return {}; }
 
   // An in-order stream. Its errors go to `errors`, and not to options.on_error.
   virtual std::shared_ptr<stream> make_stream(const queue_options& options,

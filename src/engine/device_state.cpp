@@ -8,10 +8,18 @@
 namespace cistern::engine {
 namespace {
 
+std::atomic<bool> shares_with_frameworks{false};
+
+// On CUDA and HIP, a pointer is valid in every context of its card.
+bool has_separate_contexts(const core::device_facts& facts) {
+  return facts.info.backend != "cuda" && facts.info.backend != "hip";
+}
+
 bool wants_own_context(const core::device_facts& facts, bool by_rank) {
   using core::options::context_choice;
   const context_choice choice = core::options::context.read();
   if (choice != context_choice::automatic) return choice == context_choice::own;
+  if (shares_with_frameworks && has_separate_contexts(facts)) return false;
   return facts.has_siblings && (by_rank || facts.mirrors_to_siblings);
 }
 
@@ -28,6 +36,8 @@ device_state::device_state(core::device_api& d, const machine& here, bool by_ran
   if (twin == nullptr) set_budget(core::options::budget.read());
 }
 
+void device_state::share_contexts_with_frameworks() { shares_with_frameworks = true; }
+
 std::size_t device_state::resolve(const budget& limit, kind of) const {
   if (limit.text().empty()) return core::unlimited;
   const std::size_t ranks = core::local_rank_count().value_or(1);
@@ -43,7 +53,7 @@ std::size_t device_state::resolve(const budget& limit, kind of) const {
 
 std::optional<std::size_t> device_state::free_bytes() const {
   core::require_unforked();
-  return is_cpu ? std::min(core::free_host_memory(), info.memory_bytes) : api.free_bytes();
+  return is_cpu ? std::min(core::free_host_memory(), info.memory_bytes) : gauge->free_bytes();
 }
 
 std::shared_ptr<context_state> device_state::home() {
@@ -52,9 +62,16 @@ std::shared_ptr<context_state> device_state::home() {
   if (home_) return home_;
   lock.unlock();  // under `cistern run`, opening a device comes back here
   const auto opened = context_for(api.open(own_context_));
+  if (!own_context_) usual_address_space_ = opened->address_space;
   lock.lock();
   if (!home_) home_ = opened;
   return home_;
+}
+
+bool device_state::is_known_to_frameworks(const context_state& context) {
+  if (!has_separate_contexts(facts)) return true;
+  if (usual_address_space_ == 0) usual_address_space_ = api.open(false)->address_space();
+  return context.address_space == usual_address_space_;
 }
 
 std::shared_ptr<context_state> device_state::find(const core::context_api& context) {

@@ -7,6 +7,7 @@
 #include "engine/context_state.hpp"
 #include "engine/machine.hpp"
 #include "engine/memory/device_memory.hpp"
+#include "engine/memory/memory_gauge.hpp"
 #include "engine/transfer/background.hpp"
 
 namespace cistern::engine {
@@ -21,6 +22,11 @@ public:
   // same card through another runtime or backend, and the two have one device_memory.
   device_state(core::device_api& d, const machine& here, bool by_rank = false,
                device_state* twin = nullptr);
+
+  // Python's frameworks name a SYCL device without a context, and mean the platform's. After this
+  // call, the devices that are opened take that one too, unless CISTERN_CONTEXT says otherwise.
+  static void share_contexts_with_frameworks();
+  [[nodiscard]] bool is_known_to_frameworks(const context_state& context);
 
   // The context of Cistern's own queues.
   std::shared_ptr<context_state> home();
@@ -48,12 +54,15 @@ public:
   const device_info info;
   const bool is_cpu = facts.is_cpu();
   device_memory& memory = *owned_memory_;
+  const std::shared_ptr<memory_gauge> gauge =
+      std::make_shared<memory_gauge>(api, memory.capacity_for(kind::device));
 
 private:
   std::shared_ptr<context_state> find(const core::context_api& context);  // under the lock
 
   const std::size_t devices_alike_;
   const bool own_context_;
+  std::atomic<std::size_t> usual_address_space_{0};  // until it is known
   std::mutex mutex_;
   std::mutex switching_;  // one change of the default queue at a time
   std::vector<std::shared_ptr<context_state>> contexts_;

@@ -13,17 +13,24 @@
 
 namespace cistern::intercept {
 
+// What becomes of a block that is freed while the program's queues have work.
+enum class freeing : std::uint8_t {
+  like_driver,   // the free waits as the driver's would
+  like_runtime,  // it does not, as the runtime's would not for so small a block
+  async,         // it does not, because the user says so
+};
+
 // One kind of memory on one device in one context. No kernel ever runs on its own queues, so a
 // block that is ready in their order is ready for everyone, and reuse needs no marker.
 class arena {
 public:
-  arena(const sycl::context& c, const sycl::device& d, kind k, bool frees_wait)
-      : context{c},
+  arena(const sycl::context& c, const sycl::device& d, kind k, freeing how)
+      : frees{how},
+        context{c},
         device{d},
         program_queues{c, d},
         quiet{new_queue()},
-        blocks{frees_wait ? hosting::make_pool(quiet, k)
-                          : pool{quiet, k, {.backing = backing::slabs}}} {}
+        blocks{new_pool(k)} {}
 
   // A quiet queue for each of the program's, so that a trace can tell them apart.
   queue stand_in_for(std::size_t name) {
@@ -33,6 +40,7 @@ public:
     return stand_ins_.size() < most ? stand_ins_.emplace(name, new_queue()).first->second : quiet;
   }
 
+  const freeing frees;
   const sycl::context context;
   const sycl::device device;
   const queue_group program_queues;
@@ -44,6 +52,12 @@ private:
     return queue{sycl::queue{context, device, sycl::property::queue::in_order{}}};
   }
 
+  [[nodiscard]] pool new_pool(kind memory) const {
+    if (frees == freeing::like_driver) return hosting::make_pool(quiet, memory);
+    if (frees == freeing::like_runtime) return hosting::make_pool_without_waits(quiet, memory);
+    return pool{quiet, memory, {.backing = backing::slabs}};
+  }
+
   std::mutex mutex_;
   std::unordered_map<std::size_t, queue> stand_ins_;
 };
@@ -51,16 +65,14 @@ private:
 // The arenas of a process, and what they have held at any one time. Thread-safe.
 class arena_list {
 public:
-  explicit arena_list(bool frees_wait) : frees_wait_{frees_wait} {}
-
   std::shared_ptr<arena> find_or_make(const sycl::context& context, const sycl::device& device,
-                                      kind memory) {
+                                      kind memory, freeing how) {
     const auto matches = [&](const arena& a) {
-      return a.context == context && a.device == device && a.blocks.memory_kind() == memory;
+      return a.context == context && a.device == device && a.blocks.memory_kind() == memory && a.frees == how;
     };
     if (auto known = find(matches)) return known;
     drop_unused();
-    const auto fresh = std::make_shared<arena>(context, device, memory, frees_wait_);
+    const auto fresh = std::make_shared<arena>(context, device, memory, how);
     const std::lock_guard lock{mutex_};
     const auto rival = std::ranges::find_if(arenas_, [&](const auto& a) { return matches(*a); });
     return rival != arenas_.end() ? *rival : arenas_.emplace_back(fresh);
@@ -111,7 +123,6 @@ private:
     }
   }
 
-  const bool frees_wait_;
   std::mutex mutex_;  // never held across a SYCL call
   std::vector<std::shared_ptr<arena>> arenas_;
   totals totals_;

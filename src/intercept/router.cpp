@@ -40,11 +40,12 @@ public:
     // A program that uses Cistern itself has pools already.
     if (cistern_.contains(reinterpret_cast<std::uintptr_t>(r.caller))) return false;
     // Once frees are pending the pool may wait for them, which a host task must never do.
-    if (!can_serve(r) || (async_free_ && is_called_by(runtime_))) {
+    const bool is_served = can_serve(r) && !(async_free_ && is_called_by(runtime_));
+    const std::shared_ptr<arena> a = is_served ? arena_for(r) : nullptr;
+    if (!a || hosting::is_only_too_large(a->blocks, r.bytes)) {
       ++passed_through_;
       return false;
     }
-    const std::shared_ptr<arena> a = arena_for(r);
     const auto& where = as<sycl::detail::code_location>(r.code_location);
     const char* const file = where.fileName() != nullptr ? where.fileName() : where.functionName();
     ++calls_;
@@ -71,7 +72,7 @@ public:
     ++calls_;
     try {
       with_queue_for(*a, named_queue, [&](const queue& q) {
-        if (async_free_ && !has_native_handles_)
+        if (a->frees == freeing::like_runtime || (async_free_ && !has_native_handles_))
           return cistern::deallocate(a->program_queues, pointer);
         using enum hosting::program_work;
         const bool inside_runtime = is_called_by(runtime_);
@@ -115,12 +116,23 @@ private:
     const auto usm_kind = static_cast<sycl::usm::alloc>(r.kind);
     const kind on_device = usm_kind == sycl::usm::alloc::device ? kind::device : kind::shared;
     const kind memory = usm_kind == sycl::usm::alloc::host ? kind::pinned : on_device;
-    if (const auto* q = static_cast<const sycl::queue*>(r.queue))
-      return arenas_.find_or_make(q->get_context(), q->get_device(), memory);
-    const auto& context = as<sycl::context>(r.context);
-    return arenas_.find_or_make(
-        context, r.device != nullptr ? as<sycl::device>(r.device) : context.get_devices().front(),
-        memory);
+    const auto* const q = static_cast<const sycl::queue*>(r.queue);
+    const sycl::context context = q != nullptr ? q->get_context() : as<sycl::context>(r.context);
+    const sycl::device device = [&] {
+      if (q != nullptr) return q->get_device();
+      return r.device != nullptr ? as<sycl::device>(r.device) : context.get_devices().front();
+    }();
+    const auto where_frees = [&](freeing how) {
+      return arenas_.find_or_make(context, device, memory, how);
+    };
+
+    auto usual = where_frees(async_free_ ? freeing::async : freeing::like_driver);
+    // Asking about pending frees needs the queues, which are locked while the runtime is calling.
+    if (async_free_ || checking_ || !caching_ ||
+        r.bytes > hosting::largest_freed_without_wait(usual->blocks) || is_called_by(runtime_))
+      return usual;
+    const auto small = where_frees(freeing::like_runtime);
+    return hosting::has_backlog(small->blocks) ? usual : small;
   }
 
   template <class Use>
@@ -139,7 +151,7 @@ private:
   const bool caching_ = core::options::caching.read();
   const bool recording_ = !core::options::record.read().empty();
 
-  arena_list arenas_{!async_free_};
+  arena_list arenas_;
   std::atomic<bool> has_native_handles_{false};
   std::once_flag explained_shortage_;
   std::atomic<std::uint64_t> calls_{0};

@@ -46,6 +46,9 @@ public:
   // The device's limit on one block.
   [[nodiscard]] virtual std::size_t largest_block() const { return capacity(); }
 
+  // The pool makes no larger slab than this, except for one block.
+  [[nodiscard]] virtual std::size_t largest_slab() const { return largest_block(); }
+
   // For messages: "device memory on NVIDIA H100".
   [[nodiscard]] virtual std::string description() const = 0;
 

@@ -281,6 +281,59 @@ void free_twice(sycl::queue& q) {
   for (int i = 0; i < 2; ++i) sycl::free(block, q);
 }
 
+// ---- These launch no kernel, so that the stand-in for Level Zero can run them.
+
+// 200 steps with a temporary, and no wait between them.
+void step_with_temporaries(sycl::queue& q, std::size_t bytes) {
+  constexpr int steps = 200;
+  auto* const seen = sycl::malloc_host<std::uint8_t>(steps, q);
+  for (int step = 0; step < steps; ++step) {
+    void* const temporary = sycl::malloc_device(bytes, q);
+    q.memcpy(seen + step, temporary, 1, q.memset(temporary, step, 1));
+    sycl::free(temporary, q);
+  }
+  q.wait();
+  for (int step = 0; step < steps; ++step) EXPECT(seen[step] == step);
+  sycl::free(seen, q);
+}
+
+void free_under_a_copy(sycl::queue& q, std::size_t bytes, bool reads_on_host) {
+  sycl::queue other{q.get_context(), q.get_device()};
+  int* const result = sycl::malloc_host<int>(1, q);
+  void* const old = sycl::malloc_device(bytes, q);
+  *result = 0;
+  q.memset(old, 1, sizeof(int)).wait();
+  other.memcpy(result, old, sizeof(int));
+  sycl::free(old, q);
+  EXPECT(!reads_on_host || *result == 0x01010101);
+  void* const fresh = sycl::malloc_device(bytes, q);
+  q.memset(fresh, 2, sizeof(int)).wait();
+  other.wait();
+  EXPECT(*result == 0x01010101);
+  sycl::free(fresh, q);
+  sycl::free(result, q);
+}
+
+// None of these blocks can be known to be idle until the host task has run.
+void free_much_while_a_host_task_waits(sycl::queue& q) {
+  std::mutex mutex;
+  std::unique_lock lock{mutex};
+  q.submit(
+      [&](sycl::handler& group) { group.host_task([&] { const std::lock_guard wanted{mutex}; }); });
+  for (int i = 0; i < 200; ++i) sycl::free(sycl::malloc_device(4 << 20, q), q);
+  sycl::free(sycl::malloc_device(32 << 20, q), q);
+  lock.unlock();
+  q.wait();
+}
+
+void exceed_the_limit_on_one_allocation(sycl::queue& q) {
+  const std::size_t limit = q.get_device().get_info<sycl::info::device::max_mem_alloc_size>();
+  for (void* block : {sycl::malloc_device(limit, q), sycl::malloc_shared(limit + 1, q)}) {
+    EXPECT(block != nullptr);
+    sycl::free(block, q);
+  }
+}
+
 }  // namespace
 
 int main(int argc, char** argv) {
@@ -305,6 +358,12 @@ int main(int argc, char** argv) {
        [](sycl::queue& q) {
          for (int i = 0; i < 3; ++i) EXPECT(sycl::malloc_device(1 << 20, q) == nullptr);
        }},
+      {"small-steps", [](sycl::queue& q) { step_with_temporaries(q, 64 << 10); }},
+      {"large-steps", [](sycl::queue& q) { step_with_temporaries(q, 32 << 20); }},
+      {"small-copy", [](sycl::queue& q) { free_under_a_copy(q, 64 << 10, false); }},
+      {"large-copy", [](sycl::queue& q) { free_under_a_copy(q, 32 << 20, true); }},
+      {"backlog", free_much_while_a_host_task_waits},
+      {"limit", exceed_the_limit_on_one_allocation},
       {"waits", [](sycl::queue& q) { reuse_after_free(q, true, false); }},
       {"dropped", [](sycl::queue& q) { reuse_after_free(q, true, true); }},
       {"reuse", [](sycl::queue& q) { reuse_after_free(q, false, false); }}};

@@ -164,6 +164,9 @@ nb::object export_array(nb::pointer_and_handle<array> self, nb::handle stream,
   const bool is_offered = wanted.first != 0 && std::ranges::find(offers, wanted) != offers.end();
   if (!is_offered && (wanted != the_host || copy == false))
     raise(PyExc_BufferError, "{!r} cannot be exported to DLPack's device {}", self.h, wanted);
+  if (const auto& home = *original.order()->home;
+      wanted.first == one_api && !home.device.is_known_to_frameworks(home))
+    raise(PyExc_BufferError, "DLPack needs SYCL's default context, and {!r} is in another", self.h);
   nb::dlpack::dltensor tensor{.device = {wanted.first, wanted.second},
                               .dtype = element_of(original.dtype)};
   const bool is_versioned = max_version && max_version->first >= 1;

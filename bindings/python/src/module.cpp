@@ -147,6 +147,7 @@ NB_MODULE(_core, m) {
       .value("pinned", kind::pinned)
       .value("shared", kind::shared)
       .value("host", kind::host);
+  cistern::engine::device_state::share_contexts_with_frameworks();
   bind_interpreter(m);
   bind_errors(m);
   bind_device(m);

@@ -3,6 +3,7 @@
 #include "devices/sycl/kernels.hpp"
 #include "devices/sycl/stream.hpp"
 #include "engine/process.hpp"
+#include "pool/driver_rules.hpp"
 
 namespace cistern::hosting {
 
@@ -39,6 +40,36 @@ pool make_pool(queue_ref q, kind memory) {
   engine::context_state& home = *q.impl().home;
   return pool{engine::resource::create(home, memory, {.backing = backing::slabs},
                                        engine::layout_for_plain_frees(home.device))};
+}
+
+pool make_pool_without_waits(queue_ref q, kind memory) {
+  return pool{engine::resource::create(
+      *q.impl().home, memory, {.backing = backing::slabs, .pending_limit = core::largest_request})};
+}
+
+bool has_backlog(const pool& of) {
+  core::suballocator& blocks = of.impl()->blocks();
+  const std::size_t limit = pool_options{}.pending_limit;
+  if (blocks.held.units->reserved() <= blocks.held.live_bytes() + limit) return false;
+  const auto is_behind = [&](core::queue_heap* h) {
+    const std::lock_guard lock{*h};
+    return h->pending_bytes() > limit;
+  };
+  return std::ranges::any_of(blocks.held.all_heaps(), [&](core::queue_heap* h) {
+    return is_behind(h) && (blocks.cached.reclaim(*h), is_behind(h));
+  });
+}
+
+std::size_t largest_freed_without_wait(const pool& of) {
+  return core::largest_freed_without_wait(of.impl()->device.info.backend, of.memory_kind());
+}
+
+// A slab begins with a few bytes that no block has.
+bool is_only_too_large(const pool& of, std::size_t bytes) {
+  const core::holdings& held = of.impl()->blocks().held;
+  const std::size_t limit = held.source->largest_block();
+  return bytes > core::saturating_sub(limit, core::driver_page) && limit < held.source->capacity() &&
+         bytes <= held.bounds.room() && held.bounds.device->limit() == core::unlimited;
 }
 
 std::size_t live_bytes(const pool& of) {

@@ -22,6 +22,17 @@ CISTERN_API bool has_members(const queue_group& group);
 // A pool whose blocks free_like_driver() can take.
 CISTERN_API pool make_pool(queue_ref q, kind memory);
 
+// A pool whose frees wait for nothing, and whose allocations wait only if memory runs out.
+CISTERN_API pool make_pool_without_waits(queue_ref q, kind memory);
+// Whether so much of that one's memory is freed but still in use that it should grow no further.
+CISTERN_API bool has_backlog(const pool& of);
+
+// The largest block for which the runtime's own free never waits, or 0.
+CISTERN_API std::size_t largest_freed_without_wait(const pool& of);
+// Whether a request is under no budget and fits the memory, but not the device's limit for one
+// allocation. The runtime may have ways round that limit.
+CISTERN_API bool is_only_too_large(const pool& of, std::size_t bytes);
+
 // Those two of a pool's statistics that are cheap enough to read at every allocation.
 CISTERN_API std::size_t live_bytes(const pool& of);
 CISTERN_API std::size_t reserved_bytes(const pool& of);

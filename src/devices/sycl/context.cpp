@@ -1,5 +1,6 @@
 #include "devices/sycl/context.hpp"
 
+#include "devices/sycl/platform.hpp"
 #include "devices/sycl/stream.hpp"
 #include "pool/driver_rules.hpp"
 
@@ -62,6 +63,12 @@ sycl::async_handler handler_for(std::shared_ptr<core::error_log> log) {
   };
 }
 
+sycl::device root_of(sycl::device d) {
+  while (d.get_info<sycl::info::device::partition_type_property>() != sycl::info::partition_property::no_partition)
+    d = d.get_info<sycl::info::device::parent_device>();
+  return d;
+}
+
 }  // namespace
 
 context::context(on_sycl::device& on, sycl::context c) : handle{std::move(c)}, device_{on} {
@@ -76,6 +83,20 @@ kind context::classify(const void* pointer) const {
       call_sycl("classify a pointer", [&] { return sycl::get_pointer_type(pointer, handle); });
   // The kinds are in the order of that table, and host memory comes after them.
   return static_cast<kind>(std::ranges::find(usm_of_kind, type) - usm_of_kind.begin());
+}
+
+// Workaround "corrupt peer copies" (Level Zero): the driver offers every card's memory to the
+// others, in any context, and on some machines what is copied arrives damaged.
+std::shared_ptr<core::context_api> context::untrusted_peer_at(const void* pointer) {
+  const core::device_facts& facts = device_.facts();
+  if (!facts.has_siblings || facts.info.backend != "level_zero" || classify(pointer) != kind::device)
+    return nullptr;
+  return call_sycl("find a pointer's device", [&]() -> std::shared_ptr<core::context_api> {
+    const sycl::device holder = sycl::get_pointer_device(pointer, handle);
+    if (root_of(holder) == root_of(device_.handle)) return nullptr;
+    auto& peer = static_cast<on_sycl::device&>(the_platform().device_of(&holder));
+    return handle.get_devices().size() > 1 ? peer.in(handle) : peer.open(false);
+  });
 }
 
 std::shared_ptr<core::stream> context::make_stream(const queue_options& options,

@@ -18,6 +18,7 @@ public:
     return *sources_.at(static_cast<std::size_t>(memory));
   }
   [[nodiscard]] kind classify(const void* pointer) const override;
+  std::shared_ptr<core::context_api> untrusted_peer_at(const void* pointer) override;
 
   std::shared_ptr<core::stream> make_stream(const queue_options& options,
                                             std::shared_ptr<core::error_log> errors) override;

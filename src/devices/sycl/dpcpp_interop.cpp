@@ -3,7 +3,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include <cstring>
+#include <bit>
 
 #include "base/file_descriptor.hpp"
 #include "base/text.hpp"
@@ -57,9 +57,12 @@ void require_ipc(const place& where) {
   }
 }
 
-// The driver takes it by value.
+// As compute-runtime lays it out (context.h). The driver takes it by value.
 struct native_handle {
-  std::array<std::byte, 64> bytes;
+  std::int32_t file;
+  std::array<std::byte, 12> offset_in_pool;
+  std::int32_t process;  // in the older kind, 0 for device memory
+  std::array<std::byte, 44> rest;
 };
 
 }  // namespace
@@ -93,22 +96,27 @@ std::size_t export_allocation(const place& where, const void* inside, core::driv
   return core::address_of(inside) - core::address_of(start);
 }
 
-// A Level Zero handle begins with a file descriptor of the exporter's, which must become ours.
+// Workaround "two kinds of handle" (Level Zero): each begins with a file descriptor of the
+// exporter's. From 26.09, on Xe2 and later, it also names that process, and the driver fetches the
+// descriptor itself. In any other, the descriptor must become ours.
 void* import_allocation(const place& where, const core::driver_handle& handle, int exporter) {
   require_ipc(where);
-  native_handle native{handle};
-  void* start = nullptr;
-  int theirs = 0;
-  std::memcpy(&theirs, &native, sizeof theirs);
+  auto native = std::bit_cast<native_handle>(handle);
+  const auto open = [&] {
+    void* start = nullptr;
+    call_level_zero(where, "zeMemOpenIpcHandle", sycl::get_native<level_zero>(where.device), native,
+                    0U, &start);
+    return start;
+  };
+  if (native.process == exporter) return open();
+
   const core::file_descriptor process{static_cast<int>(syscall(SYS_pidfd_open, exporter, 0))};
   const core::file_descriptor ours{
-      static_cast<int>(syscall(SYS_pidfd_getfd, process.get(), theirs, 0))};
-  const int number = ours.get();
-  if (number < 0) throw unsupported{"importing on Level Zero needs leave to trace the exporter"};
-  std::memcpy(&native, &number, sizeof number);
-  call_level_zero(where, "zeMemOpenIpcHandle", sycl::get_native<level_zero>(where.device), native,
-                  0U, &start);
-  return start;
+      static_cast<int>(syscall(SYS_pidfd_getfd, process.get(), native.file, 0))};
+  native.file = ours.get();
+  if (native.file < 0)
+    throw unsupported{"importing on Level Zero needs leave to trace the exporter"};
+  return open();
 }
 
 void close_import(const place& where, void* allocation) {

@@ -41,8 +41,6 @@ public:
   }
 
   bool map(core::range pages) override {
-    // Workaround "silent overcommitment" (Level Zero): the driver may agree, and then page.
-    if (free_memory(device_).value_or(core::unlimited) < pages.size) return false;
     return map_at(pages, [&] { return oneapi::physical_mem{device_, context_, pages.size}; });
   }
 

@@ -2,6 +2,7 @@
 
 #include "engine/memory/resource.hpp"
 #include "engine/process.hpp"
+#include "pool/driver_rules.hpp"
 #include "pool/sum.hpp"
 
 namespace cistern::engine {
@@ -43,6 +44,19 @@ bool spill_least_recently_held(const resource_list& pools) {
     if (const auto stamp = pool->spills.oldest_stamp()) by_age.emplace(*stamp, pool.get());
   }
   return std::ranges::any_of(by_age, [](const auto& p) { return p.second->spills.spill_one(); });
+}
+
+// A driver that over-commits never refuses for want of room. So either Cistern has, or the request
+// is above a limit that the driver does not report.
+std::string explain_refusal(resource& needy, core::request asked) {
+  const core::holdings& held = needy.blocks().held;
+  if (needy.memory != kind::device || !core::overcommits(needy.device.info.backend) ||
+      asked.least_room() > std::min(held.bounds.room(), held.source->largest_block()))
+    return {};
+  const std::optional<std::size_t> left = needy.device.free_bytes();
+  if (left && *left < asked.least_room())
+    return fmt::format(". Only {} of the card is free, and more would be paged", core::format_size(*left));
+  return ". The card has room, so its driver limits one allocation to less; split the block";
 }
 
 }  // namespace
@@ -113,7 +127,7 @@ std::string device_memory::explain_shortage(resource& needy, core::request asked
       bytes_by_tag[b.tag] += b.requested();
     });
   }
-  return needy.blocks().explain_shortage(asked, sum_of(rivals)) +
+  return needy.blocks().explain_shortage(asked, sum_of(rivals)) + explain_refusal(needy, asked) +
          process::get().sites.describe_largest(bytes_by_tag);
 }
 

@@ -3,6 +3,7 @@
 #include "base/spin.hpp"
 #include "engine/memory/blocks.hpp"
 #include "engine/process.hpp"
+#include "pool/driver_rules.hpp"
 
 namespace cistern::engine {
 namespace {
@@ -13,6 +14,18 @@ bool wait_by_freeing(const resource& from) {
   const core::range victim{driver.allocate(core::granule, core::granule), core::granule};
   if (victim.start != 0) driver.release(victim);
   return victim.start != 0;
+}
+
+// It only asks, since a host task may hold that work back until the free has returned.
+bool finishes_in_time(resource& from, const queue_set& queues, const void* pointer) {
+  const std::string_view backend = from.device.info.backend;
+  const auto patience = core::patience_of_plain_free(backend);
+  if (patience == patience.zero() || !from.blocks().held.settings.caching ||
+      queues.recording_member() != nullptr ||
+      from.find(core::address_of(pointer)).value_or(core::range{}).size <= core::largest_freed_without_wait(backend, from.memory))
+    return false;
+  const core::dependencies work = queues.work_so_far();
+  return core::spin_for(patience, [&] { return work.poll(), work.met(); });
 }
 
 }  // namespace
@@ -27,7 +40,7 @@ void free_plainly(resource& from, queue_state& quiet, queue_state& group, void* 
   if (core::forked) return;
   const bool can_ask = work == program_work::on_its_queues;
   const auto is_idle = [&] { return group.group->is_known_idle(); };
-  bool finished = can_ask && is_idle();
+  bool finished = can_ask && (is_idle() || finishes_in_time(from, *group.group, pointer));
   if (!finished && from.device.facts.free_waits_for_device) {
     // Short kernels end sooner than the driver's own free would.
     finished = (can_ask && core::spin_for(std::chrono::microseconds{200}, is_idle)) ||

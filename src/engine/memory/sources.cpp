@@ -6,6 +6,7 @@
 
 #include "base/host_memory.hpp"
 #include "engine/process.hpp"
+#include "pool/driver_rules.hpp"
 
 namespace cistern::engine {
 namespace {
@@ -38,21 +39,28 @@ public:
       : from_{std::move(from)},
         pages_{from_->mappable()},
         owner_{pool},
+        gauge_{pool->memory == kind::device ? pool->device.gauge : nullptr},
+        largest_slab_{std::min(from_->largest_block(),
+                               core::largest_fast_slab(pool->device.info.backend, pool->memory))},
         description_{
             fmt::format("{} memory on {}", to_string(pool->memory), pool->device.info.name)} {}
 
   core::address allocate(std::size_t bytes, std::size_t alignment) override {
-    const core::range slab{from_->allocate(bytes, alignment), bytes};
-    if (slab.start == 0 || process::get().addresses.add(slab, owner_)) return slab.start;
+    core::range slab{0, bytes};
+    const auto take = [&] { return (slab.start = from_->allocate(bytes, alignment)) != 0; };
+    if (!take_if_free(bytes, take, [&] { from_->release(slab); })) return 0;
+    if (process::get().addresses.add(slab, owner_)) return slab.start;
     from_->release(slab);
     reject_collision();
   }
   void release(core::range slab) override {
     process::get().addresses.remove(slab.start);
     from_->release(slab);
+    if (gauge_) gauge_->note_release(slab.size);
   }
   [[nodiscard]] std::size_t capacity() const override { return from_->capacity(); }
   [[nodiscard]] std::size_t largest_block() const override { return from_->largest_block(); }
+  [[nodiscard]] std::size_t largest_slab() const override { return largest_slab_; }
   [[nodiscard]] std::string description() const override { return description_; }
   core::virtual_memory* mappable() override { return pages_ != nullptr ? this : nullptr; }
 
@@ -68,12 +76,18 @@ private:
     pages_->unreserve(space);
   }
   [[nodiscard]] std::size_t page_size() const override { return pages_->page_size(); }
-  bool map(core::range pages) override { return pages_->map(pages); }
+  bool map(core::range pages) override {
+    return take_if_free(pages.size, [&] { return pages_->map(pages); }, [&] { pages_->unmap(pages); });
+  }
   [[nodiscard]] bool can_map_again() const override { return pages_->can_map_again(); }
   bool map_again(core::range mapped, core::address at) override {
     return pages_->map_again(mapped, at);
   }
   void unmap(core::range pages) override { pages_->unmap(pages); }
+
+  bool take_if_free(std::size_t bytes, const auto& take, const auto& give_back) const {
+    return gauge_ ? gauge_->take_if_free(bytes, take, give_back) : take();
+  }
 
   [[noreturn]] void reject_collision() const {
     throw unsupported{"the driver gave " + description_ +
@@ -83,6 +97,8 @@ private:
   const std::shared_ptr<core::memory_source> from_;
   core::virtual_memory* const pages_;
   const std::weak_ptr<resource> owner_;
+  const std::shared_ptr<memory_gauge> gauge_;  // null unless the memory is the device's
+  const std::size_t largest_slab_;
   const std::string description_;
 };
 

@@ -13,7 +13,13 @@ endpoint::endpoint(queue_state& q, region r)
   if (start == nullptr)
     throw invalid_argument{fmt::format("cannot transfer {} bytes at null", r.bytes)};
   if (r.bytes > core::largest_request) detail::throw_too_many(r.bytes, 1);
-  if (!pool) return;
+  if (!pool) {
+    const bool may_be_on_card = memory.value_or(kind::device) == kind::device;
+    if (const auto other = may_be_on_card ? q.home->api.untrusted_peer_at(start) : nullptr)
+      peer = process::get().context_for(other);
+    is_foreign = peer != nullptr;
+    return;
+  }
 
   is_foreign = !pool->is_reachable_from(q) ||
                (core::is_budgeted(pool->memory) && &pool->device.memory != &q.home->device.memory);
@@ -50,11 +56,12 @@ bool endpoint::is_host_accessible() const {
 void endpoint::require_local() const {
   if (!is_foreign) return;
   const device_state& here = queue_.home->device;
+  const device_state& there = pool ? pool->device : peer->device;
   throw context_mismatch{
       fmt::format("this {} memory on {} belongs to another {} than the queue on {}; only a plain "
                   "copy can cross contexts or devices",
-                  to_string(pool->memory), pool->device.info.resource,
-                  &pool->device == &here ? "context" : "device", here.info.resource)};
+                  to_string(memory.value_or(kind::device)), there.info.resource,
+                  &there == &here ? "context" : "device", here.info.resource)};
 }
 
 }  // namespace cistern::engine

@@ -28,6 +28,7 @@ public:
   const std::optional<kind> memory;      // its pool's, or else what the caller says
   core::range block;                     // empty unless pooled
   bool is_foreign = false;               // in another context, or on another device, than the queue
+  std::shared_ptr<context_state> peer;   // of memory that is foreign, and in no pool
 
 private:
   [[nodiscard]] kind classified() const;

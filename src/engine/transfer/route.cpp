@@ -24,6 +24,7 @@ route relay_between(queue_state& q, const endpoint& from, const endpoint& to) {
   route relay{.means = by::relay};
   const auto context_of = [&](const endpoint& end) {
     if (!end.is_foreign) return q.home;
+    if (end.peer) return end.peer;
     relay.foreign_work.add(end.pool->work_on(q, end.block.start));
     return end.pool->context.shared_from_this();
   };
