@@ -68,7 +68,8 @@ public:
   std::shared_ptr<arena> find_or_make(const sycl::context& context, const sycl::device& device,
                                       kind memory, freeing how) {
     const auto matches = [&](const arena& a) {
-      return a.context == context && a.device == device && a.blocks.memory_kind() == memory && a.frees == how;
+      return a.context == context && a.device == device && a.blocks.memory_kind() == memory &&
+             a.frees == how;
     };
     if (auto known = find(matches)) return known;
     drop_unused();

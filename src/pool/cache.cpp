@@ -144,7 +144,7 @@ std::size_t cache::reserve(std::size_t bytes) {
   if (!held_.shares_slabs()) return 0;
   while (const std::size_t missing = saturating_sub(bytes, held_.units->reserved())) {
     if (bytes > held_.bounds.limit()) return missing;
-    const shortfall need{.asked = {std::min(missing, held_.source->largest_block())}};
+    const shortfall need{.asked = {std::min(missing, held_.source->largest_slab())}};
     growth_plan how = held_.units->plan(need);
     how.wanted = how.least;
     budget::transfer_guard moving{*held_.bounds.device};

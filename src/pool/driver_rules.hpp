@@ -37,9 +37,13 @@ constexpr bool overcommits(std::string_view backend) { return backend == "level_
 inline constexpr std::size_t largest_cached_by_driver = 256 * MiB;
 constexpr std::size_t most_cached_by_driver(std::size_t capacity) { return capacity / 100 * 8; }
 
-// On Level Zero, a copy from a larger pinned allocation does not overlap kernels (llama.cpp 27559).
-constexpr std::size_t largest_fast_slab(std::string_view backend, kind memory) {
-  return backend == "level_zero" && memory == kind::pinned ? 2 * GiB - driver_page : unlimited;
+// On Level Zero, a copy from more than 2 GiB of pinned memory does not overlap kernels (llama.cpp
+// 27559), and cards of 32 GiB refuse more than 19 GiB at once, whatever they report.
+constexpr std::size_t largest_good_slab(std::string_view backend, kind memory,
+                                        std::size_t capacity) {
+  if (backend != "level_zero") return unlimited;
+  if (memory == kind::pinned) return 2 * GiB - driver_page;
+  return memory == kind::device && capacity <= 32 * GiB ? 19 * GiB - driver_page : unlimited;
 }
 
 // DPC++'s adapters for Level Zero keep freed blocks up to this size, and hand them out again with

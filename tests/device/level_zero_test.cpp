@@ -27,7 +27,8 @@ protected:
     on_device::TearDown();
   }
 
-  static auto take(const std::shared_ptr<engine::resource>& from, const queue& by, std::size_t bytes) {
+  static auto take(const std::shared_ptr<engine::resource>& from, const queue& by,
+                   std::size_t bytes) {
     return std::make_unique<array<std::byte>>(by, *from, bytes);
   }
 
@@ -63,7 +64,8 @@ TEST_F(LevelZero, AFigureOfNothingFreeThatNeverChangesRefusesNothing) {
 }
 
 TEST_F(LevelZero, FreeMemoryIsUnknownOrLeavesOutWhatThePoolsHold) {
-  const auto block = take(plain_pool(), q, 3 * GiB);
+  const auto pool = plain_pool();
+  const array<std::byte> block{q, *pool, 3 * GiB};
   if (model.reports == rules::free_memory::unknown) {
     EXPECT_EQ(on.free_bytes(), std::nullopt);
     return;
@@ -90,7 +92,7 @@ TEST_F(LevelZero, ThePoolsLeaveRoomForOtherProcessesWhereTheDriverTellsOfThem) {
   for (const backing from : {backing::slabs, backing::virtual_memory}) {
     if (model.reports == rules::free_memory::right) {
       EXPECT_EQ(fill_up(from, "of the card is free"), 5U);
-      EXPECT_EQ(most_paged, 0U);
+      EXPECT_LE(most_paged, 256 * MiB);  // what earlier tests may have left in the driver's cache
     } else {
       EXPECT_GE(fill_up(from, "out of memory"), total / GiB - 1);
     }
@@ -102,10 +104,14 @@ TEST_F(LevelZero, ABlockAboveTheLimitForOneAllocationIsRefusedWithThatReason) {
     const auto pool = plain_pool({}, from);
     expect_error<out_of_memory>([&] { return take(pool, q, model.reported_largest + GiB); },
                                 {"limit for one allocation"});
-    EXPECT_NO_THROW(take(pool, q, model.true_largest - 2 * MiB));
+    EXPECT_NO_THROW(take(pool, q, std::min(model.true_largest, 19 * GiB - 2 * MiB)));
   }
   const auto slabs = plain_pool();
-  expect_error<out_of_memory>([&] { return take(slabs, q, model.true_largest); },
+  if (model.true_largest == model.reported_largest) {
+    EXPECT_NO_THROW(take(slabs, q, model.reported_largest));
+    return;
+  }
+  expect_error<out_of_memory>([&] { return take(slabs, q, model.true_largest + GiB); },
                               {"limits one allocation to less"});
   EXPECT_EQ(slabs->stats().reserved_bytes, 0U);
 }

@@ -77,7 +77,8 @@ void list_devices(const std::vector<device*>& all, std::uint32_t* count, device*
 }
 
 constexpr auto list_the_driver = [](std::uint32_t* count, ze_driver_handle_t* handles) {
-  list_out(count, handles, 1, [](auto& h, auto) { h = reinterpret_cast<ze_driver_handle_t>(&driver()); });
+  list_out(count, handles, 1,
+           [](auto& h, auto) { h = reinterpret_cast<ze_driver_handle_t>(&driver()); });
 };
 
 // Any host memory is within the stand-in's reach, so pinning has nothing to do.
@@ -95,7 +96,8 @@ driver_state::driver_state() : model{chosen_model()}, release{chosen_release()} 
     return &devices.emplace_back(card, tile, size, rules::profile_of(model));
   };
   for (unsigned card = 0; card < card_count; ++card) {
-    if (model.tiles == 1 || is_composite) listed.push_back(add(card, {}, model.tiles * model.memory));
+    if (model.tiles == 1 || is_composite)
+      listed.push_back(add(card, {}, model.tiles * model.memory));
     for (unsigned tile = 0; model.tiles > 1 && tile < model.tiles; ++tile) {
       device* const part = add(card, tile, model.memory);
       part->is_sub_device = is_composite;
@@ -134,7 +136,9 @@ void count_paging() {
 
 using namespace stand_in;
 
-STAND_IN_TABLE(zeGetGlobalProcAddrTable, ze_global_dditable_t) { define(table->pfnInit, do_nothing); }
+STAND_IN_TABLE(zeGetGlobalProcAddrTable, ze_global_dditable_t) {
+  define(table->pfnInit, do_nothing);
+}
 
 STAND_IN_TABLE(zeGetDriverProcAddrTable, ze_driver_dditable_t) {
   define(table->pfnGet, list_the_driver);
@@ -145,6 +149,7 @@ STAND_IN_TABLE(zeGetDriverProcAddrTable, ze_driver_dditable_t) {
   define(table->pfnGetProperties, [](auto, auto* p) { p->driverVersion = 0x0106'0000 + 32567; });
   define(table->pfnGetExtensionProperties, [](auto, auto* count, auto* extensions) {
     static constexpr std::array names{"ZE_experimental_module_program",
+                                      "ZE_experimental_global_offset",
                                       "ZE_experimental_event_pool_counter_based",
                                       "ZE_experimental_immediate_command_list_append"};
     list_out(count, extensions, names.size(), [](auto& extension, auto i) {
@@ -159,8 +164,9 @@ STAND_IN_TABLE(zeGetDriverProcAddrTable, ze_driver_dditable_t) {
 STAND_IN_TABLE(zeGetDeviceProcAddrTable, ze_device_dditable_t) {
   define(table->pfnGet,
          [](auto, auto* count, auto* handles) { list_devices(driver().listed, count, handles); });
-  define(table->pfnGetSubDevices,
-         [](device* d, auto* count, auto* handles) { list_devices(d->sub_devices, count, handles); });
+  define(table->pfnGetSubDevices, [](device* d, auto* count, auto* handles) {
+    list_devices(d->sub_devices, count, handles);
+  });
   define(table->pfnGetProperties, [](device* d, auto* p) { describe(d, p); });
   define(table->pfnGetComputeProperties, [](auto, auto* p) {
     p->maxTotalGroupSize = p->maxGroupSizeX = p->maxGroupSizeY = p->maxGroupSizeZ = 1024;

@@ -129,9 +129,11 @@ void fill(std::byte* to, std::size_t bytes, std::vector<std::byte> pattern) {
 std::uint64_t timestamp(clock::time_point time) { return time.time_since_epoch().count(); }
 
 void define_operations(ze_command_list_dditable_t* table) {
-  define(table->pfnAppendBarrier, [](auto list, auto... events) { append(list, barrier, events...); });
-  define(table->pfnAppendSignalEvent,
-         [](auto list, auto event) { append(list, {.follows_all_earlier = true}, event, 0, nullptr); });
+  define(table->pfnAppendBarrier,
+         [](auto list, auto... events) { append(list, barrier, events...); });
+  define(table->pfnAppendSignalEvent, [](auto list, auto event) {
+    append(list, {.follows_all_earlier = true}, event, 0, nullptr);
+  });
   define(table->pfnAppendWaitOnEvents, [](auto list, auto count, auto* events) {
     append(list, {.precedes_all_later = true}, nullptr, count, events);
   });
@@ -164,13 +166,16 @@ void define_operations(ze_command_list_dditable_t* table) {
 
 constexpr auto destroy = [](auto* object) { delete object; };
 constexpr auto signal_of = [](const _ze_event_handle_t* event) { return event->signal; };
-constexpr auto query = [](const _ze_event_handle_t* event) { require_finished(event->signal, true); };
+constexpr auto query = [](const _ze_event_handle_t* event) {
+  require_finished(event->signal, true);
+};
 
 }  // namespace
 
 void append(ze_command_list_handle_t list, operation what, ze_event_handle_t signal,
             std::uint32_t wait_count, const ze_event_handle_t* waits) {
-  require(!list->is_closed && (signal == nullptr || !signal->is_counter_based || list->is_in_order));
+  require(!list->is_closed &&
+          (signal == nullptr || !signal->is_counter_based || list->is_in_order));
   what.signals = signal;
   what.waits_for.assign(waits, waits + wait_count);
   if (list->is_in_order) what.follows_all_earlier = what.precedes_all_later = true;
@@ -211,7 +216,8 @@ STAND_IN_TABLE(zeGetCommandListExpProcAddrTable, void) {
 }
 
 STAND_IN_TABLE(zeGetCommandQueueProcAddrTable, ze_command_queue_dditable_t) {
-  define(table->pfnCreate, [](auto, auto, auto, auto* made) { *made = new _ze_command_queue_handle_t{}; });
+  define(table->pfnCreate,
+         [](auto, auto, auto, auto* made) { *made = new _ze_command_queue_handle_t{}; });
   define(table->pfnDestroy, destroy);
   define(table->pfnExecuteCommandLists, [](auto queue, auto count, auto* lists, auto fence) {
     execute(*queue, {lists, count});
@@ -230,15 +236,16 @@ STAND_IN_TABLE(zeGetFenceProcAddrTable, ze_fence_dditable_t) {
 
 STAND_IN_TABLE(zeGetEventPoolProcAddrTable, ze_event_pool_dditable_t) {
   define(table->pfnCreate, [](auto, auto* options, auto, auto, auto* made) {
-    *made = new _ze_event_pool_handle_t{
-        find_extension(options->pNext, newer::counter_based_pool) != nullptr};
+    *made = new _ze_event_pool_handle_t{find_extension(options->pNext, newer::counter_based_pool) !=
+                                        nullptr};
   });
   define(table->pfnDestroy, destroy);
 }
 
 STAND_IN_TABLE(zeGetEventProcAddrTable, ze_event_dditable_t) {
-  define(table->pfnCreate,
-         [](auto pool, auto, auto* made) { *made = new _ze_event_handle_t{pool->is_counter_based}; });
+  define(table->pfnCreate, [](auto pool, auto, auto* made) {
+    *made = new _ze_event_handle_t{pool->is_counter_based};
+  });
   define(table->pfnDestroy, destroy);
   define(table->pfnHostSignal, [](auto event) {
     require(!event->is_counter_based, ZE_RESULT_ERROR_UNSUPPORTED_FEATURE);

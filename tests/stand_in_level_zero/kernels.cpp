@@ -84,3 +84,8 @@ STAND_IN_TABLE(zeGetKernelProcAddrTable, ze_kernel_dditable_t) {
   define(table->pfnSetIndirectAccess, do_nothing);
   define(table->pfnGetProperties, [](auto, auto* p) { p->numKernelArgs = 2; });
 }
+
+STAND_IN_TABLE(zeGetKernelExpProcAddrTable, ze_kernel_exp_dditable_t) {
+  define(table->pfnSetGlobalOffsetExp,
+         [](auto, auto x, auto y, auto z) { require(x + y + z == 0); });
+}

@@ -129,7 +129,8 @@ STAND_IN_TABLE(zeGetMemProcAddrTable, ze_mem_dditable_t) {
   });
   define(table->pfnFree, [](auto, void* pointer) { free_memory(pointer, false); });
   define(table->pfnFreeExt, [](auto, auto* options, void* pointer) {
-    free_memory(pointer, options->freePolicy == ZE_DRIVER_MEMORY_FREE_POLICY_EXT_FLAG_BLOCKING_FREE);
+    free_memory(pointer,
+                options->freePolicy == ZE_DRIVER_MEMORY_FREE_POLICY_EXT_FLAG_BLOCKING_FREE);
   });
   define(table->pfnGetAllocProperties, [](auto, const void* pointer, auto* p, device** owner) {
     const auto* const found = allocation_around(pointer);

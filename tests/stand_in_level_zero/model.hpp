@@ -126,7 +126,7 @@ Extension* find_extension(const void* chain, std::uint32_t type) {
   return static_cast<Extension*>(const_cast<void*>(chain));
 }
 
-// For a kind of object that has no state here. The validation layer wants each handle to differ.
+// For a kind of object that has no state here. The adapters tell them apart by their handles.
 template <class Object>
 void make_handle(Object** made) {
   static core::address last = 0;
@@ -136,10 +136,10 @@ void make_handle(Object** made) {
 }  // namespace stand_in
 
 // Begins the function with which the loader fills one table.
-#define STAND_IN_TABLE(name, type)                                 \
-  static void fill_##name(type* table);                            \
-  extern "C" [[gnu::visibility("default")]] ze_result_t name(      \
-      ze_api_version_t /*version*/, type* table) {                 \
-    return fill_##name(table), ZE_RESULT_SUCCESS;                  \
-  }                                                                \
+#define STAND_IN_TABLE(name, type)                                                         \
+  static void fill_##name(type* table);                                                    \
+  extern "C" [[gnu::visibility("default")]] ze_result_t name(ze_api_version_t /*version*/, \
+                                                             type* table) {                \
+    return fill_##name(table), ZE_RESULT_SUCCESS;                                          \
+  }                                                                                        \
   static void fill_##name(type* table)

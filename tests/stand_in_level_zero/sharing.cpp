@@ -47,7 +47,7 @@ ipc_fields export_allocation(const void* pointer) {
 }
 
 core::address import_file(device& on, int file) {
-  struct stat status {};
+  struct stat status{};
   require(fcntl(file, F_GET_SEALS) >= 0 && fstat(file, &status) == 0);
   const auto bytes = static_cast<std::size_t>(status.st_size);
   const core::address start = allocate_on(on, bytes);

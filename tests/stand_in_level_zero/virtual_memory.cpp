@@ -68,11 +68,11 @@ STAND_IN_TABLE(zeGetVirtualMemProcAddrTable, ze_virtual_mem_dditable_t) {
     const auto& all = driver().allocations;
     require(all.lower_bound(address_of(start)) == all.lower_bound(address_of(start) + bytes));
   });
-  define(table->pfnMap, [](auto, const void* start, std::size_t bytes, auto* memory, auto offset,
-                           auto access) {
-    require(offset == 0 && access == ZE_MEMORY_ACCESS_ATTRIBUTE_READWRITE);
-    map(start, bytes, *memory);
-  });
+  define(table->pfnMap,
+         [](auto, const void* start, std::size_t bytes, auto* memory, auto offset, auto access) {
+           require(offset == 0 && access == ZE_MEMORY_ACCESS_ATTRIBUTE_READWRITE);
+           map(start, bytes, *memory);
+         });
   // It waits for nothing.
   define(table->pfnUnmap, [](auto, const void* start, std::size_t bytes) {
     require(driver().allocations.at(address_of(start)).size == bytes);

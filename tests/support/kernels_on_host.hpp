@@ -80,7 +80,9 @@ void run(const library::copy_rows<Index>& body) {
 }
 
 // A round takes a nanosecond.
-inline std::chrono::nanoseconds time_of(const tools::spin& body) { return std::chrono::nanoseconds{body.rounds}; }
+inline std::chrono::nanoseconds time_of(const tools::spin& body) {
+  return std::chrono::nanoseconds{body.rounds};
+}
 std::chrono::nanoseconds time_of(const auto& /*body*/) { return {}; }
 
 inline void run(tools::spin body) {

@@ -64,12 +64,10 @@ std::size_t largest_freed_without_wait(const pool& of) {
   return core::largest_freed_without_wait(of.impl()->device.info.backend, of.memory_kind());
 }
 
-// A slab begins with a few bytes that no block has.
 bool is_only_too_large(const pool& of, std::size_t bytes) {
   const core::holdings& held = of.impl()->blocks().held;
-  const std::size_t limit = held.source->largest_block();
-  return bytes > core::saturating_sub(limit, core::driver_page) && limit < held.source->capacity() &&
-         bytes <= held.bounds.room() && held.bounds.device->limit() == core::unlimited;
+  return bytes > held.source->largest_block() && bytes <= held.bounds.room() &&
+         held.bounds.device->limit() == core::unlimited;
 }
 
 std::size_t live_bytes(const pool& of) {

@@ -64,7 +64,8 @@ sycl::async_handler handler_for(std::shared_ptr<core::error_log> log) {
 }
 
 sycl::device root_of(sycl::device d) {
-  while (d.get_info<sycl::info::device::partition_type_property>() != sycl::info::partition_property::no_partition)
+  while (d.get_info<sycl::info::device::partition_type_property>() !=
+         sycl::info::partition_property::no_partition)
     d = d.get_info<sycl::info::device::parent_device>();
   return d;
 }
@@ -89,7 +90,8 @@ kind context::classify(const void* pointer) const {
 // others, in any context, and on some machines what is copied arrives damaged.
 std::shared_ptr<core::context_api> context::untrusted_peer_at(const void* pointer) {
   const core::device_facts& facts = device_.facts();
-  if (!facts.has_siblings || facts.info.backend != "level_zero" || classify(pointer) != kind::device)
+  if (!facts.has_siblings || facts.info.backend != "level_zero" ||
+      classify(pointer) != kind::device)
     return nullptr;
   return call_sycl("find a pointer's device", [&]() -> std::shared_ptr<core::context_api> {
     const sycl::device holder = sycl::get_pointer_device(pointer, handle);

@@ -55,7 +55,8 @@ std::string explain_refusal(resource& needy, core::request asked) {
     return {};
   const std::optional<std::size_t> left = needy.device.free_bytes();
   if (left && *left < asked.least_room())
-    return fmt::format(". Only {} of the card is free, and more would be paged", core::format_size(*left));
+    return fmt::format(". Only {} of the card is free, and more would be paged",
+                       core::format_size(*left));
   return ". The card has room, so its driver limits one allocation to less; split the block";
 }
 

@@ -24,13 +24,20 @@ std::optional<std::size_t> memory_gauge::free_bytes() const {
   return std::min(*reading, held_->room());
 }
 
+// What the driver may have kept of our releases is room too, but only once.
+bool memory_gauge::use_up_cache(std::size_t bytes) {
+  return perhaps_cached_.with([&](std::size_t& cached) {
+    if (bytes > cached) return false;
+    cached -= bytes;
+    return true;
+  });
+}
+
 // A figure is believed once it has been seen to change, if need be by the request itself.
 bool memory_gauge::take_if_free(std::size_t bytes, const std::function<bool()>& take,
-                                const std::function<void()>& give_back) const {
+                                const std::function<void()>& give_back) {
   const std::optional<std::size_t> reading = overcommits_ ? read() : std::nullopt;
-  const std::size_t perhaps_cached =
-      std::min(released_to_cache_.load(), core::most_cached_by_driver(held_->limit()));
-  if (!reading || bytes <= *reading + perhaps_cached) return take();
+  if (!reading || use_up_cache(core::saturating_sub(bytes, *reading))) return take();
   if (has_changed_ || !take()) return false;
   std::ignore = read();
   if (!has_changed_) return true;
@@ -39,7 +46,10 @@ bool memory_gauge::take_if_free(std::size_t bytes, const std::function<bool()>& 
 }
 
 void memory_gauge::note_release(std::size_t bytes) {
-  if (bytes <= core::largest_cached_by_driver) released_to_cache_ += bytes;
+  if (bytes > core::largest_cached_by_driver) return;
+  perhaps_cached_.with([&](std::size_t& cached) {
+    cached = std::min(cached + bytes, core::most_cached_by_driver(held_->limit()));
+  });
 }
 
 }  // namespace cistern::engine

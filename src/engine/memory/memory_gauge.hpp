@@ -1,5 +1,6 @@
 #pragma once
 
+#include "base/guarded.hpp"
 #include "device/device.hpp"
 #include "pool/budget.hpp"
 
@@ -16,16 +17,17 @@ public:
 
   // Calls `take`, unless the driver would have to page to give `bytes`. False if nothing was taken.
   bool take_if_free(std::size_t bytes, const std::function<bool()>& take,
-                    const std::function<void()>& give_back) const;
+                    const std::function<void()>& give_back);
   void note_release(std::size_t bytes);
 
 private:
   [[nodiscard]] std::optional<std::size_t> read() const;
+  bool use_up_cache(std::size_t bytes);
 
   const core::device_api& device_;
   const std::shared_ptr<const core::budget> held_;
   const bool overcommits_;
-  std::atomic<std::size_t> released_to_cache_{0};
+  core::guarded<std::size_t> perhaps_cached_{};
   mutable std::atomic<std::size_t> first_reading_{core::unlimited};
   mutable std::atomic<bool> has_changed_{false};
 };

@@ -22,7 +22,8 @@ bool finishes_in_time(resource& from, const queue_set& queues, const void* point
   const auto patience = core::patience_of_plain_free(backend);
   if (patience == patience.zero() || !from.blocks().held.settings.caching ||
       queues.recording_member() != nullptr ||
-      from.find(core::address_of(pointer)).value_or(core::range{}).size <= core::largest_freed_without_wait(backend, from.memory))
+      from.find(core::address_of(pointer)).value_or(core::range{}).size <=
+          core::largest_freed_without_wait(backend, from.memory))
     return false;
   const core::dependencies work = queues.work_so_far();
   return core::spin_for(patience, [&] { return work.poll(), work.met(); });

@@ -40,8 +40,9 @@ public:
         pages_{from_->mappable()},
         owner_{pool},
         gauge_{pool->memory == kind::device ? pool->device.gauge : nullptr},
-        largest_slab_{std::min(from_->largest_block(),
-                               core::largest_fast_slab(pool->device.info.backend, pool->memory))},
+        largest_slab_{std::min(
+            from_->largest_block(),
+            core::largest_good_slab(pool->device.info.backend, pool->memory, from_->capacity()))},
         description_{
             fmt::format("{} memory on {}", to_string(pool->memory), pool->device.info.name)} {}
 
@@ -77,7 +78,8 @@ private:
   }
   [[nodiscard]] std::size_t page_size() const override { return pages_->page_size(); }
   bool map(core::range pages) override {
-    return take_if_free(pages.size, [&] { return pages_->map(pages); }, [&] { pages_->unmap(pages); });
+    return take_if_free(
+        pages.size, [&] { return pages_->map(pages); }, [&] { pages_->unmap(pages); });
   }
   [[nodiscard]] bool can_map_again() const override { return pages_->can_map_again(); }
   bool map_again(core::range mapped, core::address at) override {

@@ -99,17 +99,18 @@ private:
 
   // Some runtimes ignore alignment. Once one has, every slab gets a granule of slack.
   std::optional<segment> take(const shortfall& need, std::size_t least, std::size_t surplus) {
-    const std::size_t usable = least + saturating_sub(surplus, lead_in_);
+    const std::size_t lead_in = least + lead_in_ <= source_.largest_block() ? lead_in_ : 0;
+    const std::size_t usable = least + saturating_sub(surplus, lead_in);
     for (;;) {
       const std::size_t slack = misaligns_ ? granule : 0;
       const std::size_t charged = least + surplus + slack;
-      range got{0, lead_in_ + usable + slack};
+      range got{0, lead_in + usable + slack};
       const auto ask_driver = [&] {
         return (got.start = source_.allocate(got.size, granule)) != 0;
       };
       if (!acquire(charged, surplus == 0 ? need.asked.least_room() : charged, ask_driver))
         return std::nullopt;
-      const range slab{round_up(got.start, granule) + lead_in_, usable};
+      const range slab{round_up(got.start, granule) + lead_in, usable};
       if (slab.end() <= got.end()) {
         record(slab, got, charged, need.serves);
         return segment{slab, slab.start, need.serves};

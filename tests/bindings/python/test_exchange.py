@@ -84,6 +84,7 @@ def test_the_usm_interface_names_the_memory_and_its_queue(q, sycl):
     assert hasattr(x, "__cuda_array_interface__") == (q.device.backend == "cuda")
 
 
+@pytest.mark.skipif(cistern.Device().backend == "level_zero", reason="it gives out no streams")
 def test_a_queue_over_a_stream_keeps_the_streams_owner(q):
     adopted = cistern.Queue.from_stream(q.stream, q.device, owner=q)
     del q

@@ -25,6 +25,7 @@ def test_a_pool_sleeps_and_wakes(python):
 @pytest.mark.skipif(not cistern.Device().has_virtual_memory, reason="no virtual memory")
 def test_a_pool_that_is_replaced_in_its_sleep_wakes_and_leaves_no_host_copy(python):
     python("""
+        cistern.set_budget("1GiB")  # so that the pool maps small pieces on a card of any size
         cistern.configure(backing="virtual")
         x, dropped = cistern.full(5 << 20, 3, "u1"), cistern.empty(40 << 20, "u1")
         cistern.suspend()
