@@ -37,6 +37,9 @@ cistern_level_zero_test(conformance ON max a770 b70
 cistern_level_zero_test(sharing ON b70_26.05 b70_26.09 COMMAND conformance --gtest_filter=*AnExportedBlock)
 cistern_level_zero_test(c_api ON max b70 COMMAND c_api_test)
 
+cistern_level_zero_test(sycl ON max b70
+  COMMAND bash "${CMAKE_CURRENT_SOURCE_DIR}/stand_in_level_zero/sycl_test.sh" ENVIRONMENT ${script_environment})
+
 add_executable(level_zero_test device/level_zero_test.cpp)
 cistern_target(level_zero_test)
 target_compile_options(level_zero_test PRIVATE -O0)

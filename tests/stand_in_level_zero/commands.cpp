@@ -1,4 +1,4 @@
-// Command lists, queues, events and fences.
+// Command lists, queues, events and fences. It keeps no times for profiling.
 #include <bit>
 #include <cstring>
 
@@ -126,8 +126,6 @@ void fill(std::byte* to, std::size_t bytes, std::vector<std::byte> pattern) {
     move({to + done, pattern.data(), std::min(pattern.size(), bytes - done)});
 }
 
-std::uint64_t timestamp(clock::time_point time) { return time.time_since_epoch().count(); }
-
 void define_operations(ze_command_list_dditable_t* table) {
   define(table->pfnAppendBarrier,
          [](auto list, auto... events) { append(list, barrier, events...); });
@@ -157,9 +155,6 @@ void define_operations(ze_command_list_dditable_t* table) {
   });
   define(table->pfnAppendMemoryPrefetch, do_nothing);
   define(table->pfnAppendMemAdvise, do_nothing);
-  define(table->pfnAppendWriteGlobalTimestamp, [](auto list, std::uint64_t* to, auto... events) {
-    append(list, {[to] { *to = timestamp(clock::now()); }}, events...);
-  });
   define(table->pfnAppendLaunchKernel,
          [](auto list, auto kernel, auto, auto... events) { launch(list, kernel, events...); });
 }
@@ -257,9 +252,4 @@ STAND_IN_TABLE(zeGetEventProcAddrTable, ze_event_dditable_t) {
   });
   define(table->pfnQueryStatus, query);
   define_wait(table->pfnHostSynchronize, signal_of);
-  define(table->pfnQueryKernelTimestamp, [](auto event, auto* times) {
-    query(event);
-    const std::uint64_t end = timestamp(event->signal.due);
-    times->global = times->context = {end, end};
-  });
 }

@@ -1,5 +1,5 @@
 // Modules and launches. It knows a kernel of Cistern's by the type of its body, which SYCL puts in
-// the kernel's name, and refuses to launch any other.
+// the kernel's name. At any other, it ends the process with the status of a skipped test.
 #include <cxxabi.h>
 
 #include <bit>
@@ -46,8 +46,9 @@ void launch(ze_command_list_handle_t list, ze_kernel_handle_t kernel, ze_event_h
   if (kernel->name.find("backend::submit_timestamp") != std::string::npos) found = {[] {}};
   find_body(*kernel, found, static_cast<const library::any*>(nullptr));
   find_body(*kernel, found, static_cast<const tools::any*>(nullptr));
-  if (!found) throw std::logic_error{"it runs only Cistern's own kernels, and not " + kernel->name};
-  append(list, *found, signal, wait_count, waits);
+  if (found) return append(list, *found, signal, wait_count, waits);
+  core::warn("stand-in driver: it runs only Cistern's own kernels, and not " + kernel->name);
+  std::_Exit(77);
 }
 
 }  // namespace stand_in
@@ -82,7 +83,7 @@ STAND_IN_TABLE(zeGetKernelProcAddrTable, ze_kernel_dditable_t) {
          [](auto, auto, auto, auto, auto* x, auto* y, auto* z) { *x = *y = *z = 1; });
   define(table->pfnSetGroupSize, do_nothing);
   define(table->pfnSetIndirectAccess, do_nothing);
-  define(table->pfnGetProperties, [](auto, auto* p) { p->numKernelArgs = 2; });
+  define(table->pfnGetProperties, [](auto, auto* p) { p->numKernelArgs = 64; });
 }
 
 STAND_IN_TABLE(zeGetKernelExpProcAddrTable, ze_kernel_exp_dditable_t) {

@@ -14,6 +14,7 @@ class no_findings final : public testing::EmptyTestEventListener {
 void load_kernels() {
   const queue q{device{}};
   buffer<int> values{q, 64, 0x01020304};
+  if (variable_is_set("STAND_IN_CARD")) return;  // the others would have every test skipped
   {
     const stall briefly{q, 1ms};
   }

@@ -42,6 +42,7 @@ event untyped::prefetch(queue_ref q, region memory, const after_events& after) {
 void untyped::advise(queue_ref q, region memory, advice hint, bool holds) {
   if (memory.bytes == 0) return;
   engine::endpoint{q.impl(), memory}.require_local();
+  if (!on_sycl::backend::takes_advice(q.handle().sycl_queue().get_device())) return;
   const std::optional<int> number = detail::advice_number(hint, holds);
   if (!number || locate(q, memory.start).memory != kind::shared) return;
   on_sycl::call_sycl("give advice", [&] {

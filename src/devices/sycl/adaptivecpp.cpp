@@ -131,6 +131,8 @@ bool orders_host_copies(const sycl::device& device) {
 
 bool can_prefetch(const sycl::device& device) { return !drops_empty_commands(device); }
 
+bool takes_advice(const sycl::device& /*device*/) { return false; }
+
 bool has_plane_dma(const sycl::queue& /*queue*/) { return false; }
 void copy_plane(sycl::handler& /*group*/, const strided& /*to*/, const strided& /*from*/) {
   throw unsupported{"AdaptiveCpp has no two-dimensional copy of USM"};

@@ -83,6 +83,7 @@ sycl::event submit_timestamp(sycl::queue& queue, const std::vector<sycl::event>&
 // Whether a queue keeps a copy between two host ends in order with its other work.
 bool orders_host_copies(const sycl::device& device);
 bool can_prefetch(const sycl::device& device);
+bool takes_advice(const sycl::device& device);
 
 // Whether the queue can now copy one slice of rows between pinned and device memory by DMA, which
 // crosses the link faster than a kernel. copy_plane() needs that.

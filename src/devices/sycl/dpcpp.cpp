@@ -108,6 +108,12 @@ sycl::event submit_timestamp(sycl::queue& queue, const std::vector<sycl::event>&
 bool orders_host_copies(const sycl::device& /*device*/) { return true; }
 bool can_prefetch(const sycl::device& /*device*/) { return true; }
 
+// Workaround "untranslated advice" (2025.3): the adapters for Level Zero pass SYCL's numbers on as
+// if they were the driver's. Some are refused, and that for preferring the device prefers the host.
+bool takes_advice(const sycl::device& device) {
+  return device.get_backend() != sycl::backend::ext_oneapi_level_zero;
+}
+
 // Other adapters lack the command, or have not been measured. A graph cannot record it.
 bool has_plane_dma(const sycl::queue& queue) {
   return queue.get_backend() == sycl::backend::ext_oneapi_cuda && !is_recording_graph(queue);
