@@ -129,7 +129,8 @@ private:
     auto usual = where_frees(async_free_ ? freeing::async : freeing::like_driver);
     // Asking about pending frees needs the queues, which are locked while the runtime is calling.
     if (async_free_ || checking_ || !caching_ ||
-        r.bytes > hosting::largest_freed_without_wait(usual->blocks) || is_called_by(runtime_))
+        r.bytes > hosting::largest_freed_without_wait(usual->blocks) || is_called_by(runtime_) ||
+        !hosting::is_all_in_order(usual->program_queues))
       return usual;
     const auto small = where_frees(freeing::like_runtime);
     return hosting::has_backlog(small->blocks) ? usual : small;

@@ -298,7 +298,7 @@ void step_with_temporaries(sycl::queue& q, std::size_t bytes) {
 }
 
 void free_under_a_copy(sycl::queue& q, std::size_t bytes, bool reads_on_host) {
-  sycl::queue other{q.get_context(), q.get_device()};
+  sycl::queue other{q.get_context(), q.get_device(), sycl::property::queue::in_order{}};
   int* const result = sycl::malloc_host<int>(1, q);
   void* const old = sycl::malloc_device(bytes, q);
   *result = 0;
@@ -324,6 +324,22 @@ void free_much_while_a_host_task_waits(sycl::queue& q) {
   sycl::free(sycl::malloc_device(32 << 20, q), q);
   lock.unlock();
   q.wait();
+}
+
+// A barrier between the host task and the fill would make each wait for the other.
+void free_between_independent_commands(sycl::queue& q) {
+  sycl::queue unordered{q.get_context(), q.get_device()};
+  void* const target = sycl::malloc_device(1, q);
+  std::mutex mutex;
+  std::unique_lock lock{mutex};
+  unordered.submit(
+      [&](sycl::handler& group) { group.host_task([&] { const std::lock_guard wanted{mutex}; }); });
+  for (int i = 0; i < 200; ++i) sycl::free(sycl::malloc_device(4 << 20, q), q);
+  sycl::free(sycl::malloc_device(32 << 20, q), q);
+  unordered.submit([&](sycl::handler& group) { group.memset(target, 0, 1); }).wait();
+  lock.unlock();
+  unordered.wait();
+  sycl::free(target, q);
 }
 
 void exceed_the_limit_on_one_allocation(sycl::queue& q) {
@@ -360,9 +376,15 @@ int main(int argc, char** argv) {
        }},
       {"small-steps", [](sycl::queue& q) { step_with_temporaries(q, 64 << 10); }},
       {"large-steps", [](sycl::queue& q) { step_with_temporaries(q, 32 << 20); }},
+      {"unordered-steps",
+       [](sycl::queue& q) {
+         sycl::queue unordered{q.get_context(), q.get_device()};
+         step_with_temporaries(unordered, 32 << 20);
+       }},
       {"small-copy", [](sycl::queue& q) { free_under_a_copy(q, 64 << 10, false); }},
       {"large-copy", [](sycl::queue& q) { free_under_a_copy(q, 32 << 20, true); }},
       {"backlog", free_much_while_a_host_task_waits},
+      {"independent", free_between_independent_commands},
       {"limit", exceed_the_limit_on_one_allocation},
       {"waits", [](sycl::queue& q) { reuse_after_free(q, true, false); }},
       {"dropped", [](sycl::queue& q) { reuse_after_free(q, true, true); }},

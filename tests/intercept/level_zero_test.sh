@@ -5,7 +5,7 @@ source "$(dirname "$0")/../scripts/lib.sh"
 guest=$BIN/guest
 hosted() { exits 0 timeout 120 "$BIN/cistern" run "$@"; }
 
-for scenario in small-steps large-steps; do
+for scenario in small-steps large-steps unordered-steps; do
   hosted -- "$guest" $scenario
   prints '402 USM calls took [0-9] driver calls'
 done
@@ -23,7 +23,7 @@ hosted -- "$guest" backlog
 prints 'peak reserved [0-9]{2,3}(\.[0-9]+)? MiB'
 never_prints 'peak reserved [2-9][0-9]{2}'
 
-for scenario in forms odd mutex contexts; do hosted -- "$guest" $scenario; done
+for scenario in independent forms odd mutex contexts; do hosted -- "$guest" $scenario; done
 hosted --check -- "$guest" small-steps
 prints '0 findings'
 

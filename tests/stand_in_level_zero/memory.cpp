@@ -39,6 +39,7 @@ void make_resident(const device& on, const void* pointer) {
     stand_in_level_zero.mirrored_bytes += a.size;
 }
 
+// It keeps no cache, so where the real one would let another allocation be overwritten, it faults.
 void free_memory(const void* pointer, bool is_blocking) {
   require(driver().allocations.contains(address_of(pointer)));
   if (is_blocking || driver().release < rules::frees_without_waiting) driver().commands.run_all();

@@ -36,6 +36,10 @@ bool has_members(const queue_group& group) {
   return !members.empty();
 }
 
+bool is_all_in_order(const queue_group& group) {
+  return std::ranges::all_of(group.as_queue().impl()->group->streams(), &core::stream::in_order);
+}
+
 pool make_pool(queue_ref q, kind memory) {
   engine::context_state& home = *q.impl().home;
   return pool{engine::resource::create(home, memory, {.backing = backing::slabs},

@@ -19,6 +19,9 @@ CISTERN_API void note_queue(const sycl::queue& q, bool from_native_handle);
 // Whether the program has a queue in the group, or one of them has work left.
 CISTERN_API bool has_members(const queue_group& group);
 
+// Whether markers can be submitted to every member without changing the order of its commands.
+CISTERN_API bool is_all_in_order(const queue_group& group);
+
 // A pool whose blocks free_like_driver() can take.
 CISTERN_API pool make_pool(queue_ref q, kind memory);
 

@@ -150,6 +150,8 @@ void flush() {
   if (process_is_ending) runtime.get()->dag().wait();
 }
 
+void submit_batch(sycl::queue& /*queue*/) {}
+
 // Workaround "last one out" (24.06): the runtime waits for its work when its last handle dies, and
 // Cistern keeps some for good. A static object's destructor may start more, so later flushes wait
 // too.

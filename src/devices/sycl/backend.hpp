@@ -92,6 +92,8 @@ void copy_plane(sycl::handler& group, const strided& to, const strided& from);
 
 // Makes the runtime hand what it holds back to the device, without waiting for that to finish.
 void flush();
+// The same for what it gathers for one queue.
+void submit_batch(sycl::queue& queue);
 
 // Call as the process exits: sees that no work is left running while the runtime is torn down.
 void finish_work_at_exit();

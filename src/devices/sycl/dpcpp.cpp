@@ -126,6 +126,13 @@ void copy_plane(sycl::handler& group, const strided& to, const strided& from) {
 
 void flush() {}
 
+// Workaround "open batches" (Level Zero without immediate command lists): commands gather until
+// somebody waits, and asking whether the queue is empty does not start them.
+void submit_batch(sycl::queue& queue) {
+  if (queue.get_backend() == sycl::backend::ext_oneapi_level_zero && !is_recording_graph(queue))
+    call_sycl("start a queue's commands", [&] { queue.ext_oneapi_prod(); });
+}
+
 void finish_work_at_exit() {}
 
 bool has_finished(const sycl::event& event) {

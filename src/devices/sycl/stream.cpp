@@ -189,7 +189,10 @@ marker_ptr queue_stream::do_nothing(marker* after, bool timed) {
   });
 }
 
-void queue_stream::flush() { backend::flush(); }
+void queue_stream::flush() {
+  backend::flush();
+  backend::submit_batch(queue_);
+}
 
 // ---- Progress
 

@@ -16,7 +16,8 @@ bool wait_by_freeing(const resource& from) {
   return victim.start != 0;
 }
 
-// It only asks, since a host task may hold that work back until the free has returned.
+// It only asks, since a host task may hold that work back until the free has returned. A marker
+// would order the independent commands of an out-of-order queue.
 bool finishes_in_time(resource& from, const queue_set& queues, const void* pointer) {
   const std::string_view backend = from.device.info.backend;
   const auto patience = core::patience_of_plain_free(backend);
@@ -25,8 +26,12 @@ bool finishes_in_time(resource& from, const queue_set& queues, const void* point
       from.find(core::address_of(pointer)).value_or(core::range{}).size <=
           core::largest_freed_without_wait(backend, from.memory))
     return false;
-  const core::dependencies work = queues.work_so_far();
-  return core::spin_for(patience, [&] { return work.poll(), work.met(); });
+  auto busy = queues.streams();
+  for (const auto& s : busy) s->flush();
+  return core::spin_for(patience, [&] {
+    std::erase_if(busy, [](const auto& s) { return s->is_idle(); });
+    return busy.empty() && queues.former_work_is_done();
+  });
 }
 
 }  // namespace
