@@ -51,7 +51,7 @@ cistern_level_zero_test(reports ON max max_composite a770 b70 140v COMMAND level
 cistern_level_zero_test(doctor ON max_composite a770 b70
   COMMAND bash "${CMAKE_CURRENT_SOURCE_DIR}/tools/level_zero_test.sh" ENVIRONMENT ${script_environment})
 if(TARGET cistern_router)
-  cistern_level_zero_test(cistern_run ON max a770 b70
+  cistern_level_zero_test(cistern_run ON max_composite a770 b70
     COMMAND bash "${CMAKE_CURRENT_SOURCE_DIR}/intercept/level_zero_test.sh" ENVIRONMENT ${script_environment})
 endif()
 if(TARGET cistern_python)

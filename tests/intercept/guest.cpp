@@ -297,6 +297,16 @@ void step_with_temporaries(sycl::queue& q, std::size_t bytes) {
   sycl::free(seen, q);
 }
 
+void step_on_each_tile(sycl::queue& q) {
+  using namespace sycl::info;
+  for (const sycl::device& tile :
+       q.get_device().create_sub_devices<partition_property::partition_by_affinity_domain>(
+           partition_affinity_domain::next_partitionable)) {
+    sycl::queue own{tile, sycl::property::queue::in_order{}};
+    step_with_temporaries(own, 32 << 20);
+  }
+}
+
 void free_under_a_copy(sycl::queue& q, std::size_t bytes, bool reads_on_host) {
   sycl::queue other{q.get_context(), q.get_device(), sycl::property::queue::in_order{}};
   int* const result = sycl::malloc_host<int>(1, q);
@@ -385,6 +395,7 @@ int main(int argc, char** argv) {
       {"large-copy", [](sycl::queue& q) { free_under_a_copy(q, 32 << 20, true); }},
       {"backlog", free_much_while_a_host_task_waits},
       {"independent", free_between_independent_commands},
+      {"tiles", step_on_each_tile},
       {"limit", exceed_the_limit_on_one_allocation},
       {"waits", [](sycl::queue& q) { reuse_after_free(q, true, false); }},
       {"dropped", [](sycl::queue& q) { reuse_after_free(q, true, true); }},

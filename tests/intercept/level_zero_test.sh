@@ -31,3 +31,7 @@ if [[ $STAND_IN_CARD == 'Arc A770' ]]; then
   exits 0 "$guest" limit
   hosted -- "$guest" limit
 fi
+if [[ ${ZE_FLAT_DEVICE_HIERARCHY:-} == COMPOSITE ]]; then
+  hosted -- "$guest" tiles
+  prints '804 USM calls took [0-9] driver calls'
+fi

@@ -136,6 +136,7 @@ void make_handle(Object** made) {
 }  // namespace stand_in
 
 // Begins the function with which the loader fills one table.
+// NOLINTBEGIN(bugprone-macro-parentheses)
 #define STAND_IN_TABLE(name, type)                                                         \
   static void fill_##name(type* table);                                                    \
   extern "C" [[gnu::visibility("default")]] ze_result_t name(ze_api_version_t /*version*/, \
@@ -143,3 +144,4 @@ void make_handle(Object** made) {
     return fill_##name(table), ZE_RESULT_SUCCESS;                                          \
   }                                                                                        \
   static void fill_##name(type* table)
+// NOLINTEND(bugprone-macro-parentheses)
