@@ -43,6 +43,7 @@ event untyped::prefetch(queue_ref q, region memory, const after_events& after) {
 void untyped::advise(queue_ref q, region memory, advice hint, bool holds) {
   if (memory.bytes == 0) return;
   engine::endpoint{q.impl(), memory}.require_local();
+  if (!on_sycl::backend::takes_advice(q.handle().sycl_queue().get_device())) return;
   if (locate(q, memory.start).memory == kind::shared) detail::pass_advice(q, memory, hint, holds);
 }
 

@@ -135,6 +135,8 @@ bool orders_host_copies(const sycl::device& device) {
 
 bool can_prefetch(const sycl::device& device) { return !drops_empty_commands(device); }
 
+bool takes_advice(const sycl::device& /*device*/) { return false; }
+
 bool has_plane_dma(const sycl::queue& /*queue*/) { return false; }
 void copy_plane(sycl::handler& /*group*/, const strided& /*to*/, const strided& /*from*/) {
   throw unsupported{"AdaptiveCpp has no two-dimensional copy of USM"};
@@ -151,6 +153,8 @@ void flush() {
   hand_over(runtime.get()->dag());
   if (process_is_ending) runtime.get()->dag().wait();
 }
+
+void submit_batch(sycl::queue& /*queue*/) {}
 
 // Workaround "last one out" (24.06): the runtime waits for its work when its last handle dies, and
 // Cistern keeps some for good. A static object's destructor may start more, so later flushes wait

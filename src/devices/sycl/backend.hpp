@@ -86,6 +86,7 @@ sycl::event submit_timestamp(sycl::queue& queue, const std::vector<sycl::event>&
 // Whether a queue keeps a copy between two host ends in order with its other work.
 bool orders_host_copies(const sycl::device& device);
 bool can_prefetch(const sycl::device& device);
+bool takes_advice(const sycl::device& device);
 
 // Whether the queue can now copy one slice of rows between pinned and device memory by DMA, which
 // crosses the link faster than a kernel. copy_plane() needs that.
@@ -94,6 +95,8 @@ void copy_plane(sycl::handler& group, const strided& to, const strided& from);
 
 // Makes the runtime hand what it holds back to the device, without waiting for that to finish.
 void flush();
+// The same for what it gathers for one queue.
+void submit_batch(sycl::queue& queue);
 
 // Call as the process exits: sees that no work is left running while the runtime is torn down.
 void finish_work_at_exit();

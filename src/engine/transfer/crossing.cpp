@@ -25,6 +25,7 @@ crossing::crossing(queue_state& q, const endpoint& from, const endpoint& to, com
   const auto context_of = [&](const endpoint& end) {
     if (end.pool) earlier_.add(end.pool->work_on(q, end.block.start).without(q.order.get()));
     if (!end.is_foreign) return q.home;
+    if (end.peer) return end.peer;
     end.pool->declare(q, end.start);
     return end.pool->context.shared_from_this();
   };

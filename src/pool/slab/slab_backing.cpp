@@ -74,7 +74,7 @@ public:
 
   // A driver may refuse a size that it advertised, so halve the surplus until it is gone.
   std::optional<segment> grow(const shortfall& need, const growth_plan& how) override {
-    const std::size_t most = std::min({how.wanted, limits_.room(), source_.largest_block()});
+    const std::size_t most = std::min({how.wanted, limits_.room(), source_.largest_slab()});
     std::size_t surplus = round_down(saturating_sub(most, how.least), granule);
     for (;; surplus = surplus < driver_page ? 0 : round_down(surplus / 2, granule)) {
       if (auto slab = take(need, how.least, surplus)) return slab;
@@ -99,17 +99,18 @@ private:
 
   // Some runtimes ignore alignment. Once one has, every slab gets a granule of slack.
   std::optional<segment> take(const shortfall& need, std::size_t least, std::size_t surplus) {
-    const std::size_t usable = least + saturating_sub(surplus, lead_in_);
+    const std::size_t lead_in = least + lead_in_ <= source_.largest_block() ? lead_in_ : 0;
+    const std::size_t usable = least + saturating_sub(surplus, lead_in);
     for (;;) {
       const std::size_t slack = misaligns_ ? granule : 0;
       const std::size_t charged = least + surplus + slack;
-      range got{0, lead_in_ + usable + slack};
+      range got{0, lead_in + usable + slack};
       const auto ask_driver = [&] {
         return (got.start = source_.allocate(got.size, granule)) != 0;
       };
       if (!acquire(charged, surplus == 0 ? need.asked.least_room() : charged, ask_driver))
         return std::nullopt;
-      const range slab{round_up(got.start, granule) + lead_in_, usable};
+      const range slab{round_up(got.start, granule) + lead_in, usable};
       if (slab.end() <= got.end()) {
         record(slab, got, charged, need.serves);
         return segment{slab, slab.start, need.serves};
