@@ -72,9 +72,9 @@ std::string suballocator::explain_shortage(request r, const statistics& s) {
   const limits& bounds = held.bounds;
   const std::size_t unused = saturating_sub(s.reserved_bytes, s.live_bytes);
   std::string message = fmt::format(
-      "out of memory: asked for {} of {}; {} live in {} blocks, {} cached, largest free block {}",
+      "out of memory: asked for {} of {}; {} live in {} block{}, {} cached, largest free block {}",
       format_size(r.bytes), held.source->description(), format_size(s.live_bytes), s.live_blocks,
-      format_size(unused), format_size(s.largest_free_bytes));
+      s.live_blocks == 1 ? "" : "s", format_size(unused), format_size(s.largest_free_bytes));
   if (r.least_room() != r.bytes) message += ", alignment " + format_size(r.alignment());
   for (const auto& [whose, b] : {std::pair{"pool", &bounds.own}, {"device", bounds.device.get()}}) {
     if (b->limit() != unlimited)

@@ -63,7 +63,7 @@ TEST_F(DeviceMemory, AShortageNamesWhatEveryPoolHolds) {
   device.set_budget(32 * MiB);
   void* const held = allocate(24 * MiB, kind::device, {.label = "weights"});
   expect_error<out_of_memory>([&] { return allocate(16 * MiB, kind::shared); },
-                              {"24 MiB live in 1 blocks", "weights"});
+                              {"24 MiB live in 1 block,", "weights"});
   deallocate(held);
 }
 

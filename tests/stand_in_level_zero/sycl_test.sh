@@ -6,6 +6,7 @@ source "$(dirname "$0")/../scripts/lib.sh"
 unset GTEST_OUTPUT
 
 left_out=(
+  'Advice.*' # Level Zero is given none
   Pools.RecoverFromTheCardsRealLimit # writes to many GiB
   Transfers.CountsAndPitchesAre64Bit # and so does this
   Transfers.TheEventTimesTheWholeTransfer # the stand-in keeps no times

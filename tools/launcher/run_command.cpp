@@ -96,7 +96,10 @@ void print_totals(const intercept::totals& all, std::size_t processes) {
 }
 
 const char* why_no_call_was_seen(bool reached_sycl, int wait_status) {
-  if (reached_sycl) return "the program made no USM call; memory in sycl::buffers cannot be pooled";
+  if (reached_sycl) {
+    return "the program made no USM call of its own; its calls to Cistern are pooled already, and "
+           "memory in sycl::buffers cannot be";
+  }
   if (wait_status != 0) return "the program failed, and no call to DPC++'s libsycl had been seen";
   return "no process loaded DPC++'s libsycl as a shared library, or it ignores LD_PRELOAD";
 }
