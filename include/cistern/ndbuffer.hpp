@@ -104,6 +104,13 @@ public:
   [[nodiscard]] T* data() noexcept { return cells_.data() + lead_in_; }
   [[nodiscard]] const T* data() const noexcept { return cells_.data() + lead_in_; }
 
+  /// All the memory from data() on as a flat range, with ghost cells and padding: for a checkpoint
+  /// that an array of the same shape and options will read.
+  [[nodiscard]] cistern::view<T, Kind> storage() { return cells_.view().subview(lead_in_); }
+  [[nodiscard]] cistern::view<const T, Kind> storage() const {
+    return cells_.view().subview(lead_in_);
+  }
+
   /// The interior. A kernel can reach the ghost cells through it too.
   [[nodiscard]] ndview<T, Rank, Kind> view() { return view({}, interior()); }
   [[nodiscard]] ndview<const T, Rank, Kind> view() const { return view({}, interior()); }

@@ -176,6 +176,18 @@ TEST(NdBuffers, RandomStridedTransfersAgreeWithALoop) {
   }
 }
 
+TEST(NdBuffers, TheStorageCarriesEveryCellToAnArrayOfTheSameShape) {
+  const queue q{device{}};
+  plane u{q, {5, 7}, {.ghosts = {1, 2}, .row_alignment = 64}};
+  plane v{q, {5, 7}, {.ghosts = {1, 2}, .row_alignment = 64}};
+  const std::vector<int> cells = counting(u.with_ghosts().size());
+  copy(q, cells, u.with_ghosts());
+  copy(q, u.storage(), v.storage());
+  std::vector<int> arrived(cells.size());
+  copy(q, v.with_ghosts(), arrived);
+  EXPECT_EQ(arrived, cells);
+}
+
 TEST(NdBuffers, FacesOfFourDimensionsMayInterleave) {
   const queue q{device{}};
   ndbuffer<int, 4> u{q, {2, 2, 2, 2}, {.ghosts = {1, 1, 1, 1}}};

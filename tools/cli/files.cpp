@@ -70,6 +70,9 @@ std::vector<std::string> remarks_on(const core::trace& t) {
     remarks.push_back(
         fmt::format("With them, at least {} would have been live: no smaller budget is enough.",
                     core::format_size(t.peak_wanted_bytes)));
+    remarks.emplace_back(
+        "If the program ended at a failure, it may need more later on: record a run that "
+        "completes.");
   }
   if (t.events.empty()) remarks.emplace_back("The trace has no blocks, or none of that kind.");
   if (t.unmatched_frees != 0) {

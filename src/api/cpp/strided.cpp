@@ -205,7 +205,9 @@ event untyped::copy(queue_ref q, const strided_region& from, const strided_regio
     return plan.run(q, source, target, element_size, after, done);
 
   // One box could overwrite what a later one reads.
-  buffer<std::byte> between{q.handle(), checked_product(count, element_size)};
+  buffer<std::byte> between{q.handle(),
+                            checked_product(count, element_size),
+                            {.label = "temporary of a shaped copy", .place = {}}};
   const strided_region flat{{between.data(), between.size(), kind::device}, {}};
   const axes packed = without_gaps(from_shape);
   const event read = copy(q, from, flat, element_size, after, completion::later);
@@ -224,7 +226,8 @@ event untyped::fill_strided(queue_ref q, const strided_region& to, std::span<con
 
   const std::size_t at_a_time =
       std::clamp<std::size_t>(longest_fill_source / value.size(), 1, count);
-  buffer<std::byte> values{q.handle(), at_a_time * value.size()};
+  buffer<std::byte> values{
+      q.handle(), at_a_time * value.size(), {.label = "temporary of a shaped fill", .place = {}}};
   const region source{values.data(), values.size(), kind::device};
   const event ready = fill(q, source, value, after);
   event filled{fill_from(q, source, target, shape, value.size(), ready), ready};

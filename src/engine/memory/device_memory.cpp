@@ -128,8 +128,12 @@ std::string device_memory::explain_shortage(resource& needy, core::request asked
       bytes_by_tag[b.tag] += b.requested();
     });
   }
+  const char* const guards = needy.checks() != nullptr
+                                 ? ". Check mode needs more than a plain run, for its guards, and "
+                                   "the sizes of holders include them"
+                                 : "";
   return needy.blocks().explain_shortage(asked, sum_of(rivals)) + explain_refusal(needy, asked) +
-         process::get().sites.describe_largest(bytes_by_tag);
+         guards + process::get().sites.describe_largest(bytes_by_tag);
 }
 
 statistics device_memory::stats(kind memory) {
