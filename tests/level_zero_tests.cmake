@@ -10,6 +10,8 @@ cmake_path(GET CISTERN_LEVEL_ZERO_LOADER PARENT_PATH loader_folder)
 
 # DPC++ takes its first adapter for the cards before Xe2, and its second for the others.
 set(max "STAND_IN_CARD=Max 1550")
+# An event that the adapter releases too early is then overwritten.
+set(max_poisoned ${max} UR_L0_DISABLE_EVENTS_CACHING=1 MALLOC_PERTURB_=165 GLIBC_TUNABLES=glibc.malloc.tcache_count=0)
 set(max_composite ${max} ZE_FLAT_DEVICE_HIERARCHY=COMPOSITE)
 set(a770 "STAND_IN_CARD=Arc A770" STAND_IN_RELEASE=25.18 UR_L0_USE_IMMEDIATE_COMMANDLISTS=0)
 set(b70 "STAND_IN_CARD=Arc Pro B70")
@@ -32,7 +34,7 @@ function(cistern_level_zero_test name)
   endforeach()
 endfunction()
 
-cistern_level_zero_test(conformance ON max a770 b70
+cistern_level_zero_test(conformance ON max max_poisoned a770 b70
   COMMAND conformance --gtest_brief=1 --gtest_filter=Pools.*:Features.*)
 cistern_level_zero_test(sharing ON b70_26.05 b70_26.09 COMMAND conformance --gtest_filter=*AnExportedBlock)
 cistern_level_zero_test(c_api ON max b70 COMMAND c_api_test)
@@ -48,7 +50,7 @@ target_link_libraries(level_zero_test PRIVATE cistern_rig stand_in_level_zero GT
 add_dependencies(level_zero_test cistern_tools)
 cistern_level_zero_test(reports ON max max_composite a770 b70 140v COMMAND level_zero_test --gtest_brief=1)
 
-cistern_level_zero_test(doctor ON max_composite a770 b70
+cistern_level_zero_test(doctor ON max_poisoned max_composite a770 b70
   COMMAND bash "${CMAKE_CURRENT_SOURCE_DIR}/tools/level_zero_test.sh" ENVIRONMENT ${script_environment})
 if(TARGET cistern_router)
   cistern_level_zero_test(cistern_run ON max_composite a770 b70

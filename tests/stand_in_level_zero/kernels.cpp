@@ -43,7 +43,7 @@ void find_body(const _ze_kernel_handle_t& kernel, std::optional<operation>& foun
 void launch(ze_command_list_handle_t list, ze_kernel_handle_t kernel, ze_event_handle_t signal,
             std::uint32_t wait_count, const ze_event_handle_t* waits) {
   std::optional<operation> found;
-  if (kernel->name.find("backend::submit_timestamp") != std::string::npos) found = {[] {}};
+  if (kernel->name.find("submit_empty_kernel") != std::string::npos) found = {[] {}};
   find_body(*kernel, found, static_cast<const library::any*>(nullptr));
   find_body(*kernel, found, static_cast<const tools::any*>(nullptr));
   if (found) return append(list, *found, signal, wait_count, waits);

@@ -27,6 +27,32 @@ sycl::event submit_barrier(sycl::queue& queue, const std::vector<sycl::event>& e
   });
 }
 
+sycl::event submit_empty_kernel(sycl::queue& queue, const std::vector<sycl::event>& events) {
+  return queue.single_task(events, [] {});
+}
+
+// A process has one of the two adapters, and only the second puts its version in the name.
+bool is_on_first_level_zero_adapter(const sycl::queue& queue) {
+  if (queue.get_backend() != sycl::backend::ext_oneapi_level_zero) return false;
+  static const bool is_first =
+      !queue.get_device().get_platform().get_info<sycl::info::platform::name>().ends_with("V2");
+  return is_first;
+}
+
+// A barrier whose event can be kept.
+//
+// Workaround "barrier released twice" (2025.3, Level Zero's first adapter; intel/llvm 21871): once
+// a barrier has finished, dropping its event also drops another holder's reference. That event then
+// stands for some later command. So a kernel gives the event, and a barrier's is dropped at once.
+sycl::event submit_fence(sycl::queue& queue, const std::vector<sycl::event>& events = {}) {
+  if (!is_on_first_level_zero_adapter(queue) ||
+      !detail::is_compiled_for<in_library>(queue.get_device()))
+    return submit_barrier(queue, events);
+  if (queue.is_in_order()) return submit_empty_kernel(queue, events);
+  submit_barrier(queue, events);
+  return submit_empty_kernel(queue, {});
+}
+
 }  // namespace
 
 std::string implementation() { return "DPC++ " __VERSION__; }
@@ -83,17 +109,17 @@ sycl::property_list in_order_properties(bool profiling, bool high_priority) {
 }
 
 // A barrier covers kernels that have no event, on any kind of queue.
-std::vector<sycl::event> mark(sycl::queue& queue) { return {submit_barrier(queue)}; }
+std::vector<sycl::event> mark(sycl::queue& queue) { return {submit_fence(queue)}; }
 
 void hold_until(sycl::queue& queue, const std::vector<sycl::event>& events) {
-  submit_barrier(queue, events);
+  submit_fence(queue, events);
 }
 
 // Workaround "empty command groups" (2025.3): one whose events have all finished is never enqueued,
 // and so does not follow the queue's earlier work. A kernel always does, and any graph can hold
 // one.
 sycl::event submit_nothing(sycl::queue& queue, const std::vector<sycl::event>& events) {
-  if (events.empty() && !is_recording_graph(queue)) return submit_barrier(queue);
+  if (events.empty() && !is_recording_graph(queue)) return submit_fence(queue);
   return submit_timestamp(queue, events);
 }
 
@@ -101,7 +127,7 @@ sycl::event submit_nothing(sycl::queue& queue, const std::vector<sycl::event>& e
 // backend. Where the library has no kernel for the device, order is all that can be had.
 sycl::event submit_timestamp(sycl::queue& queue, const std::vector<sycl::event>& events) {
   if (detail::is_compiled_for<in_library>(queue.get_device()))
-    return queue.single_task(events, [] {});
+    return submit_empty_kernel(queue, events);
   return submit_barrier(queue, events);
 }
 
