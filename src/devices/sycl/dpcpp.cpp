@@ -3,6 +3,11 @@
 
 #include <sycl/ext/oneapi/weak_object.hpp>
 
+#include <list>
+#include <map>
+
+#include "base/finally.hpp"
+#include "base/guarded.hpp"
 #include "base/text.hpp"
 #include "devices/sycl/backend.hpp"
 
@@ -25,6 +30,65 @@ sycl::event submit_barrier(sycl::queue& queue, const std::vector<sycl::event>& e
     if (!events.empty()) group.depends_on(events);
     group.ext_oneapi_barrier();
   });
+}
+
+sycl::event submit_empty_kernel(sycl::queue& queue, const std::vector<sycl::event>& events) {
+  return queue.single_task(events, [] {});
+}
+
+// A process has one of the two adapters, and only the second puts its version in the name.
+bool is_on_first_level_zero_adapter(const sycl::queue& queue) {
+  if (queue.get_backend() != sycl::backend::ext_oneapi_level_zero) return false;
+  static const bool is_first =
+      !queue.get_device().get_platform().get_info<sycl::info::platform::name>().ends_with("V2");
+  return is_first;
+}
+
+// Workaround "barrier released twice" (2025.3, Level Zero's first adapter; intel/llvm 21871): once
+// a barrier has finished, dropping its event also drops the reference of any command that waited
+// for it. That event then stands for some later command. So there a kernel gives the event. An
+// out-of-order queue needs a barrier too, which is kept until the adapter has no reference left.
+struct kept_barrier {
+  sycl::ext::oneapi::weak_object<sycl::queue> queue;
+  sycl::event barrier;
+  std::optional<sycl::event> next_fence{};
+};
+
+sycl::event submit_kept_barrier(sycl::queue& queue, const std::vector<sycl::event>& events) {
+  static auto* const all = new core::guarded<std::multimap<std::size_t, std::list<kept_barrier>>>;
+  const std::size_t name = std::hash<sycl::queue>{}(queue);
+  std::list<kept_barrier> ours;
+  std::list<kept_barrier> of_dead_queues;  // dropped outside the lock
+  all->with([&](auto& queues) {
+    for (auto entry = queues.begin(); entry != queues.end();) {
+      auto& [other, kept] = *entry;
+      const bool is_dead = kept.empty() || kept.front().queue.expired();
+      std::list<kept_barrier>& taken = is_dead ? of_dead_queues : ours;
+      if (is_dead || other == name) taken.splice(taken.end(), kept);
+      entry = kept.empty() ? queues.erase(entry) : std::next(entry);
+    }
+  });
+  const core::finally put_back{
+      [&] { all->with([&](auto& queues) { queues.emplace(name, std::move(ours)); }); }};
+
+  ours.push_back({queue, submit_barrier(queue, events)});
+  const sycl::event fence = submit_empty_kernel(queue, {});
+  for (kept_barrier& older : ours) {
+    if (&older != &ours.back() && !older.next_fence) older.next_fence = fence;
+  }
+  // Only a wait makes the adapter let go of what finished commands have waited for.
+  for (; ours.front().next_fence && has_finished(*ours.front().next_fence); ours.pop_front())
+    ours.front().next_fence->wait();
+  return fence;
+}
+
+// As a barrier, but its event can be kept and dropped at will.
+sycl::event submit_fence(sycl::queue& queue, const std::vector<sycl::event>& events = {}) {
+  if (!is_on_first_level_zero_adapter(queue) ||
+      !detail::is_compiled_for<in_library>(queue.get_device()))
+    return submit_barrier(queue, events);
+  return queue.is_in_order() ? submit_empty_kernel(queue, events)
+                             : submit_kept_barrier(queue, events);
 }
 
 }  // namespace
@@ -83,7 +147,7 @@ sycl::property_list in_order_properties(bool profiling, bool high_priority) {
 }
 
 // A barrier covers kernels that have no event, on any kind of queue.
-std::vector<sycl::event> mark(sycl::queue& queue) { return {submit_barrier(queue)}; }
+std::vector<sycl::event> mark(sycl::queue& queue) { return {submit_fence(queue)}; }
 
 // Workaround "dangling connection" (2025.3): for an event of another context the scheduler adds a
 // host task of its own, and may read the dependent command after it has deleted that. A host task
@@ -96,14 +160,14 @@ std::vector<sycl::event> bridge(sycl::queue& queue, const std::vector<sycl::even
 }
 
 void hold_until(sycl::queue& queue, const std::vector<sycl::event>& events) {
-  submit_barrier(queue, events);
+  submit_fence(queue, events);
 }
 
 // Workaround "empty command groups" (2025.3): one whose events have all finished is never enqueued,
 // and so does not follow the queue's earlier work. A kernel always does, and any graph can hold
 // one.
 sycl::event submit_nothing(sycl::queue& queue, const std::vector<sycl::event>& events) {
-  if (events.empty() && !is_recording_graph(queue)) return submit_barrier(queue);
+  if (events.empty() && !is_recording_graph(queue)) return submit_fence(queue);
   return submit_timestamp(queue, events);
 }
 
@@ -111,7 +175,7 @@ sycl::event submit_nothing(sycl::queue& queue, const std::vector<sycl::event>& e
 // backend. Where the library has no kernel for the device, order is all that can be had.
 sycl::event submit_timestamp(sycl::queue& queue, const std::vector<sycl::event>& events) {
   if (detail::is_compiled_for<in_library>(queue.get_device()))
-    return queue.single_task(events, [] {});
+    return submit_empty_kernel(queue, events);
   return submit_barrier(queue, events);
 }
 
