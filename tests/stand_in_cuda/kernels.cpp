@@ -1,12 +1,8 @@
 // Modules and launches. It cannot run PTX, so it runs the C++ that Cistern's was compiled from.
-#include <cistern/detail/kernel_bodies.hpp>
-
-#include <cstring>
 #include <list>
-#include <thread>
 
-#include "rig/kernel_bodies.hpp"
 #include "stand_in_cuda/model.hpp"
+#include "support/kernels_on_host.hpp"
 
 struct CUmod_st {
   std::string ptx;
@@ -20,85 +16,6 @@ struct CUfunc_st {
 
 namespace stand_in {
 namespace {
-
-namespace library = cistern::detail::kernels;
-namespace tools = cistern::cli::kernels;
-
-// Points a kernel's pointer at memory that the host can touch, for as long as this lives.
-class on_host {
-public:
-  template <class T>
-  on_host(T*& pointer, std::size_t bytes) : original_{reinterpret_cast<std::byte*>(pointer)} {
-    std::span<std::byte> view = bytes_at(original_, bytes);
-    if (view.size() != bytes) {  // it spans mappings
-      copy_.resize(bytes + sizeof(library::word));
-      copied_ = view =
-          std::span{copy_}.subspan(core::address_of(pointer) % sizeof(library::word), bytes);
-      move({view.data(), original_, bytes});
-    }
-    pointer = reinterpret_cast<T*>(view.data());
-  }
-  on_host(const on_host&) = delete;
-  on_host& operator=(const on_host&) = delete;
-  ~on_host() { move({original_, copied_.data(), copied_.size()}); }
-
-private:
-  std::byte* original_;
-  std::vector<std::byte> copy_;
-  std::span<std::byte> copied_;
-};
-
-void for_each_item(const auto& body) {
-  for (std::size_t item = 0; item < body.items; ++item) body(item);
-}
-
-template <class Words>
-void run(library::fill_words<Words> body) {
-  const on_host to{body.to, body.bytes};
-  for_each_item(body);
-}
-
-void run(const library::copy_range& body) { move(body.piece); }
-
-void run(const library::copy_pieces& body) {
-  for (const core::byte_copy& piece : std::span{body.table, body.count}) move(piece);
-}
-
-template <class Index>
-void run(const library::copy_rows<Index>& body) {
-  const std::size_t offset = body.first * body.width;
-  std::vector<std::byte> rows(body.count * body.width);
-  std::byte* next = rows.data();
-  body.from.for_each_part(offset, rows.size(), [&](std::byte* part, std::size_t size) {
-    move({std::exchange(next, next + size), part, size});
-  });
-  next = rows.data();
-  body.to.for_each_part(offset, rows.size(), [&](std::byte* part, std::size_t size) {
-    move({part, std::exchange(next, next + size), size});
-  });
-}
-
-// A round takes a nanosecond.
-clock::duration time_of(const tools::spin& body) { return std::chrono::nanoseconds{body.rounds}; }
-clock::duration time_of(const auto& /*body*/) { return {}; }
-
-void run(tools::spin body) {
-  const on_host sink{body.sink, sizeof *body.sink};
-  std::this_thread::sleep_for(time_of(body));
-  *body.sink = 1;
-}
-
-void run(tools::add_one body) {
-  const on_host sum{body.sum, body.items * sizeof(float)};
-  const on_host temporary{body.temporary, body.items * sizeof(float)};
-  for_each_item(body);
-}
-
-void run(tools::stamp body) {
-  const on_host block{body.block, body.bytes};
-  const on_host mismatch{body.mismatch, sizeof *body.mismatch};
-  for_each_item(body);
-}
 
 // The module must have an entry point of that name, whose parameter is of the body's size.
 template <class... Bodies>

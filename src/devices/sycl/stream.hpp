@@ -86,7 +86,12 @@ private:
   core::marker_ptr copy_between_host_ends(const core::byte_copy& what, core::marker* after);
 
   const std::shared_ptr<context> home_;
-  const std::size_t address_space_ = home_->address_space();
+  // Workaround "events across cards" (2025.3, Level Zero): when a command depends on an event of
+  // another card, the first adapter forgets what that card's in-order queue was last given, and its
+  // later commands overtake. So there each device counts as a context of its own.
+  const std::size_t address_space_ = home_->owner().facts().info.backend == "level_zero"
+                                         ? core::address_of(home_.get())
+                                         : home_->address_space();
   sycl::queue queue_;
   const bool is_profiling_;
   const std::function<void()> on_release_;
