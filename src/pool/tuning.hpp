@@ -74,7 +74,7 @@ inline constexpr std::size_t barrier_factor = 4;
 inline constexpr std::size_t lenders_at_a_time = 8;
 
 // A queue that has missed so often after lending no longer lends to other threads. Without, on 16
-// threads: THREADS
+// threads: 3.3 times as slow.
 inline constexpr std::size_t most_misses_after_lending = 4;
 
 // So many freed blocks may wait for one marker. Without, on out-of-order queues and with sizes
