@@ -21,11 +21,12 @@ core::range pinned_part_of(const std::byte* start, std::size_t bytes) {
 }
 
 // It saves an upload the wait for its queue, and is faster than the driver for all but the shortest
-// copies. It changes no order: the driver would touch the pageable end at the same moment.
+// downloads. It changes no order: the driver would touch the pageable end at the same moment.
 bool is_worth_bouncing(const queue_state& q, std::size_t bytes, direction way, completion done) {
-  constexpr std::size_t shortest_to_gain = 32 * core::KiB;
-  const bool gains = (way == direction::upload && done == completion::host_ends) ||
-                     (done != completion::later && bytes >= shortest_to_gain);
+  constexpr std::size_t shortest_download = 32 * core::KiB;
+  const bool gains = way == direction::upload
+                         ? done == completion::host_ends
+                         : done != completion::later && bytes >= shortest_download;
   return gains && bytes <= bounce_buffer::largest_copy &&
          q.home->device.facts.copies_pageable_at_once && q.stream->in_order() && !q.group;
 }

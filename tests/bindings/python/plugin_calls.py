@@ -12,8 +12,8 @@ def _handle(queue):
     """To a sycl::queue, or else to the first card's default stream."""
     if queue.device.runtime != "sycl":
         return ctypes.c_void_p(_library.cistern_torch_queue(0, None))
-    handle = ctypes.c_void_p()
-    assert _library.cistern_queue_adopt(ctypes.c_void_p(queue.sycl_queue), ctypes.byref(handle)) == 0
+    handle, given = ctypes.c_void_p(), ctypes.c_void_p(queue.sycl_queue)
+    assert _library.cistern_queue_adopt(given, ctypes.byref(handle)) == 0
     return handle
 
 
