@@ -1,18 +1,17 @@
 # The tests that need a SYCL device. They run on the one that CISTERN_DEVICE names, or the best.
 
 add_executable(sycl_tests
-  support/device_main.cpp adapters/hosts_test.cpp api/accessors_test.cpp api/buffer_test.cpp  api/memory_test.cpp
+  support/device_main.cpp adapters/hosts_test.cpp api/accessors_test.cpp api/buffer_test.cpp api/memory_test.cpp
   adapters/usm_test.cpp api/advice_test.cpp api/mirrored_buffer_test.cpp api/ownership_test.cpp api/residency_test.cpp
   debug/check_test.cpp order/host_task_test.cpp order/reuse_test.cpp runtime/lifetime_test.cpp runtime/queue_test.cpp
-  transfer/pageable_test.cpp transfer/property_test.cpp transfer/transfer_test.cpp)
-target_sources(sycl_tests PRIVATE transfer/contexts_test.cpp)
+  transfer/contexts_test.cpp transfer/pageable_test.cpp transfer/property_test.cpp transfer/transfer_test.cpp)
 add_executable(process_life runtime/process_life.cpp)
 add_library(plugin MODULE runtime/plugin.cpp)
 target_include_directories(sycl_tests PRIVATE adapters/stand_ins)
 add_executable(own_kernels transfer/own_kernels.cpp)
-foreach(target sycl_tests process_life plugin own_kernels )
+foreach(target sycl_tests process_life plugin own_kernels)
   cistern_sycl_target(${target})
-  target_compile_options(${target} PRIVATE -O1 -UNDEBUG)
+  target_compile_options(${target} PRIVATE -O1 "$<$<CXX_COMPILER_ID:IntelLLVM>:SHELL:-Xarch_host -O0>" -UNDEBUG)
   target_include_directories(${target} PRIVATE .)
   target_link_libraries(${target} PRIVATE cistern GTest::gtest ${CMAKE_DL_LIBS})
 endforeach()

@@ -87,7 +87,7 @@ TEST(Transfers, CopyWaitsForUnpooledHostMemoryBehindADeviceView) {
     batch pieces;
     pieces.add(source, target);
     EXPECT_TRUE(has_finished(copy(q, source, target)));
-    EXPECT_TRUE(has_finished(copy(q, source, {.row_pitch = 4}, target, {}, {3, MiB})));
+    EXPECT_TRUE(has_finished(copy(q, source, {.row_pitch = 4096}, target, {}, {3072, KiB})));
     EXPECT_TRUE(has_finished(copy(q, pieces)));
     q.wait();
     EXPECT_EQ(theirs[source.size() - 1], 7);
