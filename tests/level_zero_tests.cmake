@@ -50,7 +50,7 @@ target_link_libraries(level_zero_test PRIVATE cistern_rig stand_in_level_zero GT
 add_dependencies(level_zero_test cistern_tools)
 cistern_level_zero_test(reports ON max max_composite a770 b70 140v COMMAND level_zero_test --gtest_brief=1)
 
-cistern_level_zero_test(doctor ON max_composite a770 b70
+cistern_level_zero_test(doctor ON max_composite max_poisoned a770 b70
   COMMAND bash "${CMAKE_CURRENT_SOURCE_DIR}/tools/level_zero_test.sh" ENVIRONMENT ${script_environment})
 if(TARGET cistern_router)
   cistern_level_zero_test(cistern_run ON max_composite a770 b70

@@ -4,9 +4,7 @@
 #include <sycl/ext/oneapi/weak_object.hpp>
 
 #include <list>
-#include <map>
 
-#include "base/finally.hpp"
 #include "base/guarded.hpp"
 #include "base/text.hpp"
 #include "devices/sycl/backend.hpp"
@@ -45,41 +43,26 @@ bool is_on_first_level_zero_adapter(const sycl::queue& queue) {
 }
 
 // Workaround "barrier released twice" (2025.3, Level Zero's first adapter; intel/llvm 21871): once
-// a barrier has finished, dropping its event also drops the reference of any command that waited
-// for it. That event then stands for some later command. So there a kernel gives the event. An
-// out-of-order queue needs a barrier too, which is kept until the adapter has no reference left.
-struct kept_barrier {
-  sycl::ext::oneapi::weak_object<sycl::queue> queue;
-  sycl::event barrier;
-  std::optional<sycl::event> next_fence{};
-};
-
-sycl::event submit_kept_barrier(sycl::queue& queue, const std::vector<sycl::event>& events) {
-  static auto* const all = new core::guarded<std::multimap<std::size_t, std::list<kept_barrier>>>;
-  const std::size_t name = std::hash<sycl::queue>{}(queue);
-  std::list<kept_barrier> ours;
-  std::list<kept_barrier> of_dead_queues;  // dropped outside the lock
-  all->with([&](auto& queues) {
-    for (auto entry = queues.begin(); entry != queues.end();) {
-      auto& [other, kept] = *entry;
-      const bool is_dead = kept.empty() || kept.front().queue.expired();
-      std::list<kept_barrier>& taken = is_dead ? of_dead_queues : ours;
-      if (is_dead || other == name) taken.splice(taken.end(), kept);
-      entry = kept.empty() ? queues.erase(entry) : std::next(entry);
+// a barrier has finished, dropping its event also drops one of the adapter's own references to it.
+// That event then stands for some later command. So there a kernel gives the event. An out-of-order
+// queue needs a barrier too, whose event is kept until no other reference is left.
+void keep_while_referenced(sycl::event barrier) {
+  struct kept_events {
+    std::list<sycl::event> events;
+    std::size_t next_sweep = 0;  // at this many, so that a sweep costs each barrier little
+  };
+  static auto* const kept = new core::guarded<kept_events>;
+  std::list<sycl::event> unreferenced;  // dropped outside the lock
+  kept->with([&](kept_events& all) {
+    all.events.push_back(std::move(barrier));
+    if (all.events.size() < all.next_sweep) return;
+    for (auto next = all.events.begin(); next != all.events.end();) {
+      const auto event = next++;
+      if (event->get_info<sycl::info::event::reference_count>() == 1)
+        unreferenced.splice(unreferenced.end(), all.events, event);
     }
+    all.next_sweep = 2 * all.events.size();
   });
-  const core::finally put_back{
-      [&] { all->with([&](auto& queues) { queues.emplace(name, std::move(ours)); }); }};
-
-  ours.push_back({queue, submit_barrier(queue, events)});
-  const sycl::event fence = submit_empty_kernel(queue, {});
-  for (kept_barrier& older : ours) {
-    if (&older != &ours.back() && !older.next_fence) older.next_fence = fence;
-  }
-  // Only a wait makes the adapter let go of what finished commands have waited for.
-  for (; ours.front().next_fence && has_finished(*ours.front().next_fence); ours.pop_front())
-    ours.front().next_fence->wait();
-  return fence;
 }
 
 // As a barrier, but its event can be kept and dropped at will.
@@ -87,8 +70,9 @@ sycl::event submit_fence(sycl::queue& queue, const std::vector<sycl::event>& eve
   if (!is_on_first_level_zero_adapter(queue) ||
       !detail::is_compiled_for<in_library>(queue.get_device()))
     return submit_barrier(queue, events);
-  return queue.is_in_order() ? submit_empty_kernel(queue, events)
-                             : submit_kept_barrier(queue, events);
+  if (queue.is_in_order()) return submit_empty_kernel(queue, events);
+  keep_while_referenced(submit_barrier(queue, events));
+  return submit_empty_kernel(queue, {});
 }
 
 }  // namespace
