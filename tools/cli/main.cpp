@@ -29,7 +29,7 @@ public:
     add_report();
     add_compare();
     // Only for the help: the launcher runs it.
-    app_.add_subcommand("run", run_description)->usage("For its options: cistern run --help");
+    app_.add_subcommand("run", run_description)->footer("For its options: cistern run --help");
   }
 
   int execute(int argc, char** argv) {
@@ -93,8 +93,7 @@ private:
     auto& c = command("compare", "Show what grew between two traces, by call site",
                       [this] { return compare(job_, later_paths_, json_); });
     add_job(c);
-    c.usage(
-        "Usage: cistern compare A B [OPTIONS]\n   or: cistern compare A... --to B... [OPTIONS]");
+    c.footer("Two traces: cistern compare A B\nTwo jobs: cistern compare A... --to B...");
     c.add_option("--to", later_paths_, "The later job's traces, one for each rank")
         ->type_name("TRACE");
     add_json(c, json_);

@@ -18,7 +18,7 @@ namespace {
 int parse_and_run(std::span<char*> words) {
   run_arguments a;
   CLI::App app{run_description, "cistern run"};
-  app.usage("cistern run [OPTIONS] -- PROGRAM [ARGS...]");
+  app.footer("Put -- before the program: cistern run [OPTIONS] -- PROGRAM [ARGS...]");
   app.add_option("--record", a.record, "Write a trace")->type_name("TRACE");
   app.add_flag("--check", a.check, "Look for overruns, writes after free and leaks");
   app.add_flag("--no-pool", a.no_pool, "Only observe");
@@ -35,8 +35,7 @@ int parse_and_run(std::span<char*> words) {
     app.parse(static_cast<int>(dashes - words.begin()), words.data());
   } catch (const CLI::ParseError& failure) {
     if (app.exit(failure) == 0) return 0;
-    if (dashes == words.end())
-      std::cerr << "Put -- before the program: " << app.get_usage() << '\n';
+    if (dashes == words.end()) std::cerr << app.get_footer() << '\n';
     return exit_bad_input;
   }
   return run(a);
