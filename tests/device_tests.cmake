@@ -70,7 +70,8 @@ if(TARGET sundials)
 endif()
 
 find_library(CISTERN_CUDA_RUNTIME cudart HINTS "${CISTERN_CUDA_INCLUDE_DIR}/../lib")  # CCCL's headers name its errors
-if(EXISTS "${CISTERN_CUDA_INCLUDE_DIR}/cccl" AND CISTERN_CUDA_RUNTIME AND NOT CISTERN_SANITIZE)
+if(EXISTS "${CISTERN_CUDA_INCLUDE_DIR}/cccl/cuda/__memory_resource/any_resource.h"  # from CCCL 3.2
+    AND CISTERN_CUDA_RUNTIME AND NOT CISTERN_SANITIZE)
   cistern_c_program(cccl_test adapters/cccl_test.cpp "${CISTERN_CUDA_RUNTIME}")
   target_include_directories(cccl_test SYSTEM PRIVATE "${CISTERN_CUDA_INCLUDE_DIR}" "${CISTERN_CUDA_INCLUDE_DIR}/cccl")
   target_compile_options(cccl_test PRIVATE -O0)

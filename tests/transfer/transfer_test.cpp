@@ -225,8 +225,9 @@ TEST(Transfers, WideValuesFillAtAnyAddress) {
 }
 
 TEST(Transfers, CountsAndPitchesAre64Bit) {
-  if (variable_is_set("CISTERN_CHECK") || variable_is_set("CISTERN_POOL"))
-    GTEST_SKIP() << "once is enough for 4 GiB";
+  if (std::ranges::any_of(std::array{"CISTERN_BACKING", "CISTERN_CHECK", "CISTERN_POOL"},
+                          variable_is_set))
+    GTEST_SKIP() << "its pool ignores those settings, and once is enough for 4 GiB";
   constexpr std::size_t boundary = std::size_t{1} << 32U;
   const queue q{device{}};
   buffer<std::uint8_t> large;
