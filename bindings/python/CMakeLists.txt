@@ -3,6 +3,9 @@
 if(NOT TARGET cistern_program)
   message(FATAL_ERROR "The Python package needs CISTERN_BUILD_TOOLS")
 endif()
+if(CMAKE_VERSION VERSION_LESS 3.26)
+  message(FATAL_ERROR "The Python package needs CMake 3.26 or later, for the stable ABI. pip install . fetches one.")
+endif()
 cistern_require(Python::SABIModule python3-dev python Python 3.12 COMPONENTS Interpreter Development.Module Development.SABIModule)
 execute_process(COMMAND "${Python_EXECUTABLE}" -m nanobind --cmake_dir
   OUTPUT_VARIABLE nanobind_ROOT OUTPUT_STRIP_TRAILING_WHITESPACE ERROR_QUIET)

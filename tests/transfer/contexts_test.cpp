@@ -11,6 +11,7 @@ protected:
 };
 
 TEST_F(TwoContexts, AnAsynchronousCopyFollowsTheSourcesQueueAndDoesNotBlock) {
+  if (is_adaptivecpp) GTEST_SKIP() << "contexts differ in name only";
   constexpr std::size_t count = 3 * MiB + 1;
   buffer<int> theirs{there, count, 0};
   buffer<int> ours{here, count};

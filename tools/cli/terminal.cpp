@@ -18,7 +18,7 @@ std::string format_number(double value, int decimals) {
   std::string text = fmt::format("{:.{}f}", value, decimals);
   const std::size_t sign = text.starts_with('-') ? 1 : 0;
   for (std::size_t end = std::min(text.find('.'), text.size()); end > 3 + sign; end -= 3)
-    text.insert(end - 3, ",");
+    text.insert(end - 3, 1, ',');
   return text;
 }
 

@@ -39,7 +39,7 @@ source_line call_sites::lasting(source_line place) {
 std::string call_sites::describe_largest(const std::map<std::uint16_t, std::size_t>& bytes_by_tag) {
   if (bytes_by_tag.empty() || bytes_by_tag.rbegin()->first == 0) return {};
   std::multimap<std::size_t, std::uint16_t, std::greater<>> largest;
-  for (const auto [tag, bytes] : bytes_by_tag) largest.emplace(bytes, tag);
+  for (const auto& [tag, bytes] : bytes_by_tag) largest.emplace(bytes, tag);
   std::string text;
   int left = 5;
   for (auto holder = largest.begin(); holder != largest.end() && left-- != 0; ++holder) {

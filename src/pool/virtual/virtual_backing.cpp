@@ -156,7 +156,7 @@ private:
       return run != need.unused.end() && std::invoke(edge_of, *run) == edge ? run->size : 0;
     };
     growth_plan best;
-    for (const auto [start, size] : gaps_[static_cast<std::size_t>(need.serves)]) {
+    for (const auto& [start, size] : gaps_[static_cast<std::size_t>(need.serves)]) {
       const std::size_t missing = saturating_sub(need.asked.span(), run_at(&range::end, start));
       if (missing > size + run_at(&range::start, start + size)) continue;
       const std::size_t least = std::clamp(round_up(missing, page_), page_, size);

@@ -226,7 +226,7 @@ private:
           pending_by_stream[stream] += entry.bytes;
       } else if (action == "oom") {
         allocator_state held{reserved};
-        for (const auto [s, bytes] : pending_by_stream)
+        for (const auto& [s, bytes] : pending_by_stream)
           held.pending_bytes[stream_id{s}.name()] = bytes;
         events_.note_failure(entry, knows_reserved ? std::optional{held} : std::nullopt);
       }

@@ -44,6 +44,7 @@ class Cistern(CMakePackage):
 
     with when("+python"):
         extends("python")
+        depends_on("cmake@3.26:", type="build")
         depends_on("python@3.12:", type=("build", "link", "run"))
         depends_on("py-nanobind@2.10:", type="build")
         depends_on("py-numpy@2.1:", type="run")
