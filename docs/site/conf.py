@@ -27,7 +27,11 @@ toc_object_entries = False
 suppress_warnings = ["duplicate_declaration.cpp"]
 
 html_theme = "sphinx_book_theme"
-html_theme_options = {"use_download_button": False, "footer_content_items": []}
+html_theme_options = {
+    "use_download_button": False,
+    "footer_content_items": [],
+    "navbar_persistent": [],  # a second search box
+}
 html_copy_source = False
 
 

@@ -28,7 +28,7 @@ class buffer_range {
 public:
   explicit buffer_range(const sycl::buffer<T>& whole) : buffer_range{whole, 0, whole.size()} {}
 
-  /// @throws out_of_range
+  /// @throws out_of_range if the range runs past the end of `whole`.
   buffer_range(const sycl::buffer<T>& whole, std::size_t offset, std::size_t count)
       : buffer_{whole}, offset_{offset}, count_{count} {
     if (offset > whole.size() || count > whole.size() - offset)
@@ -169,7 +169,7 @@ public:
 
   /// Forgets the buffer that starts at `pointer`, or the copy of the host array there. Null does
   /// nothing.
-  /// @throws invalid_pointer
+  /// @throws invalid_pointer if this map did not allocate it.
   void deallocate(const void* pointer) {
     std::unique_lock lock{mutex_};
     const auto gone = entries_.extract(address(pointer));  // a buffer's destructor may block

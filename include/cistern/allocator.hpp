@@ -46,7 +46,7 @@ public:
       : where_{other.where_}, place_{other.place_} {}
 
   /// Allocates `count` elements, which the host may touch at once.
-  /// @throws out_of_memory
+  /// @throws out_of_memory if the budget or the device has no room.
   [[nodiscard]] T* allocate(std::size_t count) {
     return static_cast<T*>(where_.allocate(
         detail::bytes_in<T>(count), Kind,

@@ -113,11 +113,11 @@ public:
   operator cistern::view<const T, Kind>() const& noexcept { return view(); }
 
   /// `count` elements from `offset` on.
-  /// @throws out_of_range
+  /// @throws out_of_range if they run past the end.
   [[nodiscard]] cistern::view<T, Kind> view(std::size_t offset, std::size_t count) {
     return view().subview(offset, count);
   }
-  /// @throws out_of_range
+  /// @throws out_of_range if they run past the end.
   [[nodiscard]] cistern::view<const T, Kind> view(std::size_t offset, std::size_t count) const {
     return view().subview(offset, count);
   }

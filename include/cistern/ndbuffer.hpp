@@ -126,7 +126,7 @@ public:
                                            const indices<Rank>& extents) {
     return box(data(), corner, extents);
   }
-  /// @throws out_of_range
+  /// @throws out_of_range if the box runs past the array.
   [[nodiscard]] ndview<const T, Rank, Kind> view(const indices<Rank>& corner,
                                                  const indices<Rank>& extents) const {
     return box(data(), corner, extents);
@@ -146,7 +146,7 @@ public:
   }
 
   /// What it receives: the ghost layers below and above, in the same shape.
-  /// @throws out_of_range
+  /// @throws out_of_range if `r` is no dimension, or has fewer cells than ghost layers.
   [[nodiscard]] both_sides<ndview<T, Rank, Kind>> ghosts(std::size_t r) {
     const detail::grid_axis& a = detail::axis_with_faces(axes_, r);
     return {layers(data(), r, -a.ghosts), layers(data(), r, a.extent)};

@@ -21,7 +21,7 @@ public:
   explicit queue_group(queue_ref member);
 
   /// Call before the queue uses a block.
-  /// @throws context_mismatch
+  /// @throws context_mismatch if the queue is of another context.
   void add(queue_ref member) const;
 
   /// Its work so far is still waited for. Under DPC++, a member that the program has dropped leaves

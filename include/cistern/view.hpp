@@ -56,7 +56,7 @@ public:
   [[nodiscard]] T* end() const noexcept { return data_ + size_; }
 
   /// For the host to call, before the kernel.
-  /// @throws out_of_range
+  /// @throws out_of_range if the range runs past the end.
   [[nodiscard]] view subview(std::size_t offset, std::size_t count) const {
     if (offset > size_ || count > size_ - offset) detail::throw_outside(offset, count, size_);
     return {data_ + offset, count};

@@ -171,7 +171,7 @@ struct SyclDevice : UnpooledSyclDevice {
   }
 
   /// Waits for the queue's work so far.
-  /// @throws cistern::async_error
+  /// @throws cistern::async_error if some of it failed.
   void synchronize() const { queue().wait(); }
 
 private:
