@@ -98,7 +98,7 @@ public:
     record& r = devices_[b.device];
     if (std::exchange(r.reserved_bytes, reserved_bytes) != reserved_bytes ||
         !without({memory}, r.mapped).empty())
-      follow_segments(b.device, segments_of(tensors_, b.device));
+      follow_segments(b.device, segments_of(tensors_, b.device), b.allocated_at);
     add(TraceEntry::ALLOC, b.device, memory, b.stream, b.allocated_at);
   }
 
@@ -122,8 +122,9 @@ public:
 
   void note_trim(DeviceIndex device) {
     if (!is_wanted_) return;
+    const auto trimmed_at = stack_if(RecordContext::ALL);
     const std::lock_guard lock{mutex_};
-    follow_segments(device, segments_of(tensors_, device));
+    follow_segments(device, segments_of(tensors_, device), trimmed_at);
   }
 
   // Adds a device's segments and events to the snapshot of PyTorch's own allocator.
@@ -166,13 +167,16 @@ private:
     return rest;
   }
 
-  void follow_segments(DeviceIndex device, const std::vector<caching::SegmentInfo>& segments) {
+  void follow_segments(DeviceIndex device, const std::vector<caching::SegmentInfo>& segments,
+                       const std::shared_ptr<c10::GatheredContext>& stack = {}) {
     std::vector<extent> now;
     now.reserve(segments.size());
     for (const caching::SegmentInfo& s : segments) now.push_back({s.address, s.total_size});
     const std::vector<extent> before = std::exchange(devices_[device].mapped, now);
-    for (const extent gone : without(before, now)) add(TraceEntry::SEGMENT_UNMAP, device, gone);
-    for (const extent fresh : without(now, before)) add(TraceEntry::SEGMENT_MAP, device, fresh);
+    for (const extent gone : without(before, now))
+      add(TraceEntry::SEGMENT_UNMAP, device, gone, nullptr, stack);
+    for (const extent fresh : without(now, before))
+      add(TraceEntry::SEGMENT_MAP, device, fresh, nullptr, stack);
   }
 
   void add(TraceEntry::Action action, DeviceIndex device, extent memory, void* stream = nullptr,
