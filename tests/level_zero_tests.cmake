@@ -29,7 +29,7 @@ function(cistern_level_zero_test name)
     add_test(NAME ${test} COMMAND ${the_COMMAND})
     set_property(TEST ${test} PROPERTY ENVIRONMENT ${${machine}} ${the_ENVIRONMENT}
       "ZE_ENABLE_ALT_DRIVERS=$<TARGET_FILE:stand_in_level_zero>" ZE_ENABLE_VALIDATION_LAYER=1
-      ZE_ENABLE_PARAMETER_VALIDATION=1 ONEAPI_DEVICE_SELECTOR=level_zero:* CISTERN_DEVICE=level_zero)
+      ZE_ENABLE_PARAMETER_VALIDATION=1 ONEAPI_DEVICE_SELECTOR=level_zero:* CISTERN_DEVICE=level_zero SYCL_CACHE_PERSISTENT=0)
     set_property(TEST ${test} PROPERTY ENVIRONMENT_MODIFICATION "LD_LIBRARY_PATH=path_list_prepend:${loader_folder}")
   endforeach()
 endfunction()
