@@ -33,7 +33,6 @@ if(TARGET Eigen3::Eigen)
   cistern_example(eigen_own_device SOURCES eigen.cpp LIBRARIES Eigen3::Eigen)
   target_compile_definitions(example_eigen_own_device PRIVATE EIGEN_OWN_DEVICE)
   target_include_directories(example_eigen_own_device PRIVATE ../adapters/include)
-  set_target_properties(example_eigen_own_device PROPERTIES EXPORT_COMPILE_COMMANDS OFF)  # the file is linted once
   add_test(NAME eigen COMMAND example_eigen)
 endif()
 

@@ -64,7 +64,7 @@ exits 0 ./plain_c
 # As a subproject, of a parent that has its own fmt and exports a library that links Cistern.
 snapshot_as_repository src
 consume fetched -DCISTERN_GIT="file://$PWD/repository" -DCMAKE_EXPORT_COMPILE_COMMANDS=ON \
-  -DCMAKE_DISABLE_FIND_PACKAGE_fmt=ON -DCMAKE_CXX_COMPILER_LAUNCHER="$SOURCE/tests/consumer/reuse_object.sh"
+  -DCMAKE_DISABLE_FIND_PACKAGE_fmt=ON
 exits 0 grep -E '"command".*cistern_core' fetched/compile_commands.json
 prints /own_fmt
 exits 0 cmake --install fetched --prefix "$PWD/parent"

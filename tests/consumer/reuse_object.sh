@@ -7,7 +7,5 @@ for word; do
   [[ ${previous:-} != -o ]] || object=$word
   previous=$word
 done
-built=$BUILD/${object#_deps/cistern-build/}
-[[ -e $built ]] || exec "$@"
-[[ $object != _deps/* ]] || "$@" -E # a subproject must find its headers from another folder
-cp "$built" "$object"
+[[ -e $BUILD/$object ]] || exec "$@"
+cp "$BUILD/$object" "$object"
