@@ -9,6 +9,9 @@ namespace {
 
 constexpr unsigned passes = replay_options::usual_passes;
 
+// The longer a trace is beside this, the sooner the search takes strides of over half a percent.
+constexpr std::size_t searched_events = 4'000'000;
+
 bool can_be_granted(const trace_failure& f) { return f.bytes <= driver_profile{}.capacity / 8; }
 
 }  // namespace
@@ -25,12 +28,15 @@ fit smallest_budget(const trace& t, simulation_options options, const trace* als
     return result;
   }
 
+  // A larger budget can fail where a smaller one succeeds, so the search cannot bisect.
   const std::size_t live = t.peak_budgeted_bytes;
+  const std::size_t stride_share = std::max<std::size_t>(4, searched_events / t.events.size());
   for (std::size_t next = live + resident_bytes; next < options.driver.capacity;) {
     options.budget = round_up_to_printable(next);
     if (fits(t, options, passes) && (also == nullptr || fits(*also, options, passes)))
       return result.budget = options.budget, result;
-    next = options.budget + std::max({live / 200, (options.budget - live) / 4, granule});
+    next = options.budget +
+           std::max({options.budget / 200, (options.budget - live) / stride_share, granule});
     if (options.budget < result.peak_reserved_bytes)
       next = std::min(next, result.peak_reserved_bytes);
   }
