@@ -39,37 +39,41 @@ bool heap::extend(block& b, std::size_t size) {
 
 block& heap::add(segment memory) {
   assert(memory.start % granule == 0 && memory.size % granule == 0 && memory.size != 0);
-  auto own = segments_.emplace(memory.start, extent{nullptr, nullptr, memory.origin}).first;
+  const auto above = segments_.upper_bound(memory.start);
+  const auto below = above != segments_.begin() ? std::prev(above) : segments_.end();
+  const auto adjoins = [&](auto other, block* extent::* edge, address where) {
+    return other != segments_.end() && other->second.origin == memory.origin &&
+           (other->second.*edge)->start == where;
+  };
+  const bool joins_below = adjoins(below, &extent::back, memory.start);
+  const bool joins_above = adjoins(above, &extent::front, memory.end());
+  extent& own =
+      joins_below ? below->second : segments_.emplace_hint(above, memory.start, extent{})->second;
+  if (!joins_below) own = {&new_edge(memory.start), nullptr, memory.origin};
+
+  // Where it adjoins a segment, it takes the place of that one's edge.
+  block& before = joins_below ? *own.back->before : *own.front;
+  block& after = joins_above ? *above->second.front->after : new_edge(memory.end());
+  if (joins_below) recycle(*own.back);
+  own.back = joins_above ? above->second.back : &after;
+  if (joins_above) recycle(*segments_.extract(above).mapped().front);
+
   block fresh;
   fresh.serves = memory.serves;
-  block& b = insert_between(new_edge(memory.start), new_edge(memory.end()), memory, fresh);
-  own->second = {b.before, b.after, memory.origin};
+  block& b = insert_between(before, after, memory, fresh);
+  refile(before);
   sizes_[static_cast<std::size_t>(memory.serves)] += memory.size;
-
-  const auto fuse = [&](auto low, auto high) {
-    extent& first = low->second;
-    const extent& second = high->second;
-    if (first.origin != second.origin || first.back->start != second.front->start) return;
-    block& seam = *first.back->before;
-    join(seam, *second.front->after);
-    recycle(*first.back);
-    recycle(*second.front);
-    first.back = second.back;
-    segments_.erase(high);
-    refile(seam);
-  };
-  if (std::next(own) != segments_.end()) fuse(own, std::next(own));
-  if (own != segments_.begin()) fuse(std::prev(own), own);
   return b;
 }
 
-void heap::remove(block& b) {
-  const auto own = std::prev(segments_.upper_bound(b.start));
+segment heap::remove(block& b) {
+  const auto above = segments_.upper_bound(b.start);
+  const auto own = std::prev(above);
   const extent whole = own->second;
   if (b.is_last()) {
     recycle(*whole.back);
   } else {
-    extent& upper = segments_.emplace(b.end(), whole).first->second;
+    extent& upper = segments_.emplace_hint(above, b.end(), whole)->second;
     upper.front = &new_edge(b.end());
     join(*upper.front, *b.after);
   }
@@ -82,7 +86,9 @@ void heap::remove(block& b) {
     refile(*b.before);
   }
   sizes_[static_cast<std::size_t>(b.serves)] -= b.size;
+  const segment memory{b, whole.origin, b.serves};
   recycle(b);
+  return memory;
 }
 
 block* heap::containing(address where) {

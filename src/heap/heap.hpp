@@ -85,8 +85,8 @@ public:
   // Makes `memory` part of this heap, as a taken block.
   block& add(segment memory);
 
-  // Drops a block that is not free from this heap.
-  void remove(block& b);
+  // Drops a block that is not free from this heap, and returns its memory.
+  segment remove(block& b);
 
   // The block around any address, or null. Amortised logarithmic time.
   [[nodiscard]] block* containing(address where);

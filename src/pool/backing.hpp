@@ -44,6 +44,7 @@ struct growth_plan {
   std::size_t least = 0;         // bytes to grow by, without which there is no progress
   std::size_t wanted = 0;        // if they can be had
   address at = 0;                // where, if the backing chooses addresses
+  std::size_t stranded = 0;      // free bytes that it saw in units which live blocks pin
 };
 
 // A pool's growth strategy, and its account of what it holds from the driver: *units*, which are
@@ -63,6 +64,9 @@ public:
 
   // The most that a block may leave unused of a whole unit that it is cut from, and so pins.
   [[nodiscard]] virtual std::size_t tolerance(std::size_t /*peak_live*/) const { return unlimited; }
+
+  // Whether large blocks of unlike sizes should lie in different units.
+  [[nodiscard]] virtual bool keeps_sizes_apart(std::size_t /*peak_live*/) const { return false; }
 
   // The most that a good fit leaves of its free block. A looser one breaks up memory that a later
   // request needs in one piece.
@@ -136,6 +140,11 @@ protected:
 
   // The most that this pool could hold as things stand, given what others hold.
   [[nodiscard]] std::size_t reachable() const;
+
+  // Whether the peak is so far from the limit that nothing need be done to fit.
+  [[nodiscard]] bool is_roomy(std::size_t peak_live) const {
+    return peak_live <= reachable() / tuning::roomy_share;
+  }
 
   // The least by which the memory of a class grows, so that growth takes few calls.
   [[nodiscard]] std::size_t step(size_class of) const;

@@ -39,23 +39,17 @@ void release_exchanged_units(const miss& m, std::vector<claim> units, growth_pla
 // several, it goes where each can borrow from it.
 address share_out_new_memory(const miss& m, segment memory) {
   const std::lock_guard lock{m.heaps};
-  queue_heap& to = m.heaps.open_count() == 1 ? m.own : m.heaps.common;
-  const range part = m.asked.place_in(memory);
-  {
-    const std::lock_guard heap_lock{to};
-    m.heaps.assign(memory, &to);
-    block& hole = to.receive(memory, 0);
-    if (&to == &m.own) {
-      const address start = m.asked.fits(hole) ? m.own.allocate_in(hole, m.asked) : 0;
-      m.heaps.relist(m.own, m.wanted_class);
-      return start;
-    }
-    if (!m.asked.fits(memory)) return 0;
-    to.surrender(hole, part);
-  }
+  const std::lock_guard common_lock{m.heaps.common};
   const std::lock_guard own_lock{m.own};
+  queue_heap& to = m.heaps.open_count() == 1 ? m.own : m.heaps.common;
+  m.heaps.assign(memory, &to);
+  block& hole = to.receive(memory, 0);
+  if (&to == &m.own) m.heaps.relist(m.own, m.wanted_class);
+  if (!m.asked.fits(hole)) return 0;
+  if (&to == &m.own) return m.own.allocate_in(hole, m.asked);
+  const segment part = to.surrender(hole, m.own.place(m.asked, hole));
   m.heaps.assign(part, &m.own);
-  return m.own.allocate_exactly({part, memory.origin, memory.serves}, 0, m.asked);
+  return m.own.allocate_exactly(part, 0, m.asked);
 }
 
 // Makes each piece a live block, and has the backing map them side by side. The pieces are this

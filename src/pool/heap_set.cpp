@@ -16,6 +16,7 @@ queue_heap& heap_set::open(std::shared_ptr<timeline> queue, bool ordered) {
   h.bind(std::move(queue), ordered);
   h.notes.misses_after_lending = 0;
   h.loosest_fit = unlimited;
+  h.searches_to_skip = 0;
   h.watch();
   return h;
 }
@@ -41,12 +42,11 @@ std::vector<queue_heap*> heap_set::all() {
 
 void heap_set::assign(range memory, queue_heap* holder) {
   assert(is_held());
-  auto above = holders_.upper_bound(memory.end());
-  queue_heap* const beyond = std::prev(above)->second;
-  auto first = above;
-  while (std::prev(first)->first >= memory.start) --first;
-  holders_.erase(first, above);
-  if (std::prev(above)->second != holder) holders_.emplace_hint(above, memory.start, holder);
+  const auto above = holders_.upper_bound(memory.end());
+  auto below = std::prev(above);
+  queue_heap* const beyond = below->second;
+  while (below->first >= memory.start) holders_.erase(below--);
+  if (below->second != holder) holders_.emplace_hint(above, memory.start, holder);
   if (beyond != holder) holders_.emplace_hint(above, memory.end(), beyond);
 }
 

@@ -46,9 +46,9 @@ public:
   // The common heap first. A closed one is empty.
   [[nodiscard]] std::vector<queue_heap*> all();
 
-  // ---- Who holds an address
+  // ---- Who holds a live block
 
-  // Null for memory that has left the pool.
+  // Call before a heap makes a live block of the memory, or with null when it leaves the pool.
   void assign(range memory, queue_heap* holder);
   [[nodiscard]] queue_heap* holder_of(address where);
 

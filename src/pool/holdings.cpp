@@ -45,6 +45,7 @@ void holdings::update_rules() {
   const bool reserved_ahead = floor != 0;
   heaps.rules.tolerance.set(reserved_ahead ? unlimited : units->tolerance(heaps.peak_live()));
   heaps.rules.small_may_use_large.set(reserved_ahead);
+  heaps.rules.keeps_sizes_apart.set(units->keeps_sizes_apart(heaps.peak_live()));
 }
 
 }  // namespace cistern::core

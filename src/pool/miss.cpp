@@ -45,6 +45,8 @@ struct remedy {
 // Cheapest first.
 constexpr std::array remedies{
     remedy{reuse_own_pending, caching},
+    remedy{borrow_at_hand, caching},
+    remedy{do_without_lenders, caching},
     remedy{borrow_idle_memory, caching},
     remedy{wait_for_backlog, caching},
     remedy{follow_busy_lenders, caching},

@@ -40,6 +40,8 @@ struct outcome {
 
 // reuse.cpp: memory that the pool holds already
 outcome reuse_own_pending(miss& m);
+outcome borrow_at_hand(miss& m);
+outcome do_without_lenders(miss& m);
 outcome borrow_idle_memory(miss& m);
 outcome wait_for_backlog(miss& m);
 outcome follow_busy_lenders(miss& m);

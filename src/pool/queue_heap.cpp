@@ -23,7 +23,7 @@ address queue_heap::allocate_in(block& hole, request r) {
   assert(is_held());
   assert(hole.is_free() && r.fits(hole));
   prepare();
-  return hand_out(heap_.carve(hole, r.place_in(hole)), r);
+  return hand_out(heap_.carve(hole, place(r, hole)), r);
 }
 
 block* queue_heap::live_around(address where) {
@@ -178,9 +178,7 @@ segment queue_heap::surrender(block& hole, range part) {
   assert(is_held());
   assert(hole.is_free());
   heap_.prepare();
-  const segment memory{part, heap_.origin_of(hole), hole.serves};
-  heap_.remove(heap_.carve(hole, part));
-  return memory;
+  return heap_.remove(heap_.carve(hole, part));
 }
 
 queue_heap::surrendered queue_heap::surrender_pending() {
@@ -191,9 +189,7 @@ queue_heap::surrendered queue_heap::surrender_pending() {
     while (!list.empty()) {
       result.work.add(queue_, list.front().epoch);
       heap_.prepare();
-      block& b = pop(list);
-      result.memory.push_back({b, heap_.origin_of(b), b.serves});
-      heap_.remove(b);
+      result.memory.push_back(heap_.remove(pop(list)));
     }
   };
   take_all(own_pending_);
@@ -207,10 +203,8 @@ queue_heap::surrendered queue_heap::surrender_pending() {
 
 batch_list queue_heap::inherit(queue_heap& from) {
   const auto take = [&](block& old) {
-    const segment memory{old, from.heap_.origin_of(old), old.serves};
     from.heap_.prepare();
-    from.heap_.remove(old.is_free() ? from.heap_.carve(old, old) : old);
-    return memory;
+    return from.heap_.remove(old.is_free() ? from.heap_.carve(old, old) : old);
   };
   const auto take_unused = [&](block& old, dependencies work) {
     work.add(from.queue_, old.epoch);

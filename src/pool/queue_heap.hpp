@@ -13,7 +13,7 @@
 #include "heap/heap.hpp"
 #include "pool/block_record.hpp"
 #include "pool/pending_list.hpp"
-#include "pool/request.hpp"
+#include "pool/placement.hpp"
 
 namespace cistern::core {
 
@@ -26,6 +26,7 @@ struct heap_rules {
   // The most that a block may leave of a wholly free segment when it is cut from it.
   relaxed<std::size_t> tolerance{};
   relaxed<bool> small_may_use_large{};
+  relaxed<bool> keeps_sizes_apart{};  // of large blocks: see two_ended_placement
 
   // A stack of the watched heaps that have since had a free.
   std::atomic<queue_heap*> freed{nullptr};
@@ -83,6 +84,9 @@ public:
     if (hole == nullptr || hole->size - size > loosest_fit) [[unlikely]] {
       return 0;
     }
+    if (keeps_sizes_apart_in(*hole)) [[unlikely]] {
+      return allocate_in(*hole, r);
+    }
     return hand_out(heap_.carve(*hole, size), r);
   }
 
@@ -113,9 +117,18 @@ public:
     return hole->serves == size_class::large && hole->is_whole_segment() ? nullptr : hole;
   }
 
+  [[nodiscard]] bool keeps_sizes_apart_in(const block& hole) const {
+    return rules_.keeps_sizes_apart.get() && hole.serves == size_class::large;
+  }
+  // Where in a free block, of any heap, this heap's next block goes.
+  [[nodiscard]] range place(request r, const block& hole) {
+    return keeps_sizes_apart_in(hole) ? placement_.place(r, hole) : r.place_in(hole);
+  }
+
   // A fit that leaves more than this of its block counts as a miss: other heaps may have a better.
   std::size_t loosest_fit = unlimited;
   unsigned fruitless_searches = 0;  // for such a better fit, in a row
+  unsigned searches_to_skip = 0;    // since the latest found other heaps busy
 
   // ---- Live blocks
 
@@ -269,6 +282,7 @@ private:
   block_fifo own_pending_;  // of an unordered heap: they wait for its queue alone, oldest first
   block_table live_blocks_;
   heap heap_;
+  two_ended_placement placement_;
   batch_list batches_;
   std::uint64_t batches_made_ = 0;
   std::unordered_map<const block*, block_record> records_;

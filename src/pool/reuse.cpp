@@ -22,11 +22,16 @@ bool grows_without_asking(const miss& m) {
 
 // Queues that stay busy would each come to hold a peak of their own. The request itself does not
 // count, so that two of them can always work on a block each.
-bool must_follow_lenders(const miss& m) {
+bool has_used_up_slack(const miss& m) {
   const backing& units = *m.held.units;
   const std::size_t peak = m.heaps.peak_live();
-  return !m.busy_lenders.empty() && m.own.ordered() && !m.own.queue()->is_recording() &&
-         units.reserved() > peak + peak / tuning::busy_slack_share + units.allowance();
+  return units.reserved() > peak + peak / tuning::busy_slack_share + units.allowance();
+}
+
+bool can_follow(const miss& m) { return m.own.ordered() && !m.own.queue()->is_recording(); }
+
+bool must_follow_lenders(const miss& m) {
+  return !m.busy_lenders.empty() && can_follow(m) && has_used_up_slack(m);
 }
 
 // The most pending bytes that a heap lets gather behind one marker.
@@ -49,14 +54,15 @@ bool fits_only_loosely(const miss& m) {
 
 // Of small blocks a heap takes more the more it has, so that a busy queue needs few loans and a
 // quiet one hoards nothing. Large blocks come in groups of one size, which then lie together.
-std::size_t loan_from(const miss& m, const block& hole) {
-  if (m.heaps.open_count() == 1) return hole.size;
+range loan_from(const miss& m, const block& hole) {
+  if (m.heaps.open_count() == 1) return hole;
+  if (m.own.keeps_sizes_apart_in(hole)) return m.own.place(m.asked, hole);
   const std::size_t size = m.asked.span();
   const std::size_t wanted =
       hole.serves == size_class::small
           ? m.own.blocks().size(size_class::small)
           : size * std::min(tuning::blocks_per_loan, m.held.units->loosest_fit() / size);
-  return std::clamp(wanted, size, hole.size);
+  return {hole.start, std::clamp(wanted, size, hole.size)};
 }
 
 // Takes the better fit of this heap's and the common heap's.
@@ -73,11 +79,15 @@ address take_from_common(const miss& m) {
   }
   if (hole == nullptr) return 0;
   m.own.fruitless_searches = 0;
-  const segment loan = m.heaps.common.surrender(*hole, {hole->start, loan_from(m, *hole)});
+  const segment loan = m.heaps.common.surrender(*hole, loan_from(m, *hole));
   m.heaps.assign(loan, &m.own);
   const address start = m.own.allocate_in(m.own.receive(loan, 0), m.asked);
   m.heaps.relist(m.own, loan.serves);
   return start;
+}
+
+address take_good_fit_from_common(const miss& m) {
+  return fits_only_loosely(m) ? 0 : take_from_common(m);
 }
 
 // Threads that keep taking memory back from each other each need their own, while the pool
@@ -120,11 +130,7 @@ bool move_idle_to_common(const miss& m, queue_heap& lender) {
   lender.blocks().free_blocks().for_each(m.wanted_class, granule, [&](block& b) {
     if (lender.has_passed(b.epoch)) idle.push_back(&b);
   });
-  for (block* b : idle) {
-    const segment memory = lender.surrender(*b, *b);
-    m.heaps.assign(memory, &m.heaps.common);
-    m.heaps.common.receive(memory, 0);
-  }
+  for (block* b : idle) m.heaps.common.receive(lender.surrender(*b, *b), 0);
   if (!idle.empty()) lender.notes.has_lent = true;
   // Queues that take turns on one thread should place large blocks as one queue would.
   if (!idle.empty() && m.wanted_class == size_class::large &&
@@ -153,6 +159,8 @@ void gather_idle_memory(miss& m) {
     for (queue_heap* lender : lenders) work.add(cache::unfinished_work(*lender, m.wanted_class));
     m.held.queues.poll(work);
   } while (m.busy_lenders.empty() && m.has_more_lenders);
+  const std::lock_guard lock{m.own};
+  m.own.searches_to_skip = m.busy_lenders.empty() ? 0 : tuning::most_fruitless_searches;
 }
 
 // Waits for the older half of a heap's pending blocks, so that the device still has the later work
@@ -186,15 +194,32 @@ outcome reuse_own_pending(miss& m) {
   lock.unlock();
   if (gathers && grows_without_asking(m)) return {};
   const bool is_little = gathers && pending < m.held.units->allowance();
-  if (const address a = is_little ? borrow_idle_memory(m).block : 0) return a;
+  if (const address a = is_little ? take_good_fit_from_common(m) : 0) return a;
   m.pool.cached.reclaim(m.own);
+  return take_from_own_heap(m);
+}
+
+outcome borrow_at_hand(miss& m) { return take_good_fit_from_common(m); }
+
+// Lenders that were busy a moment ago are likely to be so still, and each costs calls to ask. So
+// for a while, a heap with pending blocks of its own grows the pool, or else waits for those.
+outcome do_without_lenders(miss& m) {
+  std::unique_lock lock{m.own};
+  if (m.own.searches_to_skip == 0 || m.own.pending_bytes() < m.asked.size()) return {};
+  --m.own.searches_to_skip;
+  dependencies work;
+  const std::uint64_t last_batch = m.own.add_pending_work(work);
+  lock.unlock();
+  if (!can_follow(m) || work.meet_a_recording()) return {};
+  if (!has_used_up_slack(m)) return grow(m);
+  m.held.queues.order_after(*m.own.queue(), work);
+  cache::reclaim_known(m.own, last_batch);
   return take_from_own_heap(m);
 }
 
 // Rather than take a loose fit, it first gathers all idle memory.
 outcome borrow_idle_memory(miss& m) {
   m.busy_lenders.clear();
-  if (const address a = fits_only_loosely(m) ? 0 : take_from_common(m)) return a;
   m.pool.cached.reclaim(m.heaps.common);
   {
     const std::lock_guard lock{m.heaps};

@@ -11,7 +11,7 @@ namespace cistern::core::tuning {
 // ---- Growth
 
 // The allowance is this share of the limit. No step of growth, and no unit of virtual memory, is
-// larger than that. Without: 3.2 times the driver calls.
+// larger than that. Without: 3.4 times the driver calls.
 inline constexpr std::size_t allowance_share = 512;
 
 // The most allowance for the host's memory, whose cost is by the byte and not by the call. Without,
@@ -19,49 +19,58 @@ inline constexpr std::size_t allowance_share = 512;
 inline constexpr std::size_t host_allowance = 8 * MiB;
 
 // A pool grows by at least this share of what it holds, and its target exceeds its peak by the same
-// share. Without: 37% more driver calls, and 22% more calls to queues.
+// share. Without: 62% more driver calls.
 inline constexpr std::size_t growth_share = 32;
 
-// The least step for large blocks, as a share of the allowance. Without: 2.6 times the driver
+// The least step for large blocks, as a share of the allowance. Without: 2.8 times the driver
 // calls.
 inline constexpr std::size_t step_share = 2;
 
-// The same for small blocks. Without: 34% more driver calls.
+// The same for small blocks. Without: 41% more driver calls.
 inline constexpr std::size_t small_step_share = 16;
 
-// Blocks up to this size have memory of their own. Without: the worst footprint is 20% larger.
+// Blocks up to this size have memory of their own. Without, on virtual memory: the footprint is 4%
+// larger.
 inline constexpr std::size_t largest_small_block = MiB;
 
 // A plan for growth ignores free pieces below this share of the request, which may be very many.
-// Without: the worst footprint is 11% larger.
+// Without, on virtual memory: the worst trace's smallest budget is 2% larger.
 inline constexpr std::size_t sliver_share = 4;
 
-// ---- Slabs near the limit
+// ---- Near the limit
+
+// A pool whose peak is within this share of its limit does nothing to fit. Without, on virtual
+// memory: the footprint is 4% larger.
+inline constexpr std::size_t roomy_share = 8;
+
+// On virtual memory, blocks whose sizes differ by this factor are kept apart. Without, for results
+// that lie among a thousand larger temporaries: the smallest budget is 60% larger.
+inline constexpr std::size_t unlike_ratio = 2;
 
 // A block may leave unused, of a slab that it pins, this share of the room above the peak. Without:
-// the smallest budget is 16% larger.
-inline constexpr std::size_t tolerance_share = 32;
+// the smallest budget is 17% larger.
+inline constexpr std::size_t tolerance_share = 16;
 
-// It may also leave whatever the peak has left of this share of the limit. Without, on a card of
-// 24 GB: the footprint on one queue is 6% larger.
-inline constexpr std::size_t roomy_share = 4;
+// What pinned slabs leave unused counts so many times against that room. Without: the worst trace's
+// smallest budget is 13% larger.
+inline constexpr std::size_t stranded_weight = 3;
 
 // Once pinned slabs leave this share of the limit unused, new slabs are cut to size. Without: the
-// worst trace's smallest budget is 18% larger.
+// worst trace's smallest budget is 16% larger.
 inline constexpr std::size_t stranded_share = 64;
 
 // ---- Several queues
 
 // Busy queues may grow the pool by this share of its peak before one waits for another. Without the
-// waits: the worst footprint is 2.6 times as large.
+// waits: the worst footprint is 9 times as large.
 inline constexpr std::size_t busy_slack_share = 3;
 
-// A queue borrows room for up to so many large blocks at once. Without: 24% more misses, and the
-// footprint is 4% larger.
+// A queue borrows room for up to so many large blocks at once. Without: 26% more misses.
 inline constexpr std::size_t blocks_per_loan = 4;
 
 // After so many searches in a row that find no better fit elsewhere, a queue takes loose fits
-// again. Without: the worst footprint is 5% larger, and each loose fit is a miss for good.
+// again. One that finds its lenders busy skips as many searches. Without either, on virtual memory:
+// 48% or 64% more calls to queues.
 inline constexpr std::size_t most_fruitless_searches = 16;
 
 // A marker on an out-of-order queue is a barrier, which costs as much as several launches. So such

@@ -65,13 +65,41 @@ TEST_P(Fit, ManyBlocksOfOneSizeFitATenthMoreThanTheirSum) {
 }
 
 TEST_P(Fit, SmallResultsDoNotPinTheMemoryOfLargeTemporaries) {
-  trace_builder b;
-  std::vector<std::uint32_t> temporaries(227);
-  for (std::uint32_t& temporary : temporaries) temporary = b.allocate(8 * MiB), b.allocate(MiB);
-  for (const std::uint32_t temporary : temporaries) b.free(temporary);
-  for (int i = 0; i < 7; ++i) b.allocate(256 * MiB);
-  const trace t = std::move(b).finish();
-  EXPECT_TRUE(fits_in(t, t.peak_live_bytes / 10 * 11));
+  const auto program = [](std::size_t result, std::size_t temporary, std::uint16_t queue) {
+    trace_builder b;
+    b.allocate(20 * temporary);
+    std::vector<std::uint32_t> temporaries(227);
+    for (std::uint32_t& t : temporaries) {
+      t = b.allocate(temporary, queue);
+      b.allocate(result, queue);
+    }
+    for (const std::uint32_t t : temporaries) b.free(t, queue);
+    for (int i = 0; i < 7; ++i) b.allocate(32 * temporary, queue);
+    return std::move(b).finish();
+  };
+  for (const auto& [result, temporary] : {std::pair{MiB, 8 * MiB},
+                                          {3 * MiB, 8 * MiB},
+                                          {1536 * KiB, 8500 * KiB},
+                                          {4 * MiB, 200 * MiB}}) {
+    for (const std::uint16_t queue : std::array<std::uint16_t, 2>{0, 1}) {
+      const trace t = program(result, temporary, queue);
+      EXPECT_TRUE(fits_in(t, t.peak_live_bytes / 10 * (result <= MiB ? 11 : 13)))
+          << result << " among " << temporary << " on queue " << queue;
+    }
+  }
+}
+
+TEST_P(Fit, ThePrintedBudgetIsTheSmallestThoughItIsFarAboveThePeak) {
+  for (const std::size_t count : {200U, 230U, 260U}) {
+    trace_builder b;
+    std::vector<std::uint32_t> blocks(count);
+    for (std::uint32_t& block : blocks) block = b.allocate(MiB);
+    for (std::size_t i = 0; i < count; i += 2) b.free(blocks[i]);
+    b.allocate(count * MiB / 2);
+    const trace t = std::move(b).finish();
+    const std::size_t least = smallest_budget(t, {.virtual_backing = GetParam()}).budget.value();
+    EXPECT_FALSE(fits_in(t, least / 100 * 99)) << count;
+  }
 }
 
 TEST_P(Fit, WhatAProgramReservesWithNoBudgetIsEnoughAsOne) {

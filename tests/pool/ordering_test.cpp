@@ -204,6 +204,27 @@ TEST(Ordering, BlocksFreedOnAnotherQueueDoNotGrowThePoolWithoutEnd) {
   EXPECT_LE(p->stats().peak_reserved_bytes, 70 * MiB);
 }
 
+TEST(Ordering, BusyQueuesThatFreeOnAnotherDoNotAllAskEachOtherAtEveryMiss) {
+  const auto p = simulated_pool();
+  client consumer{*p};
+  consumer.queue->stalled = true;
+  std::deque<client> producers;
+  for (int i = 0; i < 6; ++i) producers.emplace_back(*p).queue->stalled = true;
+  std::vector<address> blocks;
+  for (client& turn : producers) blocks.push_back(turn.allocate(16 * MiB));
+  for (client& turn : producers) turn.allocate(16 * MiB), turn.cycle(2 * MiB);
+  for (int round = 0; round < 100; ++round) {
+    for (std::size_t i = 0; i < producers.size(); ++i) {
+      ASSERT_TRUE(consumer.free(blocks[i]));
+      blocks[i] = producers[i].allocate(16 * MiB);
+    }
+  }
+  const statistics s = p->stats();
+  EXPECT_LT(s.queue_calls, 3 * s.allocations);
+  EXPECT_LT(s.peak_reserved_bytes, s.peak_live_bytes / 2 * 3);
+  EXPECT_EQ(consumer.queue->host_waits, 0);
+}
+
 TEST(Ordering, AHostThatOutrunsItsDeviceReachesAPlateau) {
   for (const bool caching : {true, false}) {
     const auto p = simulated_pool({.caching = caching});

@@ -5,8 +5,9 @@
 //     one that it does. So slabs get fewer and larger, and come to rest.
 //  3. No slab is made, and no idle one is cut, for a request that would leave more of it unused
 //     than the *tolerance*, which shrinks with the room between the peak and the limit.
-//  4. What is left unused adds up over slabs. Once that is a noticeable share of the limit, a new
-//     slab is hardly larger than its request, or holds a whole number of small ones.
+//  4. What is left unused in pinned slabs is *stranded*. It counts against that room. Once it is a
+//     noticeable share of the limit, a new slab is hardly larger than its request, or holds a
+//     whole number of small ones.
 //
 // With room the last two rules never apply. Near the limit they override the others, and the pool
 // spends driver calls to fit.
@@ -26,10 +27,7 @@ public:
   ~slab_backing() override { release_all(); }
 
   [[nodiscard]] std::size_t tolerance(std::size_t peak_live) const override {
-    if (!shared_) return 0;
-    const std::size_t limit = reachable();
-    return std::max(saturating_sub(limit, peak_live) / tuning::tolerance_share,
-                    saturating_sub(limit / tuning::roomy_share, peak_live));
+    return tolerance_given(peak_live, stranded_);
   }
 
   [[nodiscard]] std::size_t loosest_fit() const override { return step(size_class::large); }
@@ -38,13 +36,12 @@ public:
     growth_plan result{.least = need.asked.span()};
     std::vector<range> idle;
     std::size_t idle_bytes = 0;
-    std::size_t stranded = 0;  // in slabs that a block pins
     for (const segment& run : need.unused) {
       const bool is_idle = run.start == run.origin && !units_within(run).empty();
       if (is_idle) idle.push_back(run);
-      (is_idle ? idle_bytes : stranded) += run.size;
+      (is_idle ? idle_bytes : result.stranded) += run.size;
     }
-    const bool is_tight = stranded > reachable() / tuning::stranded_share;
+    const bool is_tight = result.stranded > reachable() / tuning::stranded_share;
     if (need.serves == size_class::small) {
       result.wanted = round_up(std::max(step(need.serves), result.least), page());
       if (is_tight || page() < driver_page) {
@@ -54,7 +51,8 @@ public:
       return result;
     }
 
-    const std::size_t most = result.least + tolerance(std::max(need.peak_live, result.least));
+    const std::size_t most =
+        result.least + tolerance_given(std::max(need.peak_live, result.least), result.stranded);
     result.wanted = std::max(result.least, is_tight ? 0 : step(need.serves));
     const bool are_many = idle_bytes >= step(need.serves);
     if (shared_ ? are_many && idle_bytes <= most
@@ -65,15 +63,18 @@ public:
     } else {
       result.release = enough_to_make_room(std::move(idle), result.least);
     }
-    // Even a tight slab is rounded up a little, so that a similar request can have it later.
+    // A slab that is cut to size is rounded up a little, so that a similar request can have it
+    // later. The rest of a page could take a much smaller block, which would pin it.
+    const bool is_cut_to_size = is_tight || result.least >= finest_step();
     const std::size_t little = std::bit_floor(result.wanted) / tuning::growth_share;
-    const std::size_t multiple = is_tight ? std::clamp(little, granule, page()) : page();
+    const std::size_t multiple = is_cut_to_size ? std::clamp(little, granule, page()) : page();
     result.wanted = std::min(round_up(result.wanted, multiple), round_down(most, granule));
     return result;
   }
 
   // A driver may refuse a size that it advertised, so halve the surplus until it is gone.
   std::optional<segment> grow(const shortfall& need, const growth_plan& how) override {
+    if (need.serves == size_class::large) stranded_ = how.stranded;
     const std::size_t most = std::min({how.wanted, limits_.room(), source_.largest_slab()});
     std::size_t surplus = round_down(saturating_sub(most, how.least), granule);
     for (;; surplus = surplus < driver_page ? 0 : round_down(surplus / 2, granule)) {
@@ -83,6 +84,13 @@ public:
   }
 
 private:
+  [[nodiscard]] std::size_t tolerance_given(std::size_t peak_live, std::size_t stranded) const {
+    if (!shared_) return 0;
+    if (is_roomy(peak_live)) return reachable() / tuning::roomy_share;
+    return saturating_sub(reachable(), peak_live + stranded * tuning::stranded_weight) /
+           tuning::tolerance_share;
+  }
+
   // Slab sizes are multiples of this: the driver's own page, or less where the limit is small.
   [[nodiscard]] std::size_t page() const {
     return std::clamp(std::bit_floor(finest_step()), granule, driver_page);
@@ -127,6 +135,7 @@ private:
   memory_source& source_;
   const bool shared_;
   const std::size_t lead_in_;
+  std::atomic<std::size_t> stranded_{0};  // among large blocks, when the pool last grew for one
   std::atomic<bool> misaligns_{false};
 };
 

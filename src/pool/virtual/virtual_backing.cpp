@@ -2,6 +2,9 @@
 // across units, so memory is lost only to holes. The pool grows up to its target; beyond that it
 // first joins the holes, by mapping their units side by side. Small blocks have the top of the
 // range to themselves.
+//
+// Only a unit that no block pins can be joined. So as the limit draws near, units get smaller, and
+// the pool grows by several at once, at whose two ends it keeps blocks of unlike sizes apart.
 
 #include <cistern/error.hpp>
 
@@ -44,7 +47,11 @@ public:
     warn_on_failure([&] { memory_.unreserve(space_); });
   }
 
-  [[nodiscard]] std::size_t loosest_fit() const override { return unit_size(); }
+  // Where every unit is one page, a block pins little beyond itself.
+  [[nodiscard]] bool keeps_sizes_apart(std::size_t peak_live) const override {
+    return !is_roomy(peak_live) && round_down(finest_step(), page_) > page_;
+  }
+  [[nodiscard]] std::size_t loosest_fit() const override { return std::max(page_, finest_step()); }
 
   address join(const std::vector<range>& parts, std::size_t bytes) override {
     return aliases_.join(units_under(parts), parts, bytes);
@@ -146,7 +153,8 @@ private:
   // Only whole units can be joined or released. Small ones waste less, and large ones cost fewer
   // driver calls.
   [[nodiscard]] std::size_t unit_size() const {
-    return std::clamp(round_down(finest_step(), page_), page_, largest_unit_);
+    const std::size_t room = saturating_sub(reachable(), reserved());
+    return std::clamp(round_down(room / tuning::allowance_share, page_), page_, largest_unit_);
   }
 
   // The fewest pages that, with the free runs on either side, make room for the request.
@@ -155,13 +163,16 @@ private:
       const auto run = std::ranges::lower_bound(need.unused, edge, {}, edge_of);
       return run != need.unused.end() && std::invoke(edge_of, *run) == edge ? run->size : 0;
     };
+    const bool fills_target = need.serves == size_class::large && keeps_sizes_apart(need.peak_live);
+    const std::size_t to_target = saturating_sub(target(need.peak_live), reserved());
+    const std::size_t wanted =
+        round_down(std::max(step(need.serves), fills_target ? to_target : 0), page_);
     growth_plan best;
     for (const auto& [start, size] : gaps_[static_cast<std::size_t>(need.serves)]) {
       const std::size_t missing = saturating_sub(need.asked.span(), run_at(&range::end, start));
       if (missing > size + run_at(&range::start, start + size)) continue;
       const std::size_t least = std::clamp(round_up(missing, page_), page_, size);
       if (best.least != 0 && least >= best.least) continue;
-      const std::size_t wanted = round_down(step(need.serves), page_);
       best = {.least = least, .wanted = std::clamp(wanted, least, size), .at = start};
     }
     return best;
