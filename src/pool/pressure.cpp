@@ -8,8 +8,7 @@ namespace cistern::core {
 namespace {
 
 address take_from_own_class(const miss& m) {
-  return take_best_run(m, m.held.all_heaps(), m.wanted_class,
-                       std::max(m.heaps.rules.tolerance.get(), m.held.settings.pending_limit));
+  return take_best_run(m, m.held.all_heaps(), m.wanted_class, m.heaps.rules.tolerance.get());
 }
 
 }  // namespace

@@ -150,6 +150,14 @@ TEST_P(Fit, ARealTraceComesToRestAndFitsTheBudgetThatIsPrinted) {
   EXPECT_FALSE(fits_in(t, t.peak_live_bytes - 1));
 }
 
+TEST_P(Fit, ABusyDeviceNeedsHardlyMoreThanAnIdleOne) {
+  const trace t = read_recording(CISTERN_SOURCE_DIR "/traces/kokkos_particles.csv.gz").devices[0];
+  const std::size_t budget =
+      smallest_budget(t, {.virtual_backing = GetParam()}).budget.value() / 100 * 105;
+  for (const std::uint64_t lag : {10U, 1000U})
+    EXPECT_TRUE(fits(t, {.virtual_backing = GetParam(), .budget = budget, .lag = lag}, 4)) << lag;
+}
+
 TEST_P(Fit, TheFootprintOnTenQueuesLevelsOff) {
   const trace t = generated(3, 10, 2000);
   const auto after = [&](unsigned passes) {
