@@ -131,6 +131,17 @@ protected:
     return false;
   }
 
+  // Calls take(surplus) until it gives memory. A driver may refuse what it seemed to have, so each
+  // call asks for half as much beyond the need, in multiples of `page`, and the last for nothing.
+  template <class Take>
+  static std::optional<segment> back_off(std::size_t surplus, std::size_t page, Take take) {
+    for (;; surplus = surplus < driver_page ? 0 : surplus / 2) {
+      surplus = round_down(surplus, page);
+      if (auto memory = take(surplus)) return memory;
+      if (surplus == 0) return std::nullopt;
+    }
+  }
+
   // Records that `driver_memory`, already acquired, now provides `unit`.
   void record(range unit, range driver_memory, std::size_t charged, size_class serves);
   void release_all() noexcept;

@@ -210,8 +210,8 @@ TEST(Ordering, BusyQueuesThatFreeOnAnotherDoNotAllAskEachOtherAtEveryMiss) {
   consumer.queue->stalled = true;
   std::deque<client> producers;
   for (int i = 0; i < 6; ++i) producers.emplace_back(*p).queue->stalled = true;
-  std::vector<address> blocks;
-  for (client& turn : producers) blocks.push_back(turn.allocate(16 * MiB));
+  std::vector<address> blocks(producers.size());
+  for (std::size_t i = 0; i < blocks.size(); ++i) blocks[i] = producers[i].allocate(16 * MiB);
   for (client& turn : producers) turn.allocate(16 * MiB), turn.cycle(2 * MiB);
   for (int round = 0; round < 100; ++round) {
     for (std::size_t i = 0; i < producers.size(); ++i) {

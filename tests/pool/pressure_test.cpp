@@ -191,6 +191,18 @@ TEST_P(Pressure, ABlockGrowsAndShrinksInPlaceWhereItCan) {
   EXPECT_EQ(p->stats().live_bytes, 3 * KiB);
 }
 
+TEST_P(Pressure, ThePoolGetsAllThatOtherProcessesLeaveOfACard) {
+  for (const std::size_t left : {3 * GiB, 41 * GiB, 60 * GiB}) {
+    const auto p =
+        make({.capacity = std::make_shared<budget>(80 * GiB), .most_allowance = unlimited},
+             {.capacity = left + 10 * MiB});
+    client a{*p};
+    while (p->try_allocate(a.own, {256 * MiB}) != 0) {
+    }
+    EXPECT_EQ(p->stats().live_bytes, left);
+  }
+}
+
 TEST(Slabs, GrowthBacksOffToTheExactSize) {
   const std::size_t exact = 5 * MiB + granule;
   const auto p = simulated_pool({}, {.refuses = [&](std::size_t bytes) { return bytes > exact; }});

@@ -72,15 +72,11 @@ public:
     return result;
   }
 
-  // A driver may refuse a size that it advertised, so halve the surplus until it is gone.
   std::optional<segment> grow(const shortfall& need, const growth_plan& how) override {
     if (need.serves == size_class::large) stranded_ = how.stranded;
     const std::size_t most = std::min({how.wanted, limits_.room(), source_.largest_slab()});
-    std::size_t surplus = round_down(saturating_sub(most, how.least), granule);
-    for (;; surplus = surplus < driver_page ? 0 : round_down(surplus / 2, granule)) {
-      if (auto slab = take(need, how.least, surplus)) return slab;
-      if (surplus == 0) return std::nullopt;
-    }
+    return back_off(saturating_sub(most, how.least), granule,
+                    [&](std::size_t surplus) { return take(need, how.least, surplus); });
   }
 
 private:

@@ -97,8 +97,12 @@ public:
   }
 
   std::optional<segment> grow(const shortfall& need, const growth_plan& how) override {
-    const std::size_t size =
-        std::max(how.least, std::min(how.wanted, round_down(limits_.room(), page_)));
+    return back_off(saturating_sub(std::min(how.wanted, limits_.room()), how.least), page_,
+                    [&](std::size_t surplus) { return take(need, how, how.least + surplus); });
+  }
+
+private:
+  std::optional<segment> take(const shortfall& need, const growth_plan& how, std::size_t size) {
     range pages{how.at, size};
     if (!claim_gap(pages, need.serves)) return std::nullopt;
 
@@ -128,7 +132,6 @@ public:
     return segment{pages, origin_of(pages.start), need.serves};
   }
 
-private:
   using gap_map = std::map<address, std::size_t>;
   gap_map& gaps_of(size_class c) { return gaps_[static_cast<std::size_t>(c)]; }
 
@@ -153,8 +156,18 @@ private:
   // Only whole units can be joined or released. Small ones waste less, and large ones cost fewer
   // driver calls.
   [[nodiscard]] std::size_t unit_size() const {
-    const std::size_t room = saturating_sub(reachable(), reserved());
-    return std::clamp(round_down(room / tuning::allowance_share, page_), page_, largest_unit_);
+    return std::clamp(round_down(headroom() / tuning::allowance_share, page_), page_,
+                      largest_unit_);
+  }
+
+  [[nodiscard]] std::size_t headroom() const { return saturating_sub(reachable(), reserved()); }
+
+  // To keep sizes apart takes several units at once. Most of the headroom is left for others.
+  [[nodiscard]] std::size_t step_for(const shortfall& need) const {
+    if (need.serves == size_class::small || !keeps_sizes_apart(need.peak_live))
+      return step(need.serves);
+    const std::size_t to_target = saturating_sub(target(need.peak_live), reserved());
+    return std::max(step(need.serves), std::min(to_target, headroom() / tuning::growth_share));
   }
 
   // The fewest pages that, with the free runs on either side, make room for the request.
@@ -163,10 +176,7 @@ private:
       const auto run = std::ranges::lower_bound(need.unused, edge, {}, edge_of);
       return run != need.unused.end() && std::invoke(edge_of, *run) == edge ? run->size : 0;
     };
-    const bool fills_target = need.serves == size_class::large && keeps_sizes_apart(need.peak_live);
-    const std::size_t to_target = saturating_sub(target(need.peak_live), reserved());
-    const std::size_t wanted =
-        round_down(std::max(step(need.serves), fills_target ? to_target : 0), page_);
+    const std::size_t wanted = round_down(step_for(need), page_);
     growth_plan best;
     for (const auto& [start, size] : gaps_[static_cast<std::size_t>(need.serves)]) {
       const std::size_t missing = saturating_sub(need.asked.span(), run_at(&range::end, start));
