@@ -158,6 +158,12 @@ TEST_P(Fit, ABusyDeviceNeedsHardlyMoreThanAnIdleOne) {
     EXPECT_TRUE(fits(t, {.virtual_backing = GetParam(), .budget = budget, .lag = lag}, 4)) << lag;
 }
 
+TEST_P(Fit, BlocksThatKeepGrowingDoNotFillALimitOfFiveTimesTheirPeak) {
+  const trace t = read_recording(CISTERN_SOURCE_DIR "/traces/kokkos_particles.csv.gz").devices[0];
+  const simulation_options options{.virtual_backing = GetParam(), .budget = 5 * t.peak_live_bytes};
+  EXPECT_LT(simulate(t, options).footprint(), 2);
+}
+
 TEST_P(Fit, TheFootprintOnTenQueuesLevelsOff) {
   const trace t = generated(3, 10, 2000);
   const auto after = [&](unsigned passes) {

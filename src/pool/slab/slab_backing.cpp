@@ -35,11 +35,12 @@ public:
   [[nodiscard]] growth_plan plan(const shortfall& need) const override {
     growth_plan result{.least = need.asked.span()};
     std::vector<range> idle;
-    std::size_t idle_bytes = 0;
     for (const segment& run : need.unused) {
-      const bool is_idle = run.start == run.origin && !units_within(run).empty();
-      if (is_idle) idle.push_back(run);
-      (is_idle ? idle_bytes : result.stranded) += run.size;
+      if (run.start == run.origin && !units_within(run).empty()) {
+        idle.push_back(run);
+      } else {
+        result.stranded += run.size;
+      }
     }
     const bool is_tight = result.stranded > reachable() / tuning::stranded_share;
     if (need.serves == size_class::small) {
@@ -54,14 +55,18 @@ public:
     const std::size_t most =
         result.least + tolerance_given(std::max(need.peak_live, result.least), result.stranded);
     result.wanted = std::max(result.least, is_tight ? 0 : step(need.serves));
-    const bool are_many = idle_bytes >= step(need.serves);
-    if (shared_ ? are_many && idle_bytes <= most
-                : are_many || idle.size() > tuning::most_idle_blocks) {
-      const std::size_t refill = saturating_sub(target(need.peak_live), reserved() - idle_bytes);
-      result.release = std::move(idle);
-      result.wanted = std::max(result.wanted, std::min(idle_bytes, refill));
+    std::ranges::sort(idle, std::greater{}, &range::size);
+    // If all are too much for one slab, some will do, rather than let them pile up.
+    const std::size_t aim = target(need.peak_live);
+    const bool pile_up = shared_ && reserved() > aim + aim / tuning::busy_slack_share;
+    const auto [exchanged, bytes] = as_many_as_fit(idle, pile_up ? most : unlimited);
+    const bool are_many = bytes >= step(need.serves);
+    if (shared_ ? are_many && bytes <= most : are_many || idle.size() > tuning::most_idle_blocks) {
+      const std::size_t refill = saturating_sub(aim, reserved() - bytes);
+      result.release = exchanged;
+      result.wanted = std::max(result.wanted, std::min(bytes, refill));
     } else {
-      result.release = enough_to_make_room(std::move(idle), result.least);
+      result.release = enough_to_make_room(idle, result.least);
     }
     // A slab that is cut to size is rounded up a little, so that a similar request can have it
     // later. The rest of a page could take a much smaller block, which would pin it.
@@ -92,9 +97,21 @@ private:
     return std::clamp(std::bit_floor(finest_step()), granule, driver_page);
   }
 
-  [[nodiscard]] std::vector<range> enough_to_make_room(std::vector<range> idle,
+  // Returns the slabs, and their sum.
+  static std::pair<std::vector<range>, std::size_t> as_many_as_fit(const std::vector<range>& slabs,
+                                                                   std::size_t most) {
+    std::vector<range> chosen;
+    std::size_t sum = 0;
+    for (const range slab : slabs) {
+      if (slab.size > most - sum) continue;
+      chosen.push_back(slab);
+      sum += slab.size;
+    }
+    return {std::move(chosen), sum};
+  }
+
+  [[nodiscard]] std::vector<range> enough_to_make_room(const std::vector<range>& idle,
                                                        std::size_t bytes) const {
-    std::ranges::sort(idle, std::greater{}, &range::size);
     auto last = idle.begin();
     for (std::size_t room = limits_.room(); room < bytes && last != idle.end(); ++last)
       room += last->size;
