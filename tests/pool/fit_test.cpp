@@ -65,9 +65,10 @@ TEST_P(Fit, ManyBlocksOfOneSizeFitATenthMoreThanTheirSum) {
 }
 
 TEST_P(Fit, SmallResultsDoNotPinTheMemoryOfLargeTemporaries) {
-  const auto program = [](std::size_t result, std::size_t temporary, std::uint16_t queue) {
+  const auto program = [](std::size_t result, std::size_t temporary, std::uint16_t queue,
+                          bool after_a_huge_block = true) {
     trace_builder b;
-    b.allocate(20 * temporary);
+    if (after_a_huge_block) b.allocate(20 * temporary);
     std::vector<std::uint32_t> temporaries(227);
     for (std::uint32_t& t : temporaries) {
       t = b.allocate(temporary, queue);
@@ -77,6 +78,8 @@ TEST_P(Fit, SmallResultsDoNotPinTheMemoryOfLargeTemporaries) {
     for (int i = 0; i < 7; ++i) b.allocate(32 * temporary, queue);
     return std::move(b).finish();
   };
+  const trace plain = program(MiB, 8 * MiB, 0, false);
+  EXPECT_TRUE(fits_in(plain, plain.peak_live_bytes / 10 * 11));
   for (const auto& [result, temporary] : {std::pair{MiB, 8 * MiB},
                                           {3 * MiB, 8 * MiB},
                                           {1536 * KiB, 8500 * KiB},
