@@ -86,10 +86,6 @@ address take_from_common(const miss& m) {
   return start;
 }
 
-address take_good_fit_from_common(const miss& m) {
-  return fits_only_loosely(m) ? 0 : take_from_common(m);
-}
-
 // Threads that keep taking memory back from each other each need their own, while the pool
 // can grow.
 bool may_borrow_from(const miss& m, const queue_heap& lender) {
@@ -163,19 +159,25 @@ void gather_idle_memory(miss& m) {
   m.own.searches_to_skip = m.busy_lenders.empty() ? 0 : tuning::most_fruitless_searches;
 }
 
+// Frees the pending blocks of this heap or the common one, up to `last_batch`, behind their `work`.
+// An ordered heap's queue waits for that on the device.
+void reclaim_behind(const miss& m, queue_heap& h, const dependencies& work,
+                    std::uint64_t last_batch) {
+  const bool on_device = h.ordered();
+  on_device ? m.held.queues.order_after(*h.queue(), work) : m.held.queues.wait(work);
+  cache::reclaim_known(h, on_device ? last_batch : 0);
+}
+
 // Waits for the older half of a heap's pending blocks, so that the device still has the later work
-// to run. An ordered heap's queue does that on the device. False if they are too few to be a
-// backlog.
+// to run. False if they are too few to be a backlog.
 bool shorten_backlog(const miss& m, queue_heap& h) {
   const std::size_t limit = std::max(gathering_limit(m), 2 * m.asked.size());
   dependencies work;
   std::unique_lock lock{h};
   if (h.pending_bytes() <= limit) return false;
   const std::uint64_t last_batch = h.add_pending_work(work, h.pending_bytes() / 2);
-  const bool on_device = h.ordered();
   lock.unlock();
-  on_device ? m.held.queues.order_after(*h.queue(), work) : m.held.queues.wait(work);
-  cache::reclaim_known(h, on_device ? last_batch : 0);
+  reclaim_behind(m, h, work, last_batch);
   return true;
 }
 
@@ -194,12 +196,12 @@ outcome reuse_own_pending(miss& m) {
   lock.unlock();
   if (gathers && grows_without_asking(m)) return {};
   const bool is_little = gathers && pending < m.held.units->allowance();
-  if (const address a = is_little ? take_good_fit_from_common(m) : 0) return a;
+  if (const address a = is_little ? borrow_at_hand(m).block : 0) return a;
   m.pool.cached.reclaim(m.own);
   return take_from_own_heap(m);
 }
 
-outcome borrow_at_hand(miss& m) { return take_good_fit_from_common(m); }
+outcome borrow_at_hand(miss& m) { return fits_only_loosely(m) ? 0 : take_from_common(m); }
 
 // Lenders that were busy a moment ago are likely to be so still, and each costs calls to ask. So
 // for a while, a heap with pending blocks of its own grows the pool, or else waits for those.
@@ -212,8 +214,7 @@ outcome do_without_lenders(miss& m) {
   lock.unlock();
   if (!can_follow(m) || work.meet_a_recording()) return {};
   if (!has_used_up_slack(m)) return grow(m);
-  m.held.queues.order_after(*m.own.queue(), work);
-  cache::reclaim_known(m.own, last_batch);
+  reclaim_behind(m, m.own, work, last_batch);
   return take_from_own_heap(m);
 }
 
