@@ -10,7 +10,7 @@ namespace cistern::core::tuning {
 
 // ---- Growth
 
-// The allowance is this share of the limit. No step of growth, and no unit of virtual memory, is
+// The allowance is this share of the limit. No step by slabs, and no unit of virtual memory, is
 // larger than that. Without: 3.4 times the driver calls.
 inline constexpr std::size_t allowance_share = 512;
 
@@ -62,7 +62,8 @@ inline constexpr std::size_t stranded_share = 64;
 // ---- Several queues
 
 // Busy queues may grow the pool by this share of its peak before one waits for another. Without the
-// waits: the worst footprint is 9 times as large.
+// waits: the worst footprint is 9 times as large. Idle slabs may pile up by as much. Without that
+// bound, under a limit of five times the peak: the worst footprint is 3 times as large.
 inline constexpr std::size_t busy_slack_share = 3;
 
 // A queue borrows room for up to so many large blocks at once. Without: 26% more misses.
